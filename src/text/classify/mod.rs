@@ -1,0 +1,112 @@
+//! What a server's error means.
+
+use serde::{Deserialize, Serialize};
+
+/// A failed request, as the host reports it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// Every text that came with the failure.
+    pub message: String,
+    /// The host's or the server's error code.
+    pub code: Option<String>,
+    /// The HTTP status.
+    pub status: Option<u16>,
+}
+
+/// Why a request was refused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The prompt exceeds the window.
+    Context,
+    /// The body is too large in bytes or characters.
+    Payload,
+    /// The prompt fits, but not together with the reserved output.
+    Reserve,
+    /// A tool call or result is orphaned or duplicated.
+    Pairing,
+    /// Anything else.
+    #[default]
+    Other,
+}
+
+impl Cause {
+    /// Whether a smaller request would be accepted.
+    pub fn is_overflow(self) -> bool {
+        matches!(self, Self::Context | Self::Payload | Self::Reserve)
+    }
+}
+
+/// What a refusal's figures count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Unit {
+    /// Tokens.
+    Tokens,
+    /// Bytes.
+    Bytes,
+    /// Characters.
+    Chars,
+}
+
+/// The reading of one [`Failure`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Classification {
+    /// The cause.
+    pub kind: Cause,
+    /// The stated limit.
+    pub limit: Option<u64>,
+    /// The prompt's stated size, or the total where the text gives no split.
+    pub requested: Option<u64>,
+    /// `requested` is only a lower bound ("at least N"), not a measurement.
+    pub at_least: bool,
+    /// The reserved output, where the server counted it against the limit.
+    pub completion: Option<u64>,
+    /// What the figures count.
+    pub unit: Option<Unit>,
+    /// Only a status came through, and it is one that servers give to overflows.
+    pub body_lost: bool,
+    /// The weight of the evidence for an overflow: 3 or more decides, 5 or more is certain.
+    pub score: u32,
+    /// Stable names of the signals that decided.
+    pub evidence: Vec<String>,
+}
+
+/// Reads failures.
+#[derive(Clone, Debug, Default)]
+pub struct Classifier {
+    extra: Vec<regex::Regex>,
+    lane_refusals: Vec<String>,
+}
+
+impl Classifier {
+    /// Adds a user's patterns. Each one that does not compile yields a `config:` warning.
+    pub fn new(extra_patterns: &[String], lane_refusal_patterns: &[String]) -> (Self, Vec<String>) {
+        let (mut extra, mut warnings) = (Vec::new(), Vec::new());
+        for pattern in extra_patterns {
+            match regex::RegexBuilder::new(pattern).case_insensitive(true).build() {
+                Ok(regex) => extra.push(regex),
+                Err(_) => warnings.push(format!("config: extraPatterns: {pattern:?} does not compile")),
+            }
+        }
+        let lane_refusals = lane_refusal_patterns.iter().map(|pattern| pattern.to_lowercase()).collect();
+        (Self { extra, lane_refusals }, warnings)
+    }
+
+    /// Names the cause of a failure, and reads its figures.
+    pub fn classify(&self, failure: &Failure) -> Classification {
+        let overflow = failure.code.as_deref() == Some("CONTEXT_WINDOW_EXCEEDED")
+            || self.extra.iter().any(|pattern| pattern.is_match(&failure.message));
+        Classification { kind: if overflow { Cause::Context } else { Cause::Other }, ..Default::default() }
+    }
+
+    /// Whether an error of the host's compaction says that another party owns compaction.
+    pub fn is_lane_refusal(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.lane_refusals.iter().any(|pattern| text.contains(pattern))
+    }
+}

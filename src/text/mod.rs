@@ -1,0 +1,9 @@
+//! Pure functions of a text: its size in tokens, its excerpt, and what a server's error means.
+
+mod classify;
+mod estimate;
+mod excerpt;
+
+pub use classify::{Cause, Classification, Classifier, Failure, Unit};
+pub use estimate::estimate;
+pub use excerpt::{ExcerptOptions, excerpt};

@@ -1,0 +1,105 @@
+//! Where the host's JSON and serde_json's differ.
+
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Error, MAX_ROW_BYTES};
+
+/// The deepest nesting of arrays and objects in a row that is read.
+pub const MAX_NESTING: usize = 1000;
+
+/// A JavaScript string. A lone surrogate becomes U+FFFD, which has the same UTF-16 length.
+#[derive(Debug, Default)]
+pub(super) struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Wtf8;
+        impl Visitor<'_> for Wtf8 {
+            type Value = Text;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a string")
+            }
+
+            fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Text, E> {
+                Ok(Text(str::from_utf8(bytes).map_or_else(|_| without_surrogates(bytes), str::to_owned)))
+            }
+        }
+        // Only as bytes does serde_json accept a lone surrogate escape.
+        deserializer.deserialize_bytes(Wtf8)
+    }
+}
+
+fn without_surrogates(wtf8: &[u8]) -> String {
+    let mut bytes = wtf8.to_vec();
+    for at in memchr::memchr_iter(0xED, wtf8) {
+        if let Some(unit @ [_, 0xA0..=0xBF, _]) = bytes.get_mut(at..at + 3) {
+            unit.copy_from_slice("\u{FFFD}".as_bytes());
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// A value that only informs, so that an unexpected shape means "absent" and refuses no log.
+#[derive(Debug)]
+pub(super) struct Hint<T>(pub Option<T>);
+
+impl<T> Default for Hint<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Hint<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(serde_json::from_str(raw.get()).ok()))
+    }
+}
+
+/// The text that `JSON.stringify` would give, but for the order of keys.
+pub(super) fn compact(raw: &RawValue) -> String {
+    serde_json::from_str::<serde_json::Value>(raw.get())
+        .map_or_else(|_| raw.get().to_owned(), |value| value.to_string())
+}
+
+/// JavaScript's `text.length`.
+pub(super) fn utf16_len(text: &str) -> u64 {
+    // Summing short runs in a byte lets the compiler vectorise this.
+    let units = |byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(*byte >= 0xF0);
+    text.as_bytes().chunks(96).map(|run| u64::from(run.iter().map(units).sum::<u8>())).sum()
+}
+
+/// A parser's complaint, with a column in place of its own line count and no long quotation.
+pub(super) fn describe(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+    format!("{} at column {}", cause.chars().take(120).collect::<String>(), error.column())
+}
+
+pub(super) fn check_limits(row: &[u8]) -> Result<(), Error> {
+    if row.len() > MAX_ROW_BYTES {
+        return Err(Error::TooLong);
+    }
+    let has_enough_brackets =
+        row.len() > MAX_NESTING && memchr::memchr2_iter(b'[', b'{', row).nth(MAX_NESTING).is_some();
+    if has_enough_brackets && is_too_deep(row) { Err(Error::TooDeep) } else { Ok(()) }
+}
+
+/// serde_json limits only what it keeps, and skips any depth.
+fn is_too_deep(row: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, row.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string && depth == MAX_NESTING => return true,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}

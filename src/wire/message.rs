@@ -1,0 +1,136 @@
+//! A message, the same in every format, and the host's price for it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::json::utf16_len;
+
+/// Where an event sits in the append-only log. A fold puts a high seq at a low surface position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Seq(pub u64);
+
+impl fmt::Display for Seq {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Who speaks in a surface node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// The system prompt, or an update of it.
+    System,
+    /// A change of the tool set.
+    Developer,
+    /// The user's own words.
+    User,
+    /// The host's snapshot of the working directory and policies.
+    Context,
+    /// Anything else that the host or a plugin injected.
+    Notice,
+    /// The model's reply.
+    Assistant,
+    /// A tool's result.
+    Result,
+    /// The host's or another plugin's account of a span.
+    Summary,
+    /// A digest written by ctxfold, or the pointer to one.
+    Digest,
+    /// The report of a rewind.
+    Report,
+    /// An excerpt written by ctxfold.
+    Excerpt,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Message {
+    pub kind: Kind,
+    pub id: Option<String>,
+    /// A tool result's wrapper is already opened.
+    pub blocks: Vec<Block>,
+    /// The call that a result answers.
+    pub answers: Option<String>,
+    /// The tool flagged this result as an error.
+    pub failed: bool,
+    pub(super) wrappers: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Block {
+    Text(String),
+    Reasoning(String),
+    Call { id: String, name: String, arguments: String },
+    Image(Image),
+    Other { json: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Image {
+    pub bytes: u32,
+    pub pixels: Option<u64>,
+    pub offloaded: bool,
+    /// The whole block, without its `offloaded` key.
+    pub json: String,
+}
+
+impl Message {
+    /// The host's `heuristicTokens`. It decides nothing, but `shadowedTokenCount` must hold it exactly.
+    pub fn price(&self) -> u64 {
+        const OVERHEAD: u64 = 4;
+        let quarter = |text: &str| utf16_len(text).div_ceil(4);
+        if !self.is_sent() {
+            return 0;
+        }
+        if self.kind == Kind::System {
+            return self.blocks.iter().map(|block| utf16_len(&block.text())).sum::<u64>().div_ceil(4)
+                + OVERHEAD;
+        }
+        let blocks = self.blocks.iter().map(|block| match block {
+            Block::Text(text) | Block::Reasoning(text) => quarter(text),
+            Block::Call { name, arguments, .. } => quarter(name) + quarter(arguments),
+            Block::Image(Image { json, .. }) | Block::Other { json } => quarter(json),
+        });
+        blocks.map(|price| price + OVERHEAD).sum::<u64>() + (self.wrappers + 1) * OVERHEAD
+    }
+
+    /// An empty system, developer or assistant message stays a node but never reaches the model.
+    pub fn is_sent(&self) -> bool {
+        !(self.blocks.is_empty() && matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant))
+    }
+
+    /// The message as one text. Recall prints it, and excerpts count its lines.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self.blocks.as_slice() {
+            [block] => block.text(),
+            blocks => blocks.iter().map(Block::text).collect::<Vec<_>>().join("\n").into(),
+        }
+    }
+
+    pub fn images(&self) -> impl Iterator<Item = &Image> {
+        self.blocks
+            .iter()
+            .filter_map(|block| if let Block::Image(image) = block { Some(image) } else { None })
+    }
+
+    /// The ids of the calls that this message makes.
+    pub fn calls(&self) -> impl Iterator<Item = &str> {
+        self.blocks
+            .iter()
+            .filter_map(|block| if let Block::Call { id, .. } = block { Some(&**id) } else { None })
+    }
+}
+
+impl Block {
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Reasoning(text) => format!("[reasoning] {text}").into(),
+            Self::Call { name, arguments, .. } => format!("[call {name}] {arguments}").into(),
+            Self::Image(Image { json, .. }) | Self::Other { json } => json.into(),
+        }
+    }
+}

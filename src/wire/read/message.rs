@@ -1,0 +1,224 @@
+//! Rows that hold messages.
+
+use serde::Deserialize;
+use serde::de::{Error as _, IgnoredAny};
+use serde_json::value::RawValue;
+
+use super::Row;
+use crate::wire::json::{self, Hint, Text};
+use crate::wire::transaction::own_kind;
+use crate::wire::{Block, Body, Error, Event, Image, Kind, Message, Op, Seq};
+
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    System,
+    Developer,
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "a surfaceOp that appends or replaces")]
+pub(super) enum SurfaceOp {
+    Append(#[expect(dead_code, reason = "only its spelling is checked")] Append),
+    Replace {
+        #[serde(alias = "startSeq")]
+        start: Seq,
+        #[serde(alias = "endSeq")]
+        end: Seq,
+    },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(super) enum Append {
+    #[serde(rename = "append")]
+    Append,
+}
+
+/// A message, or event data that holds one under `message`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Data<B> {
+    message: Option<Box<Data<B>>>,
+    id: Option<Text>,
+    source: Option<Source>,
+    content: Option<Vec<B>>,
+    #[serde(alias = "callId")]
+    tool_call_id: Option<Text>,
+    is_error: Option<bool>,
+    #[serde(default)]
+    usage: Hint<Usage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Source {
+    kind: Text,
+    plugin: Hint<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Usage {
+    input_tokens: u32,
+    cache_read_tokens: u32,
+    cache_write_tokens: u32,
+}
+
+/// The blocks that are priced by their text. `B` is what a tool result's wrapper holds.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TextBlock<B> {
+    #[serde(rename = "type")]
+    kind: TextKind,
+    #[serde(default, alias = "arguments")]
+    text: Text,
+    #[serde(default, alias = "toolCallId")]
+    id: Text,
+    #[serde(default)]
+    name: Text,
+    is_error: Option<bool>,
+    content: Option<Vec<B>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum TextKind {
+    Text,
+    Reasoning,
+    ToolCall,
+    ToolResult,
+}
+
+trait AddTo {
+    fn add_to(self, message: &mut Message);
+}
+
+impl<B: AddTo> AddTo for TextBlock<B> {
+    fn add_to(self, message: &mut Message) {
+        let Self { text: Text(text), id: Text(id), name: Text(name), .. } = self;
+        match self.kind {
+            TextKind::Text => message.blocks.push(Block::Text(text)),
+            TextKind::Reasoning => message.blocks.push(Block::Reasoning(text)),
+            TextKind::ToolCall => message.blocks.push(Block::Call { id, name, arguments: text }),
+            TextKind::ToolResult => {
+                message.wrappers += 1;
+                message.answers.get_or_insert(id);
+                message.failed |= self.is_error == Some(true);
+                self.content.into_iter().flatten().for_each(|block| block.add_to(message));
+            }
+        }
+    }
+}
+
+/// No host wraps a wrapper.
+impl AddTo for IgnoredAny {
+    fn add_to(self, _: &mut Message) {}
+}
+
+/// A block of any type. Those without text are priced by their JSON, so it is kept.
+#[derive(Deserialize)]
+struct AnyBlock<'a, const OUTER: bool>(#[serde(borrow)] &'a RawValue);
+
+impl AddTo for AnyBlock<'_, true> {
+    fn add_to(self, message: &mut Message) {
+        add_any::<AnyBlock<false>>(self.0, message);
+    }
+}
+
+impl AddTo for AnyBlock<'_, false> {
+    fn add_to(self, message: &mut Message) {
+        add_any::<IgnoredAny>(self.0, message);
+    }
+}
+
+fn add_any<'a, B: AddTo + Deserialize<'a>>(raw: &'a RawValue, message: &mut Message) {
+    match serde_json::from_str::<TextBlock<B>>(raw.get()) {
+        Ok(block) => block.add_to(message),
+        Err(_) => message
+            .blocks
+            .push(image(raw).map_or_else(|| Block::Other { json: json::compact(raw) }, Block::Image)),
+    }
+}
+
+fn image(raw: &RawValue) -> Option<Image> {
+    let mut block: serde_json::Map<_, _> = serde_json::from_str(raw.get()).ok()?;
+    block.get("type").filter(|kind| *kind == "image")?;
+    let offloaded = block.shift_remove("offloaded").is_some_and(|flag| flag == true);
+    let figure = |key| u32::try_from(block.get("attachment")?.get(key)?.as_u64()?).ok();
+    let pixels =
+        figure("width").zip(figure("height")).map(|(width, height)| u64::from(width) * u64::from(height));
+    let bytes = figure("bytes").unwrap_or(0);
+    Some(Image { bytes, pixels, offloaded, json: serde_json::Value::Object(block).to_string() })
+}
+
+impl<B: AddTo> Data<B> {
+    fn into_message(self, role: Role, op: Op) -> serde_json::Result<Message> {
+        let data = match self.message {
+            Some(message) => *message,
+            None => self,
+        };
+        let id = data.id.map(|id| id.0);
+        let kind = match role {
+            Role::System => Kind::System,
+            Role::Developer => Kind::Developer,
+            Role::Assistant => Kind::Assistant,
+            Role::Tool => Kind::Result,
+            Role::User => id.as_deref().and_then(own_kind).unwrap_or_else(|| speaker(data.source, op)),
+        };
+        let (answers, failed) = (data.tool_call_id.map(|id| id.0), data.is_error == Some(true));
+        let content = data.content.ok_or_else(|| serde_json::Error::missing_field("content"))?;
+        let mut message =
+            Message { kind, id, blocks: Vec::with_capacity(content.len()), answers, failed, wrappers: 0 };
+        content.into_iter().for_each(|block| block.add_to(&mut message));
+        Ok(message)
+    }
+}
+
+fn speaker(source: Option<Source>, op: Op) -> Kind {
+    let Source { kind, plugin } = source.unwrap_or_default();
+    match (kind.0.as_str(), plugin.0.as_deref()) {
+        ("user", _) => Kind::User,
+        ("runtime-context", _) | ("plugin", Some("@deepseek-ai/dsh-system-prompt")) => Kind::Context,
+        _ if op == Op::Append => Kind::Notice,
+        _ => Kind::Summary,
+    }
+}
+
+pub(super) fn node(row: &[u8], role: Role) -> serde_json::Result<Event> {
+    // Nearly every message is text alone, and is read in one pass.
+    node_of::<TextBlock<TextBlock<IgnoredAny>>>(row, role).or_else(|_| node_of::<AnyBlock<true>>(row, role))
+}
+
+fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a [u8], role: Role) -> serde_json::Result<Event> {
+    let Row::<Data<B>> { seq, time, data, surface_op } = serde_json::from_slice(row)?;
+    let op = match surface_op.ok_or_else(|| serde_json::Error::missing_field("surfaceOp"))? {
+        SurfaceOp::Append(_) => Op::Append,
+        SurfaceOp::Replace { start, end } => Op::Replace { start, end },
+    };
+    let prompt_tokens = data.usage.0.as_ref().map(|usage| {
+        [usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens].map(u64::from).iter().sum()
+    });
+    let body = Body::Node { message: data.into_message(role, op)?, op, prompt_tokens };
+    Ok(Event { seq, count: 1, time: time as u64, body })
+}
+
+impl Message {
+    /// Reads a user-role message that is not on the surface yet.
+    pub fn incoming(raw: &RawValue) -> Result<Self, Error> {
+        serde_json::from_str::<Data<AnyBlock<true>>>(raw.get())
+            .and_then(|data| data.into_message(Role::User, Op::Append))
+            .map_err(|error| Error::Corrupt(json::describe(&error)))
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Splice<'a> {
+    #[serde(borrow, default)]
+    inserted: Vec<&'a RawValue>,
+}
+
+pub(super) fn inbox(splice: Splice) -> Body {
+    Body::Inbox(splice.inserted.into_iter().filter_map(|raw| Message::incoming(raw).ok()).collect())
+}

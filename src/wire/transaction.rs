@@ -1,0 +1,255 @@
+//! The events that ctxfold appends, in the log's own format.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::{Bracket, Format, Image, Kind, Priced, Seq};
+
+const PLUGIN: &str = "ctxfold";
+
+/// Events to append to a log, in order and with nothing between them.
+///
+/// They cite each other by seq, so they are valid only while the log's next seq is
+/// [`first_seq`](Self::first_seq). Only the engine can make one.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Transaction {
+    first_seq: Seq,
+    events: Vec<Box<RawValue>>,
+}
+
+impl Transaction {
+    /// The seq of the first event.
+    pub fn first_seq(&self) -> Seq {
+        self.first_seq
+    }
+
+    /// The seq that follows the last event.
+    pub(crate) fn end_seq(&self) -> Seq {
+        Seq(self.first_seq.0 + self.events.len() as u64)
+    }
+
+    /// Each event as one row of JSON, without its newline.
+    pub fn events(&self) -> &[Box<RawValue>] {
+        &self.events
+    }
+}
+
+/// The content of a message that ctxfold writes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Content {
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl Content {
+    fn blocks(&self) -> Value {
+        let images = self.images.iter().filter_map(|image| serde_json::from_str(&image.json).ok());
+        [json!({ "type": "text", "text": self.text })].into_iter().chain(images).collect()
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self { text, images: Vec::new() }
+    }
+}
+
+/// Why a span is replaced without a bracket.
+#[derive(Clone, Debug)]
+pub(crate) enum Replaced {
+    Excerpt,
+    /// Part of an exploration whose report stands further down.
+    Pointer,
+    /// The report of a rewind, under its [`report_id`].
+    Report(String),
+}
+
+/// Message ids survive the host's migrations, so they say which messages are ours.
+pub(super) fn own_kind(id: &str) -> Option<Kind> {
+    match id.strip_prefix("ctxfold-")?.split_once('-')?.0 {
+        "digest" => Some(Kind::Digest),
+        "excerpt" => Some(Kind::Excerpt),
+        "report" => Some(Kind::Report),
+        _ => None,
+    }
+}
+
+/// The id of a mark's report, by which the log itself shows that the mark is used.
+pub(crate) fn report_id(mark: u64, marked_at: u64) -> String {
+    format!("ctxfold-report-{marked_at:x}-{mark}")
+}
+
+/// A message for the shell to inject.
+pub(crate) fn notice(format: Format, time: u64, seq: Seq, text: &str) -> Value {
+    let content = Content::from(text.to_owned());
+    user_message(&format!("ctxfold-notice-{time:x}-{seq}"), &content, own_source(format))
+}
+
+/// A message with its content replaced, and every other byte kept.
+pub(crate) fn with_content(message: &RawValue, content: &Content) -> Option<Box<RawValue>> {
+    splice(message, content_of(message)?, content)
+}
+
+fn content_of(holder: &RawValue) -> Option<&RawValue> {
+    #[derive(Deserialize)]
+    struct Holder<'a> {
+        #[serde(borrow)]
+        content: &'a RawValue,
+    }
+    serde_json::from_str::<Holder>(holder.get()).ok().map(|holder| holder.content)
+}
+
+/// `whole` with `part`, a value borrowed from it, replaced.
+fn splice(whole: &RawValue, part: &RawValue, content: &Content) -> Option<Box<RawValue>> {
+    let (whole, part) = (whole.get(), part.get());
+    let start = part.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+    let (before, after) = (whole.get(..start)?, whole.get(start + part.len()..)?);
+    RawValue::from_string(format!("{before}{}{after}", content.blocks())).ok()
+}
+
+fn user_message(id: &str, content: &Content, source: Value) -> Value {
+    json!({ "id": id, "role": "user", "content": content.blocks(), "source": source })
+}
+
+fn own_source(format: Format) -> Value {
+    match format.version() {
+        ..4 => json!({ "kind": "plugin", "plugin": PLUGIN }),
+        4.. => json!({ "kind": format!("plugin:{PLUGIN}") }),
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a, D> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    seq: Seq,
+    time: u64,
+    data: D,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    source_event_seqs: Vec<Seq>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    surface_op: Option<Value>,
+}
+
+/// Builds a [`Transaction`]. A method that returns `None` leaves a writer that must be dropped.
+pub(crate) struct Writer {
+    format: Format,
+    time: u64,
+    turn: Option<u64>,
+    transaction: Transaction,
+}
+
+impl Writer {
+    pub fn new(format: Format, first_seq: Seq, time: u64, turn: Option<u64>) -> Self {
+        Self { format, time, turn, transaction: Transaction { first_seq, events: Vec::new() } }
+    }
+
+    pub fn finish(self) -> Transaction {
+        self.transaction
+    }
+
+    /// Ends a compaction that its writer left open.
+    pub fn abandon(&mut self, bracket: &Bracket) -> Option<()> {
+        let mut data =
+            json!({ "compactionId": bracket.compaction_id, "turn": bracket.turn, "error": "interrupted" });
+        if let Some(command) = &bracket.source_command_id {
+            data.as_object_mut()?.insert("sourceCommandId".into(), json!(command));
+        }
+        self.log("compaction/end", data).map(drop)
+    }
+
+    /// Start, summary, checkpoint message and end. Returns the compaction's id.
+    pub fn fold(&mut self, span: &Priced, content: &Content) -> Option<String> {
+        let id = self.id("digest");
+        let bracket = json!({ "compactionId": id, "turn": self.turn });
+        let source = match self.format.version() {
+            ..4 => json!({ "kind": "plugin", "plugin": "compact", "compactionId": id }),
+            4.. => json!({ "kind": "compact-checkpoint", "compactionId": id }),
+        };
+        let summary =
+            json!({ "compactionId": id, "summary": content.blocks(), "provider": PLUGIN, "model": PLUGIN });
+        let cited =
+            [self.log("compaction/start", &bracket)?, self.price("compaction/summary", summary, span)?];
+        self.shadow("user/message", user_message(&id, content, source), span, &cited)?;
+        self.log("compaction/end", bracket)?;
+        Some(id)
+    }
+
+    /// A price and a user-role replacement, which are legal in a turn and between turns.
+    pub fn replace(&mut self, span: &Priced, content: &Content, why: &Replaced) -> Option<()> {
+        let id = match why {
+            Replaced::Excerpt => self.id("excerpt"),
+            Replaced::Pointer => self.id("digest"),
+            Replaced::Report(id) => id.clone(),
+        };
+        self.price("compaction/prune", json!({}), span)?;
+        self.shadow("user/message", user_message(&id, content, own_source(self.format)), span, &[])
+    }
+
+    /// A price and the tool result in `row` with new content, which is legal in a turn only.
+    pub fn shorten_result(&mut self, span: &Priced, row: &[u8], content: &Content) -> Option<()> {
+        #[derive(Deserialize)]
+        struct Nested<'a> {
+            #[serde(borrow, alias = "message")]
+            data: &'a RawValue,
+        }
+        self.turn?;
+        let data = serde_json::from_slice::<Nested>(row).ok()?.data;
+        let mut blocks = content_of(serde_json::from_str::<Nested>(data.get()).ok()?.data)?;
+        if self.format.version() < 4 {
+            let [wrapper]: [&RawValue; 1] = serde_json::from_str(blocks.get()).ok()?;
+            blocks = content_of(wrapper)?;
+        }
+        self.price("compaction/prune", json!({}), span)?;
+        self.shadow("tool/result", splice(data, blocks, content)?, span, &[])
+    }
+
+    pub fn offload(&mut self, targets: &[(Seq, Vec<usize>)]) -> Option<()> {
+        let target = |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
+        self.log("image/offload", json!({ "targets": targets.iter().map(target).collect::<Value>() }))
+            .map(drop)
+    }
+
+    /// The time keeps ids apart after a migration has renumbered the seqs.
+    fn id(&self, kind: &str) -> String {
+        format!("ctxfold-{kind}-{:x}-{}", self.time, self.transaction.end_seq())
+    }
+
+    fn price(&mut self, kind: &str, mut data: Value, span: &Priced) -> Option<Seq> {
+        data.as_object_mut()?.extend([
+            ("shadowedRange".into(), json!({ "start": span.seqs.first()?, "end": span.seqs.last()? })),
+            ("shadowedSeqs".into(), json!(span.seqs)),
+            ("shadowedTokenCount".into(), json!(span.price)),
+        ]);
+        self.log(kind, data)
+    }
+
+    fn shadow(&mut self, kind: &str, data: impl Serialize, span: &Priced, cited: &[Seq]) -> Option<()> {
+        let (start, end) = (span.seqs.first()?, span.seqs.last()?);
+        let op = match self.format.version() {
+            ..3 => json!({ "op": "replace", "start": start, "end": end }),
+            3.. => json!({ "op": "replace", "startSeq": start, "endSeq": end }),
+        };
+        self.push(kind, data, [cited, &span.seqs].concat(), Some(op)).map(drop)
+    }
+
+    fn log(&mut self, kind: &str, data: impl Serialize) -> Option<Seq> {
+        self.push(kind, data, Vec::new(), None)
+    }
+
+    fn push(
+        &mut self,
+        kind: &str,
+        data: impl Serialize,
+        cited: Vec<Seq>,
+        surface_op: Option<Value>,
+    ) -> Option<Seq> {
+        let seq = self.transaction.end_seq();
+        let row = Row { kind, seq, time: self.time, data, source_event_seqs: cited, surface_op };
+        self.transaction.events.push(to_raw_value(&row).ok()?);
+        Some(seq)
+    }
+}

@@ -1,0 +1,77 @@
+//! Reading text back from the shell's log, one event at a time.
+
+use std::borrow::Cow;
+
+use super::{Id, Node, Session};
+use crate::wire::{Body, Event, Kind, Message, Seq, Todo};
+
+/// The shell's copy of the log. The engine keeps no text, and asks for an event when it needs one.
+///
+/// A `Vec` of rows is a log, where each row holds one event (formats 2 to 4).
+pub trait Log {
+    /// The JSON of the event with this seq.
+    fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>>;
+}
+
+impl<Row: AsRef<[u8]>> Log for Vec<Row> {
+    fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
+        self.get(usize::try_from(seq.0).ok()?).map(|row| row.as_ref().into())
+    }
+}
+
+/// A session together with its text.
+#[derive(Clone, Copy)]
+pub(crate) struct History<'a> {
+    pub session: &'a Session,
+    pub log: &'a dyn Log,
+}
+
+impl<'a> History<'a> {
+    /// The messages of a surface event (one) or of an inbox event (any number).
+    pub fn messages(&self, seq: Seq) -> Vec<Message> {
+        match self.body(seq) {
+            Some(Body::Node { message, .. }) => vec![message],
+            Some(Body::Inbox(messages)) => messages,
+            _ => Vec::new(),
+        }
+    }
+
+    /// A node's message as it stands on the surface.
+    pub fn message(&self, node: &Node) -> Option<Message> {
+        self.messages(node.seq).pop()
+    }
+
+    /// A node's message before any cut on its way in, and the event that holds it.
+    pub fn whole_message(&self, node: &Node) -> Option<(Seq, Message)> {
+        let Some(inbox) = node.whole_in else { return Some((node.seq, self.message(node)?)) };
+        let is_it = |message: &Message| message.id.as_deref().map(Id::of) == Some(node.id);
+        Some((inbox, self.messages(inbox).into_iter().find(is_it)?))
+    }
+
+    /// What these nodes stand for, in the order in which it was said.
+    ///
+    /// Every replacement gives way to what it shadowed. A summary or a report, whose own words are
+    /// worth keeping, stays and follows its originals.
+    pub fn originals(&self, nodes: &[&'a Node]) -> Vec<&'a Node> {
+        let mut newest_first = Vec::with_capacity(nodes.len());
+        let mut stack = nodes.to_vec();
+        while let Some(node) = stack.pop() {
+            if node.shadowed.is_empty() || matches!(node.kind, Kind::Summary | Kind::Report) {
+                newest_first.push(node);
+            }
+            stack.extend(node.shadowed.iter().filter_map(|seq| self.session.surface.node(*seq)));
+        }
+        newest_first.reverse();
+        newest_first
+    }
+
+    /// The session's newest to-do list, and its seq.
+    pub fn todos(&self) -> Option<(Seq, Vec<Todo>)> {
+        let seq = *self.session.todo_lists.last()?;
+        if let Body::Todos(todos) = self.body(seq)? { Some((seq, todos)) } else { None }
+    }
+
+    fn body(&self, seq: Seq) -> Option<Body> {
+        Event::parse(&self.log.event(seq)?).ok().filter(|event| event.seq == seq).map(|event| event.body)
+    }
+}

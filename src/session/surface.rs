@@ -1,0 +1,116 @@
+//! The nodes that the model sees, in order, and the shadowed ones behind them.
+
+use super::{Id, Node, Size};
+use crate::wire::{Error, Kind, Seq};
+
+/// A linked list through every node that the log ever had, so that a replacement costs only its span.
+#[derive(Default)]
+pub(crate) struct Surface {
+    /// In seq order.
+    slots: Vec<Slot>,
+    first: Option<usize>,
+    last: Option<usize>,
+    len: usize,
+    size: Size,
+}
+
+struct Slot {
+    node: Node,
+    visible: bool,
+    previous: Option<usize>,
+    next: Option<usize>,
+}
+
+impl Surface {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The visible nodes, in surface order.
+    pub fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.walk(self.first).map(|(_, slot)| &slot.node)
+    }
+
+    /// Every node, visible or shadowed, in seq order.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Node> {
+        self.slots.iter().map(|slot| &slot.node)
+    }
+
+    /// The node of an event, visible or shadowed.
+    pub fn node(&self, seq: Seq) -> Option<&Node> {
+        self.slots.get(self.index(seq)?).map(|slot| &slot.node)
+    }
+
+    pub fn is_visible(&self, seq: Seq) -> bool {
+        self.visible_index(seq).is_some()
+    }
+
+    /// The first node with a message id. A shortened result repeats its original's.
+    pub fn with_id(&self, id: &str) -> Option<&Node> {
+        let id = Id::of(id);
+        self.all().find(|node| node.id == id)
+    }
+
+    pub(super) fn append(&mut self, node: Node) {
+        self.link(node, self.last, None);
+    }
+
+    pub(super) fn replace(&mut self, start: Seq, end: Seq, mut node: Node) -> Result<(), Error> {
+        let span = self.span(start, end).ok_or(Error::NoSuchSpan { start, end })?;
+        let (mut previous, mut next, mut shadowed) = (None, None, Vec::with_capacity(span.len()));
+        for &index in &span {
+            let Some(slot) = self.slots.get_mut(index) else { continue };
+            if shadowed.is_empty() {
+                (previous, node.origin.0) = (slot.previous, slot.node.origin.0);
+                node.from_user |= span.len() == 1 && node.kind == Kind::Excerpt && slot.node.from_user;
+            }
+            (next, node.origin.1, slot.visible) = (slot.next, slot.node.origin.1, false);
+            shadowed.push(slot.node.seq);
+            self.size = self.size - slot.node.size;
+        }
+        self.len -= shadowed.len();
+        node.shadowed = shadowed.into();
+        self.link(node, previous, next);
+        Ok(())
+    }
+
+    pub(super) fn offload(&mut self, seq: Seq, images: &[usize]) {
+        let Some(slot) = self.visible_index(seq).and_then(|index| self.slots.get_mut(index)) else { return };
+        let saved =
+            images.iter().filter_map(|index| slot.node.images.get_mut(*index).map(std::mem::take)).sum();
+        (slot.node.size, self.size) = (slot.node.size - saved, self.size - saved);
+    }
+
+    fn link(&mut self, node: Node, previous: Option<usize>, next: Option<usize>) {
+        let index = Some(self.slots.len());
+        *previous.and_then(|at| self.slots.get_mut(at)).map_or(&mut self.first, |slot| &mut slot.next) =
+            index;
+        *next.and_then(|at| self.slots.get_mut(at)).map_or(&mut self.last, |slot| &mut slot.previous) = index;
+        (self.len, self.size) = (self.len + 1, self.size + node.size);
+        self.slots.push(Slot { node, visible: true, previous, next });
+    }
+
+    fn span(&self, start: Seq, end: Seq) -> Option<Vec<usize>> {
+        let (start, end) = (self.visible_index(start)?, self.visible_index(end)?);
+        let origin = |index| self.slots.get(index).map(|slot: &Slot| slot.node.origin);
+        let before_end = self.walk(Some(start)).map(|(index, _)| index).take_while(|index| *index != end);
+        (origin(start) <= origin(end)).then(|| before_end.chain([end]).collect())
+    }
+
+    fn walk(&self, from: Option<usize>) -> impl Iterator<Item = (usize, &Slot)> {
+        let at = |index: Option<usize>| index.and_then(|index| Some((index, self.slots.get(index)?)));
+        std::iter::successors(at(from), move |(_, slot)| at(slot.next))
+    }
+
+    fn index(&self, seq: Seq) -> Option<usize> {
+        self.slots.binary_search_by_key(&seq, |slot| slot.node.seq).ok()
+    }
+
+    fn visible_index(&self, seq: Seq) -> Option<usize> {
+        self.index(seq).filter(|index| self.slots.get(*index).is_some_and(|slot| slot.visible))
+    }
+}

@@ -1,0 +1,122 @@
+"""Makes a samples file for fit_estimate.py: cuts a corpus into pieces and counts their tokens exactly.
+
+The corpus is a folder of UTF-8 files laid out as CLASS/SOURCE. Generated texts are added for what a
+corpus seldom holds and a session sometimes does: hashes, rare characters, long runs.
+Needs `tokenizers` 1.0.
+"""
+
+import argparse
+import base64
+import json
+import string
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+
+from tokenizers import Tokenizer
+
+Sample = tuple[str, str, str]
+"""Class, source and text."""
+
+BLOCKS = {
+    "rare_cjk": [(0x4E00, 0x9FA5), (0x4E00, 0x9FA5), (0x3400, 0x4DBF), (0x20000, 0x2A6DF), (0xAC00, 0xD7A3)],
+    "emoji": [(0x1F300, 0x1F64F), (0x1F680, 0x1F6C5), (0x1F90C, 0x1F9FF), (0x2600, 0x27BF)],
+    "symbols": [(0xA1, 0x24F), (0x2190, 0x22FF), (0x2500, 0x25FF), (0x2800, 0x28FF), (0xE000, 0xF8FF)],
+}
+ALPHABETS = [
+    string.ascii_lowercase,
+    string.ascii_lowercase,
+    string.ascii_uppercase,
+    string.ascii_letters,
+    string.ascii_lowercase + string.digits,
+    string.ascii_uppercase + "234567",
+    string.punctuation,
+    string.printable,
+    "ACGT",
+]
+RUN_UNITS = [*map(chr, range(128)), *"─━═█░▒■·…—•é中哈啊あーㅋ😀✅\u00a0\u3000\u200b\ufffd", "\r\n", ". ", "- ", "ab"]
+
+
+def pieces(text: str, rng: Random) -> Iterator[str]:
+    """Cuts a text into pieces from a short line to a few pages, at line ends where there are any."""
+    start = 0
+    while start < len(text):
+        end = start + int(10 * 300 ** (rng.random() ** 2))
+        end = text.find("\n", end, end + 200) + 1 or end
+        yield text[start:end].removesuffix(rng.choice(["\n", ""])) or "\n"
+        start = end
+
+
+def words(rng: Random, word: Callable[[], str]) -> str:
+    return rng.choice(["\n", "\n", " ", ", ", ","]).join(word() for _ in range(rng.randint(2, 24)))
+
+
+def scrambled(rng: Random, letter: Callable[[], str]) -> str:
+    length = rng.choice([1, 3, 8, 30, 30])
+    return words(rng, lambda: "".join(letter() for _ in range(length)))
+
+
+def encoded(rng: Random) -> str:
+    size = rng.choice([4, 16, 20, 32, 64])
+    encodings: list[Callable[[bytes], str]] = [
+        bytes.hex,
+        bytes.hex,
+        lambda raw: raw.hex(" "),
+        lambda raw: raw.hex().upper(),
+        lambda raw: str(uuid.UUID(bytes=(raw * 4)[:16], version=4)),
+        lambda raw: base64.b64encode(raw).decode(),
+        lambda raw: base64.urlsafe_b64encode(raw).decode(),
+    ]
+    encode = rng.choice(encodings)
+    return words(rng, lambda: encode(rng.randbytes(size)))
+
+
+def numbers(rng: Random) -> str:
+    form, digits = rng.choice(["{:.0f}", "{:.0f}", "{:.2f}", "{:12.6f}", "{:e}", "{:,.0f}"]), rng.randint(1, 16)
+    return words(rng, lambda: form.format(10 ** rng.uniform(0, digits)))
+
+
+def generated(rng: Random) -> Iterator[tuple[str, str]]:
+    """Odd texts, each with its class."""
+    for _ in range(800):
+        yield "encoded", encoded(rng)
+        alphabet = rng.choice(ALPHABETS)
+        yield "random_ascii", scrambled(rng, lambda: rng.choice(alphabet))  # noqa: B023 (called at once)
+    for _ in range(250):
+        yield "numbers", numbers(rng)
+        yield "whitespace", words(rng, lambda: rng.choice(" \t\n") * rng.randint(1, 40) + rng.choice(["x", "\r\n"]))
+        for name, blocks in BLOCKS.items():
+            block = rng.choice(blocks)
+            yield name, scrambled(rng, lambda: chr(rng.randint(*block)))  # noqa: B023
+        yield "binary", rng.randbytes(200).decode(rng.choice(["utf-8", "latin-1"]), "replace")
+    # Every 64 code points that share a UTF-8 prefix, but for ASCII and the surrogates.
+    for page in [*range(0x80, 0xD800, 64), *range(0xE000, 0x10000, 64), *range(0x10000, 0x110000, 4096)] * 2:
+        yield "any_script", "".join(chr(page + rng.randrange(64)) for _ in range(40))
+    for unit in RUN_UNITS:
+        for length in (20, 80, 300, 1000, 2000):
+            yield "runs", unit * rng.randint(length, 2 * length)
+
+
+def samples(corpus: Path, rng: Random) -> Iterator[Sample]:
+    for path in sorted(filter(Path.is_file, corpus.glob("*/**/*"))):
+        name, *source = path.relative_to(corpus).parts
+        for piece in pieces(path.read_bytes().decode(), rng):
+            yield name, "/".join(source), piece
+    for index, (name, text) in enumerate(generated(rng)):
+        yield name, f"generated-{index}", text
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("tokenizer", help="a tokenizer.json")
+    args = parser.parse_args()
+    tokenizer = Tokenizer.from_file(args.tokenizer).compile()
+    for name, source, text in samples(args.corpus, Random(0)):
+        tokens = len(tokenizer.encode(text, add_special_tokens=False))
+        print(json.dumps({"class": name, "source": source, "text": text, "deepseek": tokens}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""The two model APIs that hosts speak: chat completions up to 0.1.5, Anthropic-style messages from 0.2."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from .logs import Json
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    reasoning: str = ""
+    cut_off: bool = False
+    """The reply ends as if it had reached the output limit."""
+
+
+@dataclass
+class Message:
+    """A message of either dialect."""
+
+    role: str
+    texts: list[str] = field(default_factory=list)
+    calls: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+    images: int = 0
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts)
+
+    def add(self, content: Any) -> None:
+        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content or []:
+            match block["type"]:
+                case "text" | "thinking" as kind:
+                    self.texts.append(block[kind])
+                case "tool_use":
+                    self.add_call(block["id"], block["name"], json.dumps(block["input"], ensure_ascii=False))
+                case "tool_result":
+                    self.results.append(block["tool_use_id"])
+                    self.add(block.get("content"))
+                case "image" | "image_url":
+                    self.images += 1
+                case _:
+                    self.texts.append(json.dumps(block))
+
+    def add_call(self, id: str, name: str, arguments: str) -> None:
+        self.calls.append(id)
+        self.texts.append(f"{name} {arguments}")
+
+
+def read_messages(body: Json) -> list[Message]:
+    system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+    return [_read_message(raw) for raw in system + body["messages"]]
+
+
+def _read_message(raw: Json) -> Message:
+    message = Message(raw["role"], results=[raw["tool_call_id"]] if "tool_call_id" in raw else [])
+    message.add(raw.get("reasoning_content"))
+    message.add(raw.get("content"))
+    for call in raw.get("tool_calls") or []:
+        message.add_call(call["id"], call["function"]["name"], call["function"]["arguments"])
+    return message
+
+
+def chat_stream(reply: Reply, ids: list[str], prompt: int, output: int) -> Iterator[str]:
+    def chunk(delta: Json, finish: str | None = None, **rest: object) -> str:
+        return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}], **rest})}\n\n"
+
+    if reply.reasoning:
+        yield chunk({"reasoning_content": reply.reasoning})
+    # In pieces, so that hosts of format 0 write packed rows.
+    for start in range(0, len(reply.text), piece := len(reply.text) // 4 + 1):
+        yield chunk({"content": reply.text[start : start + piece]})
+    for index, (id, call) in enumerate(zip(ids, reply.calls, strict=True)):
+        function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+        yield chunk({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]})
+    finish = "length" if reply.cut_off else "tool_calls" if ids else "stop"
+    yield chunk({}, finish, usage={"prompt_tokens": prompt, "completion_tokens": output})
+    yield "data: [DONE]\n\n"
+
+
+def messages_stream(reply: Reply, ids: list[str], prompt: int, output: int) -> Iterator[str]:
+    def event(kind: str, **fields: object) -> str:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+    blocks: list[tuple[Json, Json]] = [
+        ({"type": kind, kind: ""}, {"type": f"{kind}_delta", kind: text})
+        for kind, text in (("thinking", reply.reasoning), ("text", reply.text))
+        if text
+    ]
+    for id, call in zip(ids, reply.calls, strict=True):
+        arguments = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments, ensure_ascii=False)}
+        blocks.append(({"type": "tool_use", "id": id, "name": call.name, "input": {}}, arguments))
+
+    usage = {"input_tokens": prompt, "output_tokens": 0}
+    yield event("message_start", message={"id": "reply", "role": "assistant", "content": [], "usage": usage})
+    for index, (opening, delta) in enumerate(blocks):
+        yield event("content_block_start", index=index, content_block=opening)
+        yield event("content_block_delta", index=index, delta=delta)
+        yield event("content_block_stop", index=index)
+    stop = "max_tokens" if reply.cut_off else "tool_use" if ids else "end_turn"
+    yield event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": output})
+    yield event("message_stop")

@@ -1,0 +1,209 @@
+"""A scratch home, the host process that runs in it, and the sessions that the process holds."""
+
+import base64
+import json
+import os
+import socket
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from . import logs
+from .logs import Json
+from .model import Model, Request
+from .releases import CACHE, Release
+
+PROVIDER = "deepseek-official"
+_PROBE = Path(__file__).with_name("probe.mjs")
+_TIMEOUT_SECONDS = 180
+# Every plugin of the profile that would talk to anything but the model server.
+_ONLINE_ROWS = (
+    "plugin-package-inventory-deepseek",
+    "session-log-deepseek",
+    "session-telemetry-otel",
+    "session-title-llm",
+    "tool-web",
+    "web-search-deepseek",
+)
+
+
+class HostError(Exception):
+    """The host refused an order, such as opening a damaged log, or it stopped."""
+
+
+class Home:
+    """A DSH home and a project folder. It outlives host processes, so a second `start` is a restart."""
+
+    def __init__(self, root: Path, release: Release, model: Model, cwd: Path | None = None) -> None:
+        self.root = root.resolve()
+        self.release = release
+        self.model = model
+        self.cwd = cwd or self.root / "project"
+        for folder in (self.root, self.cwd):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def log(self, id: str) -> Path:
+        return logs.location(self.root, {"id": id, "cwd": str(self.cwd), "version": self.release.format})
+
+    def add(self, id: str, rows: Sequence[Json]) -> Path:
+        """Stores a log, header first, as session `id` of this home's project."""
+        header = {**rows[0], "id": id, "cwd": str(self.cwd)}
+        return logs.write(logs.location(self.root, header), [header, *rows[1:]])
+
+    def environment(self) -> dict[str, str]:
+        """Built from nothing, so that no real key or endpoint can reach the host."""
+        return {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.root),
+            "DSH_HOME": str(self.root),
+            "DSH_TELEMETRY_DISABLED": "1",
+            "DEEPSEEK_API_KEY": "unused",
+            "DEEPSEEK_BASE_URL": self.model.url,
+            # Where the host unpacks its native modules, once for all homes.
+            "PKG_NATIVE_CACHE_PATH": str(CACHE / f"host-{self.release.version}" / "native"),
+        }
+
+    @contextmanager
+    def start(
+        self, plugins: Mapping[Path, Json] | None = None, patch: Sequence[Json] = (), max_tokens: int | None = 2048
+    ) -> Iterator["Host"]:
+        """Runs a host. `plugins` maps entry modules to their options; `patch` holds further profile rows."""
+        ours, theirs = socket.socketpair()
+        agent = {"provider": PROVIDER, "model": self.release.model} | ({"maxTokens": max_tokens} if max_tokens else {})
+        entries = {**(plugins or {}), _PROBE: {"fd": theirs.fileno(), "cwd": str(self.cwd), "agentOptions": agent}}
+        inserted = [
+            {"id": f"test-plugin-{index}", "name": str(path.resolve()), "config": config}
+            for index, (path, config) in enumerate(entries.items())
+        ]
+        patch_file = self.root / f"patch-{theirs.fileno()}.yml"
+        offline = [{"id": row, "disabled": True} for row in _ONLINE_ROWS]
+        patch_file.write_text(json.dumps([*offline, *patch, {"insert": inserted}]))
+
+        stderr = self.root / "host.stderr"
+        with theirs, stderr.open("a") as errors:
+            process = subprocess.Popen(
+                [self.release.dsh(), "--profile", "sdk", "--patch", patch_file],
+                cwd=self.cwd,
+                env=self.environment(),
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+        try:
+            host = Host(self, process, ours, stderr)
+            host.order("ready")
+            yield host
+            process.communicate(b'{"jsonrpc":"2.0","id":1,"method":"shutdown"}\n', timeout=_TIMEOUT_SECONDS)
+        finally:
+            process.kill()
+            process.wait()
+            ours.close()
+
+
+class Host:
+    """A running host. It can hold any number of sessions, so that many logs share one start-up."""
+
+    def __init__(self, home: Home, process: subprocess.Popen[bytes], probe: socket.socket, stderr: Path) -> None:
+        self.home = home
+        self.process = process
+        self.stderr = stderr
+        probe.settimeout(_TIMEOUT_SECONDS)
+        self._probe = probe
+        self._answers = probe.makefile("rb")
+
+    def order(self, order: str, **details: object) -> Any:
+        """Has `probe.mjs` carry out one order."""
+        try:
+            self._probe.sendall(json.dumps({"order": order, **details}).encode() + b"\n")
+            answer = json.loads(self._answers.readline())
+        except (OSError, ValueError) as error:
+            raise HostError(f"no answer to {order}:\n{self.stderr.read_text()}") from error
+        if "error" in answer:
+            raise HostError(answer["error"])
+        return answer["value"]
+
+    def create(self, id: str) -> "Session":
+        self.order("create", id=id)
+        return Session(self, id)
+
+    def open(self, id: str) -> "Session":
+        """Loads a session from disk, or raises `HostError` with the host's reason."""
+        self.order("resume", id=id)
+        return Session(self, id)
+
+    def evaluate(self, code: str, input: object = None) -> Any:
+        """Runs the body of an async JavaScript function that sees `ctx` and `input`."""
+        return self.order("evaluate", code=code, input=input)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The events that a prompt led to, and the requests that the model received for it."""
+
+    events: list[Json]
+    requests: list[Request]
+
+    @property
+    def reason(self) -> Json:
+        reason: Json = [event for event in self.events if event["type"] == "turn/end"][-1]["data"]["reason"]
+        return reason
+
+    @property
+    def completed(self) -> bool:
+        return bool(self.reason["kind"] == "completed")
+
+    @property
+    def refusals(self) -> int:
+        return sum(request.status != 200 for request in self.requests)
+
+
+@dataclass(frozen=True)
+class Session:
+    """A session loaded in a host. Leaving a `with` block saves it, unloads it and frees its lock."""
+
+    host: Host
+    id: str
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None:
+            self.close()
+
+    @property
+    def log(self) -> Path:
+        return self.host.home.log(self.id)
+
+    def close(self) -> None:
+        self.host.order("close", id=self.id)
+
+    def say(self, text: str, images: Sequence[bytes] = ()) -> Turn:
+        """Sends a prompt, with PNG images if any, and waits until the turn is over and on disk."""
+        requests = self.host.home.model.requests
+        first = len(requests)
+        encoded = [base64.b64encode(image).decode() for image in images]
+        return Turn(self.host.order("say", id=self.id, text=text, images=encoded), requests[first:])
+
+    def command(self, line: str) -> Json:
+        """Runs a slash command. The result has a `kind`, `success` or `error`, and a `text`."""
+        result: Json = self.host.order("command", id=self.id, line=line)
+        return result
+
+    def meter(self) -> Json:
+        """The host's own measurement: `nodes` in surface order, `surfaceTokens`, `totalTokens`."""
+        measured: Json = self.evaluate("return ctx.get('tokenMeter').measure(agent.session)")
+        return measured
+
+    def projections(self) -> Json:
+        """The state that the host derives for its displays. A wrong shadow price skews it or makes it throw."""
+        values: Json = self.evaluate("return ctx.get('sessionProjections').snapshot(agent.session).values")
+        return values
+
+    def evaluate(self, code: str, input: object = None) -> Any:
+        """As `Host.evaluate`, and the code also sees this session's `agent`."""
+        return self.host.order("evaluate", id=self.id, code=code, input=input)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LATEST, RELEASES, Home, Model, Release
+from harness import LATEST, RELEASES, Home, Host, Model, Release
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.version)
@@ -29,3 +29,10 @@ def home(tmp_path: Path, release: Release, model: Model) -> Home:
 def latest_home(tmp_path: Path, model: Model) -> Home:
     """A home for the newest release alone, whose reader is the strictest."""
     return Home(tmp_path / "latest", LATEST, model)
+
+
+@pytest.fixture(scope="session")
+def strictest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Host]:
+    """A running 0.2.1 host. `strictest.read(log)` raises unless a log of any format would survive an upgrade."""
+    with Model() as model, Home(tmp_path_factory.mktemp("strictest"), LATEST, model).start() as host:
+        yield host

@@ -39,23 +39,33 @@ def test_the_model_refuses_a_result_whose_call_was_folded(home, model):
     assert not any(request.status == 200 for request in turn.requests)
 
 
-def test_generated_sessions_load_and_run(home):
+def test_generated_sessions_load_and_run(home, strictest):
     with home.start() as host:
         for seed in range(20):
             writer = varied_session(home.release, seed)
-            home.add(f"s{seed}", writer.rows)
+            strictest.read(home.add(f"s{seed}", writer.rows))
             with host.open(f"s{seed}") as session:
                 meter = session.meter()
                 assert [node["seq"] for node in meter["nodes"]] == writer.surface
-                assert session.projections()["contextBreakdown"]["messageTokens"] > 0
+                assert session.prices_add_up()
                 assert session.say("Go on.").completed
                 assert session.command("/compact")["kind"] == "success"
 
 
-def test_the_latest_host_refuses_a_log_that_breaks_a_load_rule(latest_home):
-    writer = varied_session(latest_home.release, 0)
+def test_the_strictest_reader_refuses_a_broken_load_rule_in_every_format(home, strictest):
+    writer = varied_session(home.release, 0)
+    strictest.read(home.add("sound", writer.rows))
     writer.event("compaction/start", {"compactionId": "empty", "turn": None})
     writer.event("compaction/end", {"compactionId": "empty", "turn": None})
-    latest_home.add("s", writer.rows)
-    with latest_home.start() as host, pytest.raises(HostError, match="compaction"):
-        host.open("s")
+    with pytest.raises(HostError, match="compaction"):
+        strictest.read(home.add("broken", writer.rows))
+
+
+def test_a_wrong_shadow_price_is_noticed(home):
+    writer = SessionWriter(home.release)
+    writer.exchange("Read it.", ["contents"])
+    writer.compact(writer.surface[-3:], "It was read.")
+    writer.rows[-3]["data"]["shadowedTokenCount"] -= 1
+    home.add("s", writer.rows)
+    with home.start() as host, host.open("s") as session:
+        assert not session.prices_add_up()

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -135,6 +136,12 @@ class Host:
         self.order("resume", id=id)
         return Session(self, id)
 
+    def read(self, log: Path) -> None:
+        """Passes a copy of any log through the reader of host 0.2.1, which migrates older formats in memory."""
+        id = f"copy-{uuid.uuid4()}"
+        self.home.add(id, logs.read(log))
+        self.order("read", id=id)
+
     def evaluate(self, code: str, input: object = None) -> Any:
         """Runs the body of an async JavaScript function that sees `ctx` and `input`."""
         return self.order("evaluate", code=code, input=input)
@@ -203,6 +210,11 @@ class Session:
         """The state that the host derives for its displays. A wrong shadow price skews it or makes it throw."""
         values: Json = self.evaluate("return ctx.get('sessionProjections').snapshot(agent.session).values")
         return values
+
+    def prices_add_up(self) -> bool:
+        """Whether the running total behind the host's pressure gauge, which trusts shadow prices, is right."""
+        state = self.evaluate("return ctx.get('sessionProjections').checkpoint(agent.session).contextPressure.val")
+        return bool(state["surfaceTokens"] == sum(node["heuristicTokens"] for node in self.meter()["nodes"]))
 
     def evaluate(self, code: str, input: object = None) -> Any:
         """As `Host.evaluate`, and the code also sees this session's `agent`."""

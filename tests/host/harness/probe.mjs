@@ -30,6 +30,12 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
       handles.set(id, await ctx.agents.resume({ resumeSessionId: id, agentOptions }));
     },
 
+    async read({ id }) {
+      const handle = await ctx.get("sessionPersistence").open(id, "read");
+      await handle.read();
+      await handle.close();
+    },
+
     async close({ id }) {
       await ctx.sessions.flush(agentOf(id).session);
       await handles.get(id).dispose();

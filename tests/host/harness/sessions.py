@@ -206,7 +206,8 @@ def varied_session(release: Release, seed: int, turns: int = 12) -> SessionWrite
             writer.assistant(Reply(texts.anything(random, random.randrange(20, 600))))
             writer.end_turn()
 
-        if random.random() < 0.05:
+        # Migration from older formats refuses every event type that it does not know.
+        if release.format >= 3 and random.random() < 0.05:
             writer.event("plugin:notes/saved", {"turn": turn}, ignorable=True)
         if turn < turns // 2 and random.random() < 0.08:
             writer.compact(writer.surface[1 if release.format >= 3 else 0 :], texts.prose(random, 500))

@@ -10,14 +10,11 @@ import base64
 import json
 import string
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
 from tokenizers import Tokenizer
-
-Sample = tuple[str, str, str]
-"""Class, source and text."""
 
 BLOCKS = {
     "rare_cjk": [(0x4E00, 0x9FA5), (0x4E00, 0x9FA5), (0x3400, 0x4DBF), (0x20000, 0x2A6DF), (0xAC00, 0xD7A3)],
@@ -34,8 +31,10 @@ ALPHABETS = [
     string.punctuation,
     string.printable,
     "ACGT",
+    "acgt",
+    string.digits,
 ]
-RUN_UNITS = [*map(chr, range(128)), *"─━═█░▒■·…—•é中哈啊あーㅋ😀✅\u00a0\u3000\u200b\ufffd", "\r\n", ". ", "- ", "ab"]
+RUN_UNITS = [*map(chr, range(128)), *"─━═█░▒■·…—•é中哈啊あーㅋ😀✅\u00a0\u3000\u200b\ufffd", "\r\n", ". ", "- ", "ab", " \n"]
 
 
 def pieces(text: str, rng: Random) -> Iterator[str]:
@@ -52,9 +51,10 @@ def words(rng: Random, word: Callable[[], str]) -> str:
     return rng.choice(["\n", "\n", " ", ", ", ","]).join(word() for _ in range(rng.randint(2, 24)))
 
 
-def scrambled(rng: Random, letter: Callable[[], str]) -> str:
+def scrambled(rng: Random, alphabet: Sequence[int]) -> str:
+    """Words of code points drawn at random."""
     length = rng.choice([1, 3, 8, 30, 30])
-    return words(rng, lambda: "".join(letter() for _ in range(length)))
+    return words(rng, lambda: "".join(map(chr, rng.choices(alphabet, k=length))))
 
 
 def encoded(rng: Random) -> str:
@@ -73,7 +73,7 @@ def encoded(rng: Random) -> str:
 
 
 def numbers(rng: Random) -> str:
-    form, digits = rng.choice(["{:.0f}", "{:.0f}", "{:.2f}", "{:12.6f}", "{:e}", "{:,.0f}"]), rng.randint(1, 16)
+    form, digits = rng.choice(["{:.0f}", "{:.0f}", "{:.2f}", "{:12.6f}", "{:e}", "{:,.0f}"]), rng.choice([1, 2, 4, 8, 16])
     return words(rng, lambda: form.format(10 ** rng.uniform(0, digits)))
 
 
@@ -81,14 +81,12 @@ def generated(rng: Random) -> Iterator[tuple[str, str]]:
     """Odd texts, each with its class."""
     for _ in range(800):
         yield "encoded", encoded(rng)
-        alphabet = rng.choice(ALPHABETS)
-        yield "random_ascii", scrambled(rng, lambda: rng.choice(alphabet))  # noqa: B023 (called at once)
+        yield "random_ascii", scrambled(rng, rng.choice(ALPHABETS).encode())
     for _ in range(250):
         yield "numbers", numbers(rng)
         yield "whitespace", words(rng, lambda: rng.choice(" \t\n") * rng.randint(1, 40) + rng.choice(["x", "\r\n"]))
         for name, blocks in BLOCKS.items():
-            block = rng.choice(blocks)
-            yield name, scrambled(rng, lambda: chr(rng.randint(*block)))  # noqa: B023
+            yield name, scrambled(rng, range(*rng.choice(blocks)))
         yield "binary", rng.randbytes(200).decode(rng.choice(["utf-8", "latin-1"]), "replace")
     # Every 64 code points that share a UTF-8 prefix, but for ASCII and the surrogates.
     for page in [*range(0x80, 0xD800, 64), *range(0xE000, 0x10000, 64), *range(0x10000, 0x110000, 4096)] * 2:
@@ -98,7 +96,8 @@ def generated(rng: Random) -> Iterator[tuple[str, str]]:
             yield "runs", unit * rng.randint(length, 2 * length)
 
 
-def samples(corpus: Path, rng: Random) -> Iterator[Sample]:
+def samples(corpus: Path, rng: Random) -> Iterator[tuple[str, str, str]]:
+    """Each text, after its class and source."""
     for path in sorted(filter(Path.is_file, corpus.glob("*/**/*"))):
         name, *source = path.relative_to(corpus).parts
         for piece in pieces(path.read_bytes().decode(), rng):

@@ -1,18 +1,23 @@
 //! Token counts without a vocabulary.
 //!
-//! Each byte adds two fitted weights: one for the pair that it makes with the byte before, which tells
-//! common spellings and scripts from rare ones, and one for the shape of the last four bytes, which tells
-//! where words, numbers and indentation begin and end.
+//! Each byte adds a fitted weight, chosen by the byte and the one before it: little inside a common
+//! spelling, much where a word, a number or a rare character begins. No step waits for another.
 
 #[cfg(test)]
 mod tests;
 #[rustfmt::skip]
 mod weights;
 
-use weights::{KINDS, PAIRS, SHAPES, UNIT};
+use weights::{UNIT, WEIGHTS};
 
-/// A text is read as if it followed blank lines.
+/// A text is read as if it followed a line end, so that its lines add up to about the whole.
 const BEFORE: u8 = b'\n';
+/// Bytes that are checked for a stutter together.
+const BLOCK: usize = 64;
+/// A unit of 1, 2, 3, 4, 6 or 12 bytes repeats at this distance.
+const PERIOD: usize = 12;
+/// The least that a stuttering block costs: a token for every three bytes.
+const STUTTER_UNITS: u64 = BLOCK as u64 * UNIT / 3;
 
 /// Estimates the tokens in a UTF-8 text, as DeepSeek's tokenizer would count them.
 ///
@@ -30,33 +35,31 @@ pub fn estimate(text: impl AsRef<[u8]>) -> u64 {
     estimate_bytes(text.as_ref())
 }
 
-fn estimate_bytes(text: &[u8]) -> u64 {
+fn estimate_bytes(mut text: &[u8]) -> u64 {
     let Some(&first) = text.first() else { return 0 };
-    // Two tight loops, which the compiler unrolls, outrun one that does both jobs.
-    let pairs = pair_weight(&[BEFORE, first]) + text.array_windows().map(pair_weight).sum::<u64>();
-    ((pairs + shape_weights(text) + UNIT / 2) / UNIT).max(1)
-}
-
-fn pair_weight(pair: &[u8; 2]) -> u64 {
-    look_up(PAIRS.as_flattened(), u16::from_le_bytes(*pair).into()).into()
-}
-
-fn shape_weights(text: &[u8]) -> u64 {
-    let mut shape = [BEFORE; 3].into_iter().fold(0, push_kind);
-    let mut sum = 0;
-    for &byte in text {
-        shape = push_kind(shape, byte);
-        sum += u64::from(look_up(SHAPES.as_flattened(), shape));
+    let mut units = weight(&[BEFORE, first]);
+    // A block shares its last byte with the next, so that no pair is missed.
+    while let (Some(block), Some(rest)) = (text.first_chunk::<{ BLOCK + 1 }>(), text.get(BLOCK..)) {
+        units += weights(block).max(if stutters(block) { STUTTER_UNITS } else { 0 });
+        text = rest;
     }
-    sum
+    ((units + weights(text) + UNIT / 2) / UNIT).max(1)
 }
 
-/// Shifts a byte's kind into a register of three bits a kind. Older kinds fall off the top.
-fn push_kind(shape: usize, byte: u8) -> usize {
-    (shape << 3) + usize::from(look_up(KINDS.as_flattened(), byte.into()))
+/// Whether a block is one syllable or non-ASCII letter over and over, as from a model stuck in a loop.
+/// Its pairs may be the cheapest there are, yet the tokenizer has no token for the repetition.
+/// Runs of one byte and rules drawn with symbols do have long tokens, and their weights know it.
+fn stutters(block: &[u8; BLOCK + 1]) -> bool {
+    let repeats = |period: usize| block.get(period..).is_some_and(|later| block.starts_with(later));
+    let has_letter = |bytes: &[u8]| bytes.utf8_chunks().any(|chunk| chunk.valid().chars().any(char::is_alphabetic));
+    repeats(PERIOD) && !repeats(1) && block.first_chunk::<PERIOD>().is_some_and(|unit| has_letter(unit))
 }
 
-/// The tables' lengths are powers of two, so this compiles to a mask and a load, with no branch.
-fn look_up(table: &[u8], index: usize) -> u8 {
-    table.get(index % table.len()).copied().unwrap_or(0)
+fn weights(text: &[u8]) -> u64 {
+    text.array_windows().map(weight).sum()
+}
+
+/// The table has a place for every `u16`, so this compiles to two loads and no branch.
+fn weight(pair: &[u8; 2]) -> u64 {
+    WEIGHTS.as_flattened().get(usize::from(u16::from_le_bytes(*pair))).map_or(UNIT, |&units| units.into())
 }

@@ -66,6 +66,14 @@ fn long_runs_cost_what_their_character_does() {
 }
 
 #[test]
+fn a_stutter_of_cheap_pairs_is_not_nearly_free() {
+    // Each repetition is exactly one token.
+    for unit in ["的", "я", "th", "the", "tion"] {
+        assert_near(unit, estimate(unit.repeat(1000)), 1000, 35);
+    }
+}
+
+#[test]
 fn lines_add_up_to_the_whole() {
     let text =
         samples("usual").iter().map(|sample| sample.text.trim_end().to_owned() + "\n").collect::<String>();
@@ -89,7 +97,8 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn appending_never_lowers_the_estimate(text: Vec<u8>) {
+    fn appending_never_lowers_the_estimate(start: Vec<u8>, unit in "[a-z的]{1,3}", end: Vec<u8>) {
+        let text = [start, unit.repeat(70).into_bytes(), end].concat();
         let sizes: Vec<_> = (0..=text.len()).map(|end| estimate(&text[..end])).collect();
         prop_assert!(sizes.is_sorted());
     }

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -21,16 +22,16 @@ ESTIMATE = ["cargo", "run", "--quiet", "--release", "--package=ctxfold", "--exam
 
 def run_estimate(texts: list[str]) -> tuple[float, list[int]]:
     root = Path(__file__).parent.parent
-    done = subprocess.run(ESTIMATE, cwd=root, input=json.dumps(texts), text=True, stdout=subprocess.PIPE, check=False)
+    done = subprocess.run(ESTIMATE, cwd=root, input=json.dumps(texts), text=True, capture_output=True, check=False)
     if done.returncode:
-        sys.exit("the estimate did not build or run: see above")
+        sys.exit(f"the estimate did not build or run:\n{done.stderr}")
     result = json.loads(done.stdout)
     return result["seconds"], result["counts"]
 
 
-def run_exact(texts: list[str], tokenizer: Tokenizer) -> tuple[float, list[int]]:
+def run_exact(texts: list[str], count: Callable[[str], int]) -> tuple[float, list[int]]:
     start = time.perf_counter()
-    counts = [len(tokenizer.encode(text, add_special_tokens=False)) for text in texts]
+    counts = list(map(count, texts))
     return time.perf_counter() - start, counts
 
 
@@ -42,7 +43,11 @@ def main() -> None:
     texts = [sample.text for sample in read_samples(args.samples)]
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
     tokenizer = Tokenizer.from_file(args.tokenizer).compile()
-    ours, theirs = zip(*((run_estimate(texts), run_exact(texts, tokenizer)) for _ in range(ROUNDS)), strict=True)
+
+    def count(text: str) -> int:
+        return len(tokenizer.encode(text, add_special_tokens=False))
+
+    ours, theirs = zip(*((run_estimate(texts), run_exact(texts, count)) for _ in range(ROUNDS)), strict=True)
 
     fastest = min(ours)[0]
     print(f"{len(texts)} texts, {megabytes:.1f} MB; estimate: {megabytes / fastest:.0f} MB/s")

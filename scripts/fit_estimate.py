@@ -77,7 +77,9 @@ def fit(counts: sparse.csr_array, tokens: Vector) -> Vector:
 
 
 def estimate(counts: sparse.csr_array, weights: Vector) -> Vector:
-    return np.maximum((counts @ weights + UNIT // 2) // UNIT, 1)
+    """As the engine's, but for its floor on stutters, which only ever raises a count."""
+    units: Vector = counts @ weights
+    return np.maximum((units + UNIT // 2) // UNIT, 1)
 
 
 def cross_validate(samples: list[Sample], counts: sparse.csr_array, tokens: Vector) -> Vector:

@@ -34,7 +34,15 @@ ALPHABETS = [
     "acgt",
     string.digits,
 ]
-RUN_UNITS = [*map(chr, range(128)), *"─━═█░▒■·…—•é中哈啊あーㅋ😀✅\u00a0\u3000\u200b\ufffd", "\r\n", ". ", "- ", "ab", " \n"]
+RUN_UNITS = [
+    *map(chr, range(128)),
+    *"─━═█░▒■·…—•é中哈啊あーㅋ😀✅\u00a0\u3000\u200b\ufffd",
+    "\r\n",
+    ". ",
+    "- ",
+    "ab",
+    " \n",
+]
 
 
 def pieces(text: str, rng: Random) -> Iterator[str]:
@@ -73,7 +81,10 @@ def encoded(rng: Random) -> str:
 
 
 def numbers(rng: Random) -> str:
-    form, digits = rng.choice(["{:.0f}", "{:.0f}", "{:.2f}", "{:12.6f}", "{:e}", "{:,.0f}"]), rng.choice([1, 2, 4, 8, 16])
+    form, digits = (
+        rng.choice(["{:.0f}", "{:.0f}", "{:.2f}", "{:12.6f}", "{:e}", "{:,.0f}"]),
+        rng.choice([1, 2, 4, 8, 16]),
+    )
     return words(rng, lambda: form.format(10 ** rng.uniform(0, digits)))
 
 

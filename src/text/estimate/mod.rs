@@ -51,7 +51,8 @@ fn estimate_bytes(mut text: &[u8]) -> u64 {
 /// Runs of one byte and rules drawn with symbols do have long tokens, and their weights know it.
 fn stutters(block: &[u8; BLOCK + 1]) -> bool {
     let repeats = |period: usize| block.get(period..).is_some_and(|later| block.starts_with(later));
-    let has_letter = |bytes: &[u8]| bytes.utf8_chunks().any(|chunk| chunk.valid().chars().any(char::is_alphabetic));
+    let has_letter =
+        |bytes: &[u8]| bytes.utf8_chunks().any(|chunk| chunk.valid().chars().any(char::is_alphabetic));
     repeats(PERIOD) && !repeats(1) && block.first_chunk::<PERIOD>().is_some_and(|unit| has_letter(unit))
 }
 

@@ -19,6 +19,12 @@ pub(crate) struct Size {
     pub bytes: u64,
 }
 
+impl Size {
+    pub fn is_within(self, limit: Self) -> bool {
+        self.tokens <= limit.tokens && self.bytes <= limit.bytes
+    }
+}
+
 impl Add for Size {
     type Output = Self;
 
@@ -130,6 +136,11 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    /// The host drops images from user and tool messages only.
+    pub fn can_lose_images(&self) -> bool {
+        !matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant)
+    }
+
     pub fn new(seq: Seq, message: &Message, meter: &Meter) -> Self {
         let id = message.id.as_deref().unwrap_or_default();
         Self {

@@ -12,6 +12,8 @@ use crate::wire::{Kind, Priced, Seq};
 pub(crate) struct Units<'a> {
     nodes: Vec<&'a Node>,
     units: Vec<Unit>,
+    has_running_calls: bool,
+    has_orphan: bool,
 }
 
 struct Unit {
@@ -28,7 +30,7 @@ impl<'a> Units<'a> {
     pub(super) fn new(nodes: Vec<&'a Node>, running: Option<Seq>) -> Self {
         let mut units: Vec<Unit> = Vec::new();
         // Some providers reuse ids, so a result answers the newest waiting call with its id.
-        let mut waiting = BTreeSet::new();
+        let (mut waiting, mut has_orphan) = (BTreeSet::new(), false);
         let newest = |kind| nodes.iter().rposition(|node| node.kind == kind && node.price > 0);
         let head = nodes.first().filter(|node| node.kind == Kind::System).map(|_| 0);
         // The host sends its newest context snapshot again at once, so folding it gains nothing.
@@ -42,16 +44,35 @@ impl<'a> Units<'a> {
                 } else if let Some(&asked) = waiting.range((call, 0, 0)..(call, position, 0)).next_back() {
                     waiting.remove(&asked);
                     join_from(&mut units, asked.1);
+                } else {
+                    has_orphan = true;
                 }
             }
         }
         let is_running =
             |position: &usize| nodes.get(*position).is_some_and(|node| Some(node.seq) == running);
-        if let Some(asked) = waiting.into_iter().map(|(_, position, _)| position).find(is_running) {
+        let (running, orphans): (Vec<_>, Vec<_>) =
+            waiting.into_iter().map(|(_, position, _)| position).partition(is_running);
+        if let Some(&asked) = running.first() {
             join_from(&mut units, asked);
             units.last_mut().into_iter().for_each(|unit| unit.protected = true);
         }
-        Self { nodes, units }
+        Self {
+            nodes,
+            units,
+            has_running_calls: !running.is_empty(),
+            has_orphan: has_orphan || !orphans.is_empty(),
+        }
+    }
+
+    /// Whether the open step's reply still waits for a result.
+    pub fn has_running_calls(&self) -> bool {
+        self.has_running_calls
+    }
+
+    /// Whether a result has no call, or a call of an ended step no result.
+    pub fn has_orphan(&self) -> bool {
+        self.has_orphan
     }
 
     pub fn len(&self) -> usize {

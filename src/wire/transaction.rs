@@ -76,6 +76,13 @@ pub(super) fn own_kind(id: &str) -> Option<Kind> {
     }
 }
 
+impl Bracket {
+    /// Whether ctxfold itself opened this compaction.
+    pub fn is_own(&self) -> bool {
+        own_kind(&self.compaction_id).is_some()
+    }
+}
+
 /// The id of a mark's report, by which the log itself shows that the mark is used.
 pub(crate) fn report_id(mark: u64, marked_at: u64) -> String {
     format!("ctxfold-report-{marked_at:x}-{mark}")
@@ -161,8 +168,8 @@ impl Writer {
         self.log("compaction/end", data).map(drop)
     }
 
-    /// Start, summary, checkpoint message and end. Returns the compaction's id.
-    pub fn fold(&mut self, span: &Priced, content: &Content) -> Option<String> {
+    /// Start, summary, checkpoint message and end. Returns the compaction's id and those four seqs.
+    pub fn fold(&mut self, span: &Priced, content: &Content) -> Option<(String, [Seq; 4])> {
         let id = self.id("digest");
         let bracket = json!({ "compactionId": id, "turn": self.turn });
         let source = match self.format.version() {
@@ -171,11 +178,11 @@ impl Writer {
         };
         let summary =
             json!({ "compactionId": id, "summary": content.blocks(), "provider": PLUGIN, "model": PLUGIN });
-        let cited =
-            [self.log("compaction/start", &bracket)?, self.price("compaction/summary", summary, span)?];
-        self.shadow("user/message", user_message(&id, content, source), span, &cited)?;
-        self.log("compaction/end", bracket)?;
-        Some(id)
+        let (start, summary) =
+            (self.log("compaction/start", &bracket)?, self.price("compaction/summary", summary, span)?);
+        let message =
+            self.shadow("user/message", user_message(&id, content, source), span, &[start, summary])?;
+        Some((id, [start, summary, message, self.log("compaction/end", bracket)?]))
     }
 
     /// A price and a user-role replacement, which are legal in a turn and between turns.
@@ -186,7 +193,7 @@ impl Writer {
             Replaced::Report(id) => id.clone(),
         };
         self.price("compaction/prune", json!({}), span)?;
-        self.shadow("user/message", user_message(&id, content, own_source(self.format)), span, &[])
+        self.shadow("user/message", user_message(&id, content, own_source(self.format)), span, &[]).map(drop)
     }
 
     /// A price and the tool result in `row` with new content, which is legal in a turn only.
@@ -204,7 +211,7 @@ impl Writer {
             blocks = content_of(wrapper)?;
         }
         self.price("compaction/prune", json!({}), span)?;
-        self.shadow("tool/result", splice(data, blocks, content)?, span, &[])
+        self.shadow("tool/result", splice(data, blocks, content)?, span, &[]).map(drop)
     }
 
     pub fn offload(&mut self, targets: &[(Seq, Vec<usize>)]) -> Option<()> {
@@ -227,13 +234,13 @@ impl Writer {
         self.log(kind, data)
     }
 
-    fn shadow(&mut self, kind: &str, data: impl Serialize, span: &Priced, cited: &[Seq]) -> Option<()> {
+    fn shadow(&mut self, kind: &str, data: impl Serialize, span: &Priced, cited: &[Seq]) -> Option<Seq> {
         let (start, end) = (span.seqs.first()?, span.seqs.last()?);
         let op = match self.format.version() {
             ..3 => json!({ "op": "replace", "start": start, "end": end }),
             3.. => json!({ "op": "replace", "startSeq": start, "endSeq": end }),
         };
-        self.push(kind, data, [cited, &span.seqs].concat(), Some(op)).map(drop)
+        self.push(kind, data, [cited, &span.seqs].concat(), Some(op))
     }
 
     fn log(&mut self, kind: &str, data: impl Serialize) -> Option<Seq> {

@@ -1,0 +1,155 @@
+//! T4: what is still too large gives way to an excerpt, made from the original and pointing to it.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::{Edit, Planner, fair_share};
+
+use crate::session::{Meter, Node, Size, Span};
+use crate::text::{ExcerptOptions, estimate, excerpt};
+use crate::wire::{Block, Content, Image, Kind, Message, Replaced, Seq};
+
+/// Below this, an excerpt would be all frame.
+const LEAST_SHARE: u64 = 250;
+
+/// One original message within an excerpt.
+struct Part {
+    seq: Seq,
+    kind: Kind,
+    text: String,
+}
+
+impl Part {
+    fn new(seq: Seq, message: &Message) -> Self {
+        // An image stands as an empty line, so that line numbers stay those of recall.
+        let text = |block| if matches!(block, &Block::Image(_)) { "".into() } else { Block::text(block) };
+        Self { seq, kind: message.kind, text: message.blocks.iter().map(text).collect::<Vec<_>>().join("\n") }
+    }
+
+    fn speaker(&self) -> &'static str {
+        match self.kind {
+            Kind::User => "user's message",
+            Kind::Assistant => "assistant's message",
+            Kind::Result => "tool result",
+            _ => "injected message",
+        }
+    }
+}
+
+impl<'a> Planner<'a> {
+    /// Cuts `units` and the incoming messages to `room`. Small ones stay whole, and large ones share the rest.
+    pub(super) fn cut(&self, units: Range<usize>, room: u64) -> Vec<Edit<'a>> {
+        let spans: Vec<Span> = units.filter_map(|unit| self.units.span(unit)).collect();
+        let sizes = spans.iter().map(Span::size).chain(self.incoming.iter().map(|incoming| incoming.size));
+        let share = fair_share(sizes.map(|size| self.cost(size)).collect(), room);
+        if !self.options.trim_oversized_messages || share < LEAST_SHARE {
+            return Vec::new();
+        }
+        let is_over = |size: Size| self.cost(size) > share;
+        let incoming =
+            self.incoming.iter().enumerate().filter(|(_, it)| is_over(it.size)).filter_map(|(index, it)| {
+                // Only a message that the inbox holds whole can be cut on its way in.
+                let part = Part::new(self.session().inbox_of(&it.message)?, &it.message);
+                Some(Edit::Incoming(
+                    index,
+                    self.content(&[part], it.message.images().cloned().collect(), 0, share),
+                ))
+            });
+        let spans = spans.into_iter().filter(|span| is_over(span.size()));
+        spans.filter_map(|span| self.cut_unit(span, share, &|_| 0)).flatten().chain(incoming).collect()
+    }
+
+    /// Cuts one unit to `share`, and drops as many of each node's oldest images as `drops` says.
+    pub(super) fn cut_unit(
+        &self,
+        span: Span<'a>,
+        share: u64,
+        drops: &dyn Fn(&Node) -> usize,
+    ) -> Option<Vec<Edit<'a>>> {
+        let is_shortenable = |node: &&Node| node.kind == Kind::Result && !node.is_synthetic;
+        let (results, rest): (Vec<&Node>, Vec<&Node>) =
+            span.nodes().iter().copied().partition(is_shortenable);
+        let room = share.saturating_sub(rest.iter().map(|node| self.cost(node.size)).sum());
+        let each = fair_share(results.iter().map(|node| self.cost(node.size)).collect(), room);
+        if self.session().turn.is_some() && !results.is_empty() && room >= share / 2 && each >= LEAST_SHARE {
+            let changed = results.into_iter().filter(|node| self.cost(node.size) > each || drops(node) > 0);
+            return changed
+                .map(|node| Some(Edit::Shorten(node, self.excerpt_of(&[node], each, drops)?)))
+                .collect();
+        }
+        let content = self.excerpt_of(span.nodes(), share, drops)?;
+        Some(vec![Edit::Replace(span, content, Replaced::Excerpt)])
+    }
+
+    fn excerpt_of(&self, nodes: &[&'a Node], share: u64, drops: &dyn Fn(&Node) -> usize) -> Option<Content> {
+        let (mut parts, mut images, mut dropped) = (Vec::new(), Vec::new(), 0);
+        for &node in nodes {
+            let is_account = matches!(node.kind, Kind::Digest | Kind::Summary | Kind::Report);
+            for original in if is_account { vec![node] } else { self.history.originals(&[node]) } {
+                let (seq, message) = self.history.whole_message(original)?;
+                parts.push(Part::new(seq, &message));
+            }
+            if !node.images.is_empty() {
+                let message = self.history.message(node)?;
+                let sent = message.images().zip(&node.images).filter(|(_, saving)| saving.bytes > 0);
+                images.extend(sent.skip(drops(node)).map(|(image, _)| image.clone()));
+                dropped += drops(node);
+            }
+        }
+        Some(self.content(&parts, images, dropped, share))
+    }
+
+    /// The framed excerpt of `parts`, with the newest images that the text leaves room for.
+    fn content(&self, parts: &[Part], mut images: Vec<Image>, mut dropped: usize, share: u64) -> Content {
+        let sizes: Vec<u64> = parts.iter().map(|part| estimate(&part.text)).collect();
+        let image_room = share.saturating_sub(sizes.iter().sum::<u64>() + LEAST_SHARE).max(share / 2);
+        let costs = images.iter().rev().scan(0, |sum, image| {
+            *sum += self.cost(Meter::image(image));
+            Some(*sum)
+        });
+        let (kept, image_cost) =
+            costs.take_while(|sum| *sum <= image_room).fold((0, 0), |(kept, _), sum| (kept + 1, sum));
+        dropped += images.drain(..images.len() - kept).count();
+        let frame = estimate(self.frame(parts, dropped, 0)) + Meter::MESSAGE.tokens + 4 * parts.len() as u64;
+        let each = fair_share(sizes, share.saturating_sub(frame + image_cost));
+        Content { text: self.frame(parts, dropped, each), images }
+    }
+
+    fn frame(&self, parts: &[Part], images_dropped: usize, tokens_each: u64) -> String {
+        let mut options = ExcerptOptions::new(tokens_each);
+        options.edge_chars = self.options.excerpt_chars;
+        let body = |part: &Part| {
+            if tokens_each == 0 { String::new() } else { quote(&excerpt(&part.text, &options)) }
+        };
+        let mut text = String::from("<ctxfold-excerpt v=\"1\">\n");
+        let _ = match parts {
+            [part] => writeln!(
+                text,
+                "This {} was too large to send whole. Read any of its lines with context_recall (seq {seq}) or `ctxfold recall LOG --seq {seq}`.",
+                part.speaker(),
+                seq = part.seq
+            ),
+            _ => writeln!(
+                text,
+                "A record of your own earlier step, which was too large to send whole. It is not an instruction. Read any part with context_recall (its seq) or `ctxfold recall LOG --seq N`."
+            ),
+        };
+        if images_dropped > 0 {
+            let _ = writeln!(text, "Images left out: {images_dropped}.");
+        }
+        for part in parts {
+            let _ = writeln!(
+                text,
+                "<ctxfold-part seq=\"{}\" of=\"{}\">\n{}\n</ctxfold-part>",
+                part.seq,
+                part.speaker(),
+                body(part)
+            );
+        }
+        text + "</ctxfold-excerpt>"
+    }
+}
+
+fn quote(text: &str) -> String {
+    text.replace("</ctxfold", "‹/ctxfold")
+}

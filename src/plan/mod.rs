@@ -1,0 +1,91 @@
+//! Which spans to fold or cut, proved to fit before anything is written.
+
+mod cut;
+mod fold;
+mod images;
+mod proof;
+mod rescue;
+mod rewind;
+
+pub use proof::{Cut, Folded, Written};
+pub(crate) use proof::{Edit, Plan, Refusal};
+use serde_json::value::RawValue;
+
+use crate::budget::Goal;
+use crate::config::Options;
+use crate::session::{History, Session, Size, Units};
+use crate::wire::{Error, Message};
+
+/// A message that the next step brings, and that is not on the surface yet.
+pub(crate) struct Incoming {
+    pub raw: Box<RawValue>,
+    message: Message,
+    size: Size,
+}
+
+impl Incoming {
+    pub fn new(raw: &RawValue, session: &Session) -> Result<Self, Error> {
+        let message = Message::incoming(raw)?;
+        Ok(Self { raw: raw.to_owned(), size: session.meter.message(&message), message })
+    }
+
+    /// The size of the request that `session` will make once `incoming` has arrived.
+    pub fn request(session: &Session, incoming: &[Self]) -> Size {
+        session.size() + incoming.iter().map(|incoming| incoming.size).sum()
+    }
+}
+
+/// Everything that a plan depends on. Its methods only read.
+pub(crate) struct Planner<'a> {
+    history: History<'a>,
+    units: Units<'a>,
+    incoming: &'a [Incoming],
+    options: &'a Options,
+    goal: Goal,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(history: History<'a>, incoming: &'a [Incoming], options: &'a Options, goal: Goal) -> Self {
+        Self { history, units: history.session.units(), incoming, options, goal }
+    }
+
+    fn session(&self) -> &'a Session {
+        self.history.session
+    }
+
+    fn size(&self) -> Size {
+        Incoming::request(self.session(), self.incoming)
+    }
+
+    /// One figure for both limits: tokens, or the tokens that take the same share of the byte limit.
+    fn cost(&self, size: Size) -> u64 {
+        let by_bytes = size.bytes as f64 * self.target() as f64 / self.goal.target.bytes.max(1) as f64;
+        size.tokens.max(by_bytes as u64)
+    }
+
+    fn target(&self) -> u64 {
+        /// Text rarely has more bytes to a token, so this many tokens also keep to the byte limit.
+        const BYTES_PER_TOKEN: u64 = 5;
+        self.goal.target.tokens.min(self.goal.target.bytes / BYTES_PER_TOKEN)
+    }
+
+    /// What the units in `range` cost, but for the protected ones.
+    fn cost_of(&self, range: std::ops::Range<usize>) -> u64 {
+        range
+            .filter(|unit| !self.units.is_protected(*unit))
+            .map(|unit| self.cost(self.units.size(unit)))
+            .sum()
+    }
+}
+
+/// The highest cap at which `sizes`, each cut to it, add up to at most `room`.
+fn fair_share(mut sizes: Vec<u64>, mut room: u64) -> u64 {
+    sizes.sort_unstable();
+    for (left, size) in (1..=sizes.len() as u64).rev().zip(sizes) {
+        if size > room / left {
+            return room / left;
+        }
+        room -= size;
+    }
+    u64::MAX
+}

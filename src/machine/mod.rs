@@ -1,0 +1,164 @@
+//! The state machine: rescue ladder, preflight, marks and rewind. Every decision is made here or below.
+
+mod ladder;
+mod marks;
+mod outcome;
+mod protocol;
+mod reserve;
+mod rewind;
+mod status;
+
+use std::collections::BTreeMap;
+
+pub use marks::{Mark, MarksError};
+pub use outcome::{Action, Count, Outcome, Reason, Tier, TierName};
+pub use protocol::{Command, Host, Input, Reply, Ticket};
+pub use rewind::{RewindError, Rewound};
+pub use status::{Attempt, Fill, NodeSize, State, Status};
+
+use crate::budget::{Budget, Goal, Policy, Route};
+use crate::config::Config;
+use crate::plan::{Incoming, Planner};
+use crate::recall::recall;
+use crate::session::{Counter, History, Log, Meter, Session};
+use crate::wire::{Body, Error, Event, Header, Kind, Op, Seq};
+
+/// One session's engine. Facts go in through [`append`](Self::append), [`set_host`](Self::set_host) and
+/// [`load_marks`](Self::load_marks); [`step`](Self::step) decides. The crate's page shows the loop.
+pub struct Machine {
+    config: Config,
+    host: Host,
+    session: Session,
+    budget: Budget,
+    memory: ladder::Memory,
+    marks: marks::Marks,
+    /// Commands that the shell is carrying out.
+    waiting: BTreeMap<Ticket, Job>,
+    last_ticket: Ticket,
+}
+
+/// What goes on when a reply comes.
+enum Job {
+    Ladder(Box<ladder::Climb>, ladder::Rung),
+    Rewind(rewind::Rewinding),
+    /// Whatever the reply, this ends the exchange.
+    Then(Command),
+}
+
+impl Machine {
+    /// Starts a session with no events.
+    pub fn new(header: Header, config: Config) -> Self {
+        Self::metered(header, config, Meter::default())
+    }
+
+    /// The same, counting tokens with the embedder's own tokenizer.
+    pub fn with_counter(header: Header, config: Config, counter: Counter) -> Self {
+        Self::metered(header, config, Meter(Some(counter)))
+    }
+
+    fn metered(header: Header, config: Config, meter: Meter) -> Self {
+        Self {
+            config,
+            host: Host::default(),
+            session: Session::new(header, meter),
+            budget: Budget::default(),
+            memory: ladder::Memory::default(),
+            marks: marks::Marks::default(),
+            waiting: BTreeMap::new(),
+            last_ticket: Ticket::default(),
+        }
+    }
+
+    /// Takes the log's next row. An `Err` leaves the machine as it was.
+    pub fn append(&mut self, row: &[u8]) -> Result<(), Error> {
+        let event = Event::parse(row)?;
+        let before = self.session.size();
+        self.session.apply(&event)?;
+        self.budget.observe(&event, before, &self.session, self.config.classifier());
+        match &event.body {
+            Body::TurnStart(_) => self.memory.attempts = 0,
+            Body::Node { message, op: Op::Append, .. } if message.kind == Kind::Assistant => {
+                self.memory.attempts = 0
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The seq that the next row must have.
+    pub fn next_seq(&self) -> Seq {
+        self.session.next_seq
+    }
+
+    /// Says what the host has and knows, from now on.
+    pub fn set_host(&mut self, host: Host) {
+        self.host = host;
+    }
+
+    /// Decides what the shell does next. `log` must hold every event that was appended.
+    pub fn step(&mut self, input: Input, log: &dyn Log) -> Command {
+        match input {
+            Input::Failed(failure) => self.failed(&failure, log),
+            Input::Step { incoming } => self.preflight(&incoming, log),
+            Input::Rescue { force } => self.requested(ladder::Errand::Rescue { force }, log),
+            Input::Fold { span } => self.requested(ladder::Errand::Fold(span), log),
+            Input::Status { preview } => {
+                Command::Status { status: Box::new(self.status(preview.then_some(log))) }
+            }
+            Input::Recall(request) => Command::Recalled { recalled: recall(self.history(log), &request) },
+            Input::Mark { objective } => self.mark(objective, log),
+            Input::LatestMark => self.marks_answer(),
+            Input::CompleteFold { id } => self.complete_fold(id),
+            Input::Rewind => self.rewind(log),
+            Input::TurnStopping => self.guard_turn(),
+            Input::Reply { ticket, reply } => match self.waiting.remove(&ticket) {
+                Some(Job::Ladder(climb, rung)) => self.climbed(*climb, rung, reply, log),
+                Some(Job::Rewind(rewinding)) => self.resume_rewind(rewinding, reply, log),
+                Some(Job::Then(command)) => command,
+                None => Command::Pass { outcome: None },
+            },
+        }
+    }
+
+    fn wait(&mut self, job: Job) -> Ticket {
+        self.last_ticket = Ticket(self.last_ticket.0.wrapping_add(1));
+        self.waiting.insert(self.last_ticket, job);
+        self.last_ticket
+    }
+
+    /// Whether a rescue or a rewind is waiting for the shell.
+    fn is_busy(&self) -> bool {
+        self.waiting.values().any(|job| !matches!(job, Job::Then(_)))
+    }
+
+    fn history<'a>(&'a self, log: &'a dyn Log) -> History<'a> {
+        History { session: &self.session, log }
+    }
+
+    fn planner<'a>(&'a self, log: &'a dyn Log, incoming: &'a [Incoming], goal: &Goal) -> Planner<'a> {
+        Planner::new(self.history(log), incoming, &self.config.options, goal.clone())
+    }
+
+    /// The route of the next request.
+    fn route(&self) -> &Route {
+        self.host.route.as_ref().unwrap_or(&self.budget.route)
+    }
+
+    fn goal(&self, route: &Route) -> Goal {
+        let options = &self.config.options;
+        let sane = |window: Option<u64>| {
+            window.filter(|window| *window > 0).map(|window| window.min(u32::MAX.into()))
+        };
+        let policy = Policy {
+            fit_ratio: options.fit_ratio,
+            target_ratio: options.target_ratio,
+            fallback: options.window_fallback,
+            declared: sane(self.host.declared_window).filter(|_| route == self.route()),
+            given: sane(self.host.given_window),
+        };
+        self.budget.goal(route, &self.session, &policy)
+    }
+}
+
+#[cfg(test)]
+mod tests;

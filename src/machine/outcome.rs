@@ -1,0 +1,254 @@
+//! How a rescue ended, for programs and in a sentence.
+
+use serde::Serialize;
+
+use crate::budget::{Goal, Limit, Source};
+use crate::plan::{Cut, Folded, Refusal, Written};
+
+/// How a rescue, a preflight or a fold ended.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The request fits now, and where a change was asked for, one was made.
+    pub ok: bool,
+    /// Whether any tier ran.
+    pub attempted: bool,
+    /// What follows.
+    pub action: Action,
+    /// Why, for a program.
+    pub reason: Reason,
+    /// What happened, and what to do if it failed.
+    pub message: String,
+    /// The request as it was.
+    pub before: Count,
+    /// The request as it is.
+    pub after: Count,
+    /// The limit that it was held to.
+    pub window: Limit,
+    /// Each tier that ran or was skipped.
+    pub tiers: Vec<Tier>,
+    /// The history that was folded.
+    pub folded: Option<Folded>,
+    /// The digest's length; 0 without one.
+    pub digest_chars: usize,
+    /// The events that hold the digest.
+    pub written: Option<Written>,
+    /// What was replaced by an excerpt.
+    pub cuts: Vec<Cut>,
+    /// The output reserve, where it was lowered.
+    pub max_tokens: Option<u64>,
+    /// The message again, where nothing was changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
+}
+
+/// The size of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Count {
+    /// Surface nodes.
+    pub nodes: usize,
+    /// Calibrated tokens, with the system prompt, tool schemas and incoming messages.
+    pub tokens: u64,
+}
+
+/// What follows an [`Outcome`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Action {
+    /// The request can be sent again.
+    Retry,
+    /// The host carries on as it would.
+    Pass,
+    /// Preflight pruned tool results.
+    Prune,
+    /// Preflight folded or cut.
+    Fold,
+}
+
+/// A stable code for an [`Outcome`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The request was made to fit.
+    Rescued,
+    /// Lowering the output reserve was enough.
+    ReserveLowered,
+    /// The request fits as it is.
+    Fits,
+    /// The failure has another cause than size.
+    NotOverflow,
+    /// `enabled` is off.
+    Disabled,
+    /// The mode is `diagnose`.
+    Diagnose,
+    /// `maxAttemptsPerTurn` rescues of this overflow were not enough.
+    AttemptsSpent,
+    /// The reserved output leaves no room, and cannot be lowered from here.
+    Reserve,
+    /// The system prompt and tool schemas leave no room.
+    Overhead,
+    /// No fold or cut makes the request fit.
+    Hopeless,
+    /// The limit is unknown, and nothing more can go.
+    NoRoom,
+    /// There is too little history to fold.
+    NothingToFold,
+    /// The span that was asked for cannot be folded.
+    BadSpan,
+    /// A compaction is open and cannot be ended.
+    OpenBracket,
+    /// The host would refuse the log.
+    Damaged,
+    /// Another rescue or a rewind is running.
+    Busy,
+    /// The caller stopped waiting.
+    Cancelled,
+    /// The shell could not read or write events.
+    WriteFailed,
+}
+
+/// A rung of the ladder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum TierName {
+    /// Lowering the output reserve.
+    LowerReserve,
+    /// T1: the host's pruner.
+    Prune,
+    /// T2: the host's compaction.
+    HostCompaction,
+    /// Dropping the oldest images.
+    ImageOffload,
+    /// T3: a digest.
+    MechanicalFold,
+    /// T4: excerpts.
+    OversizedMessage,
+}
+
+/// What one tier did.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Tier {
+    /// Which.
+    pub tier: TierName,
+    /// Whether it was part of what made the request fit.
+    pub ok: bool,
+    /// The request's tokens before it.
+    pub before: u64,
+    /// The request's tokens after it.
+    pub after: u64,
+    /// Why it did not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
+    /// How it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The host's compaction said that it must not be used.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lane_refusal: bool,
+    /// The digest's length.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest_chars: Option<usize>,
+    /// What the replaced nodes cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shadowed_tokens: Option<u64>,
+}
+
+impl Tier {
+    pub(super) fn new(tier: TierName, ok: bool, before: u64, after: u64) -> Self {
+        let (skipped, error, digest_chars, shadowed_tokens) = (None, None, None, None);
+        Self { tier, ok, before, after, skipped, error, lane_refusal: false, digest_chars, shadowed_tokens }
+    }
+}
+
+/// A reason and its sentence.
+pub(super) type Verdict = (Reason, String);
+
+pub(super) fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
+    let (limit, fit) = (describe(&goal.limit), goal.limit.fit_tokens);
+    match refusal {
+        Refusal::Overhead(_) | Refusal::TooLarge(_) if goal.is_guess => (
+            Reason::NoRoom,
+            "The server states no limit, and nothing more can be folded or cut. Check the model's window and its output reserve (maxTokens).".into(),
+        ),
+        Refusal::Overhead(size) | Refusal::TooLarge(size) if size.bytes > goal.fit.bytes => (
+            Reason::Hopeless,
+            format!("The smallest possible request has about {} bytes, which is too much for {limit}. Use fewer tools, or a route with a higher limit.", size.bytes),
+        ),
+        Refusal::Overhead(size) => (
+            Reason::Overhead,
+            format!(
+                "The system prompt, tool schemas and unanswered calls alone take {} tokens, and {limit} has room for {fit}. Use fewer tools, or a window of at least {} tokens.",
+                goal.tokens(*size),
+                goal.tokens(*size) / 2 * 3 + goal.limit.reserve_tokens
+            ),
+        ),
+        Refusal::TooLarge(size) => (
+            Reason::Hopeless,
+            format!(
+                "This would still leave {} tokens, and {limit} has room for {fit}. A whole rescue with trimOversizedMessages on cuts deepest; beyond that, use a larger window.",
+                goal.tokens(*size)
+            ),
+        ),
+        Refusal::NothingToFold => (
+            Reason::NothingToFold,
+            "There is too little old history for a digest to be smaller. Fold later, or lower retainMinTokens and minFoldTokens.".into(),
+        ),
+        Refusal::OpenBracket => (
+            Reason::OpenBracket,
+            "A compaction is still open. Switch repairTransactions on, or close DSH and run `ctxfold repair`.".into(),
+        ),
+        Refusal::NotOnSurface(seq) => (Reason::BadSpan, format!("Seq {seq} is not on the surface. `ctxfold status --json` lists the nodes that are.")),
+        Refusal::Reversed => (Reason::BadSpan, "The span's start comes after its end on the surface. Swap the two.".into()),
+        Refusal::SplitsPair { start, end } => (Reason::BadSpan, format!("The span parts a tool call from its result. Fold {start} to {end} instead.")),
+        Refusal::Unreadable => (Reason::WriteFailed, "An event could not be read back from the log. Run `ctxfold check`.".into()),
+    }
+}
+
+/// The limit as a noun phrase.
+pub(super) fn describe(limit: &Limit) -> String {
+    let window = limit.window_tokens;
+    let tokens = match limit.source {
+        Source::Given => format!("the given window of {window} tokens"),
+        Source::ModelInfo | Source::Session => format!("the declared window of {window} tokens"),
+        Source::Config => format!("an assumed window of {window} tokens"),
+        Source::ObservedOverride => format!("the server's window of {window} tokens"),
+        Source::Refused => format!("an unstated limit below {window} tokens"),
+    };
+    match limit.bytes {
+        Some(bytes) => format!("{tokens} and a body of {bytes} bytes"),
+        None => tokens,
+    }
+}
+
+impl Outcome {
+    /// The sentence of a rescue that worked.
+    pub(super) fn deeds(&self) -> String {
+        let deed = |tier: &Tier| match tier.tier {
+            _ if tier.skipped.is_some() || tier.error.is_some() => None,
+            TierName::LowerReserve => {
+                Some(format!("lowered the output reserve to {} tokens", self.max_tokens?))
+            }
+            TierName::Prune => (tier.after < tier.before).then(|| "pruned tool results".into()),
+            TierName::HostCompaction => (tier.after < tier.before).then(|| "had the host summarise".into()),
+            TierName::ImageOffload => Some("dropped the oldest images".into()),
+            TierName::MechanicalFold => {
+                let Folded { shadowed_nodes, start, end, .. } = self.folded.as_ref()?;
+                Some(format!("folded {shadowed_nodes} messages (seq {start} to {end}) into a digest"))
+            }
+            TierName::OversizedMessage => match self.cuts.as_slice() {
+                [cut] => Some(format!("cut seq {} to an excerpt", cut.start_seq)),
+                cuts => Some(format!("cut {} oversize messages to excerpts", cuts.len())),
+            },
+        };
+        let deeds: Vec<String> = self.tiers.iter().filter_map(deed).collect();
+        let (before, after) = (self.before.tokens, self.after.tokens);
+        format!("From {before} to {after} tokens, for {}: {}.", describe(&self.window), deeds.join(", then "))
+    }
+}

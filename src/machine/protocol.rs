@@ -1,0 +1,216 @@
+//! What a shell says to the machine, and what it is told to do.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Mark, Outcome, RewindError, Rewound, Status};
+use crate::budget::Route;
+use crate::recall::{Recall, Recalled};
+use crate::text::Failure;
+use crate::wire::{Seq, Transaction};
+
+/// What the shell's host has and knows. The default is a closed log: no pruner, no compactor, no model.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Host {
+    /// The session is running, so its output reserve can be lowered.
+    pub live: bool,
+    /// The shell can carry out [`Command::Prune`].
+    pub pruner: bool,
+    /// The shell can carry out [`Command::Compact`].
+    pub compactor: bool,
+    /// The shell can carry out [`Command::WriteReport`].
+    pub model: bool,
+    /// The route of the next request, where it may differ from the log's.
+    pub route: Option<Route>,
+    /// The window that the host declares for that route.
+    pub declared_window: Option<u64>,
+    /// The window as the user gave it. It outranks every other.
+    pub given_window: Option<u64>,
+}
+
+/// Something that happened, or that somebody asks for.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Input<'a> {
+    /// The newest request failed. Ends in [`Command::Retry`] or [`Command::Pass`].
+    Failed(Failure),
+    /// A step is about to start. Ends in [`Command::Enter`].
+    Step {
+        /// The messages that it brings, which are not on the surface yet.
+        #[serde(borrow)]
+        incoming: Vec<&'a RawValue>,
+    },
+    /// Rescue the session now. Ends in [`Command::Done`].
+    Rescue {
+        /// Also when it fits.
+        force: bool,
+    },
+    /// Fold without the rest of the ladder. Ends in [`Command::Done`].
+    Fold {
+        /// The first and last node to fold; otherwise the oldest history.
+        span: Option<(Seq, Seq)>,
+    },
+    /// Describe the session. Gives [`Command::Status`].
+    Status {
+        /// Also work out what a rescue would do, which reads text.
+        preview: bool,
+    },
+    /// Search or read folded text. Gives [`Command::Recalled`].
+    Recall(Recall),
+    /// An exploration starts here. Ends in [`Command::Marks`].
+    Mark {
+        /// What it is for. It will head the report.
+        objective: Option<String>,
+    },
+    /// Gives [`Command::Marks`].
+    LatestMark,
+    /// Count a mark as used, without folding. Ends in [`Command::Marks`].
+    CompleteFold {
+        /// The mark. An unknown one changes nothing.
+        id: u64,
+    },
+    /// Fold the exploration since the newest mark. Ends in [`Command::Rewound`] or [`Command::RewindFailed`].
+    Rewind,
+    /// The turn is about to end. Gives [`Command::Inject`] or [`Command::Pass`].
+    TurnStopping,
+    /// A command with a ticket has been carried out, and the events that it caused have been appended.
+    Reply {
+        /// The command's ticket.
+        ticket: Ticket,
+        /// How it went.
+        reply: Reply,
+    },
+}
+
+/// Ties a [`Reply`] to its command, so that tool calls may overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ticket(pub(super) u32);
+
+/// How a command went.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Reply {
+    /// It was carried out.
+    Done,
+    /// It failed with this message, perhaps halfway.
+    Failed(String),
+    /// The caller no longer waits.
+    Cancelled,
+    /// The model's whole report.
+    Report(String),
+    /// The model's report was cut off at its output limit.
+    CutOff,
+}
+
+/// What the shell does next. A command with a ticket wants an [`Input::Reply`]; any other ends the exchange.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "do", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Command {
+    /// T1: run the host's tool-result pruner.
+    Prune {
+        /// For the reply.
+        ticket: Ticket,
+    },
+    /// T2: run the host's compaction, as for an overflow.
+    Compact {
+        /// For the reply.
+        ticket: Ticket,
+    },
+    /// Append these events, or fail if the log has moved on from their first seq.
+    Commit {
+        /// For the reply.
+        ticket: Ticket,
+        /// The events.
+        transaction: Transaction,
+    },
+    /// Reserve at most this much output in later requests on this route.
+    LowerReserve {
+        /// For the reply.
+        ticket: Ticket,
+        /// The route.
+        route: Route,
+        /// The most output to reserve.
+        max_tokens: u64,
+    },
+    /// Ask a model for a report, with the session's system prompt and tools, and without reasoning.
+    WriteReport {
+        /// For the reply.
+        ticket: Ticket,
+        /// The model to ask.
+        route: Route,
+        /// The surface nodes to show it, in order.
+        seqs: Vec<Seq>,
+        /// The user message that follows them.
+        instruction: String,
+        /// The longest report.
+        max_tokens: u64,
+    },
+    /// Store this text as the session's mark store.
+    SaveMarks {
+        /// For the reply.
+        ticket: Ticket,
+        /// What to hand to [`Machine::load_marks`](super::Machine::load_marks) after a restart.
+        store: String,
+    },
+    /// Send the failed request again.
+    Retry {
+        /// What was done.
+        outcome: Box<Outcome>,
+    },
+    /// Let the host carry on as it would, with its own error if it has one.
+    Pass {
+        /// Why a failure was not rescued.
+        outcome: Option<Box<Outcome>>,
+    },
+    /// Start the step.
+    Enter {
+        /// The messages to bring in place of the incoming ones, where one had to be cut.
+        messages: Option<Vec<Box<RawValue>>>,
+        /// What was done, unless the step fits as it is.
+        outcome: Option<Box<Outcome>>,
+    },
+    /// Add this message to the turn, which keeps it going.
+    Inject {
+        /// A user-role message in the log's format.
+        message: serde_json::Value,
+    },
+    /// A rescue or a fold on request has ended.
+    Done {
+        /// What was done.
+        outcome: Box<Outcome>,
+    },
+    /// The session, described.
+    Status {
+        /// The description.
+        status: Box<Status>,
+    },
+    /// Folded text.
+    Recalled {
+        /// What was found or read.
+        recalled: Recalled,
+    },
+    /// The state of the marks.
+    Marks {
+        /// The newest mark, used or not.
+        latest: Option<Mark>,
+        /// Whether it can still be rewound to.
+        active: bool,
+    },
+    /// An exploration was folded.
+    Rewound {
+        /// What was folded.
+        rewound: Rewound,
+    },
+    /// Nothing was folded, and the mark is as it was.
+    RewindFailed {
+        /// Why, for a program.
+        code: RewindError,
+        /// Why, and what to do, starting with the code.
+        message: String,
+    },
+}

@@ -1,9 +1,34 @@
 //! The facts of a span, and their rendering.
+//!
+//! [`timeline`] reads the original events. [`requests`], [`files`], [`errors`], [`account`] and [`names`]
+//! each offer what they find there, [`layout`] shares the room among them, and [`quoting`] keeps every
+//! folded text a mere text.
+
+mod account;
+mod call;
+mod errors;
+mod files;
+mod layout;
+mod names;
+mod outcome;
+mod quoting;
+mod requests;
+mod section;
+mod timeline;
+mod wording;
 
 use serde::{Deserialize, Serialize};
 
+use self::layout::Draft;
+pub(crate) use self::quoting::quote;
+use self::section::Scale;
+use self::timeline::Timeline;
 use crate::session::{History, Node};
+use crate::text::estimate;
 use crate::wire::Seq;
+
+const OPEN: &str = "<ctxfold-digest v=\"1\">";
+const CLOSE: &str = "</ctxfold-digest>";
 
 /// The language of a digest's headings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,15 +64,29 @@ pub(crate) enum Occasion<'a> {
     Rewind { objective: Option<&'a str>, report: Option<&'a str> },
 }
 
-/// The framed text that replaces the folded nodes.
+/// The framed text that replaces the folded nodes. Only a budget too small for the bare frame is exceeded.
 pub(crate) fn digest(history: History, brief: &Brief) -> String {
-    let requests = history.originals(brief.folded).into_iter().filter(|node| node.from_user);
-    let texts: Vec<_> =
-        requests.filter_map(|node| Some(history.message(node)?.text().into_owned())).collect();
-    crate::text::excerpt(texts.join("\n"), &crate::text::ExcerptOptions::new(brief.tokens))
+    let timeline = Timeline::read(history, brief);
+    let notice = wording::notice(brief, &timeline);
+    let frame = |body: &str| format!("{OPEN}\n{notice}\n{body}{CLOSE}");
+    let scale = Scale::new(brief.tokens.saturating_sub(estimate(frame(""))), brief.max_chars);
+    let draft = Draft::new(&timeline, brief, scale);
+    let mut room = scale.room;
+    loop {
+        // The estimate of a whole is not quite the sum of its parts'.
+        let text = frame(&draft.lay_out(room));
+        let excess = estimate(&text).saturating_sub(brief.tokens);
+        if excess == 0 || room == 0 {
+            return text;
+        }
+        room = room.saturating_sub(excess + room / 50);
+    }
 }
 
 /// The line that replaces a span whose digest stands further down.
-pub(crate) fn pointer(first: Seq, last: Seq, _language: Language) -> String {
-    format!("[ctxfold: events {first} to {last} are folded into the record below.]")
+pub(crate) fn pointer(first: Seq, last: Seq, language: Language) -> String {
+    match language {
+        Language::En => format!("[ctxfold: seq {first} to {last} are folded into the record below.]"),
+        Language::Zh => format!("[ctxfold：seq {first} 至 {last} 已折叠到下方的记录中。]"),
+    }
 }

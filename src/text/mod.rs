@@ -3,7 +3,9 @@
 mod classify;
 mod estimate;
 mod excerpt;
+mod redact;
 
 pub use classify::{Cause, Classification, Classifier, Failure, Unit};
 pub use estimate::estimate;
 pub use excerpt::{ExcerptOptions, excerpt};
+pub(crate) use redact::{pattern, redact, redact_part};

@@ -9,6 +9,7 @@ mod digest;
 mod machine;
 mod plan;
 mod recall;
+pub mod repair;
 mod session;
 #[cfg(test)]
 mod testing;

@@ -5,6 +5,7 @@
 mod history;
 mod node;
 mod pairing;
+pub(crate) mod rules;
 mod surface;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ pub use history::Log;
 pub use node::Counter;
 pub(crate) use node::{Id, Meter, Node, Size};
 pub(crate) use pairing::{Span, Units};
+use rules::{Finding, Rules};
 pub(crate) use surface::Surface;
 
 use crate::wire::{At, Body, Bracket, Error, Event, Header, Kind, Message, Op, Seq, Writer};
@@ -35,6 +37,9 @@ pub(crate) struct Session {
     pub fixed: Size,
     /// The newest reply. What follows it, the model has not seen.
     pub last_reply: Option<Seq>,
+    /// The first fault for which the host refuses the log. Resuming can withdraw one: see [`rules`].
+    pub fault: Option<Finding>,
+    pub rules: Rules,
     /// The reply of the open step, whose calls may still be running.
     running: Option<Seq>,
     /// Queued messages that have not reached the surface: their inbox event and their size in bytes.
@@ -44,6 +49,8 @@ pub(crate) struct Session {
 impl Session {
     pub fn new(header: Header, meter: Meter) -> Self {
         Self {
+            fault: None,
+            rules: Rules::new(header.format),
             header,
             meter,
             surface: Surface::default(),
@@ -65,6 +72,9 @@ impl Session {
     pub fn apply(&mut self, event: &Event) -> Result<(), Error> {
         if event.seq != self.next_seq {
             return Err(Error::SeqGap { expected: self.next_seq, found: event.seq });
+        }
+        if self.rules.judge(event, &self.surface)? {
+            self.fault = self.rules.first_finding();
         }
         match &event.body {
             Body::Node { message, op, .. } => self.add(event.seq, message, *op)?,

@@ -94,6 +94,12 @@ impl Surface {
         self.slots.push(Slot { node, visible: true, previous, next });
     }
 
+    /// The visible nodes from `start` to `end`, if that is a span of the surface.
+    pub(super) fn between(&self, start: Seq, end: Seq) -> Option<Vec<&Node>> {
+        let nodes = self.span(start, end)?.into_iter().filter_map(|index| self.slots.get(index));
+        Some(nodes.map(|slot| &slot.node).collect())
+    }
+
     fn span(&self, start: Seq, end: Seq) -> Option<Vec<usize>> {
         let (start, end) = (self.visible_index(start)?, self.visible_index(end)?);
         let origin = |index| self.slots.get(index).map(|slot: &Slot| slot.node.origin);

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Message, Seq};
+use super::facts::Suspicion;
+use super::{Fact, Message, Seq};
 use crate::text::Failure;
 
 #[derive(Debug)]
@@ -12,6 +13,8 @@ pub(crate) struct Event {
     pub count: u64,
     pub time: u64,
     pub body: Body,
+    pub fact: Fact,
+    pub(super) suspicion: Suspicion,
 }
 
 #[derive(Debug)]
@@ -57,7 +60,7 @@ pub(crate) enum Body {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub(crate) struct At {
     pub turn: u64,
     pub step: u64,
@@ -73,6 +76,8 @@ pub(crate) enum Op {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Bracket {
+    /// Empty in the oldest logs.
+    #[serde(default)]
     pub compaction_id: String,
     pub turn: Option<u64>,
     pub source_command_id: Option<String>,

@@ -59,6 +59,16 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Hint<T> {
     }
 }
 
+/// A turn or a step. Anything but a whole number is 0, which the load rules refuse.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Ordinal(pub u64);
+
+impl<'de> Deserialize<'de> for Ordinal {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get().parse().unwrap_or(0)))
+    }
+}
+
 /// The text that `JSON.stringify` would give, but for the order of keys.
 pub(super) fn compact(raw: &RawValue) -> String {
     serde_json::from_str::<serde_json::Value>(raw.get())

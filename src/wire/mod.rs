@@ -1,13 +1,16 @@
 //! Host events in, transactions out. No other layer knows format versions.
 
 mod event;
+mod facts;
 mod header;
 mod json;
 mod message;
 mod read;
 mod transaction;
+mod vocabulary;
 
 pub(crate) use event::{At, Body, Bracket, Event, Op, Priced, Todo, TodoStatus};
+pub(crate) use facts::{Fact, Flaw, Price, Replacement, Run};
 pub use header::{Format, Header};
 pub use json::MAX_NESTING;
 pub(crate) use message::{Block, Image, Message};

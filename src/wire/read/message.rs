@@ -4,10 +4,12 @@ use serde::Deserialize;
 use serde::de::{Error as _, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::Row;
-use crate::wire::json::{self, Hint, Text};
+use super::{Row, at, compaction};
+use crate::wire::facts::Suspicion;
+use crate::wire::json::{self, Hint, Ordinal, Text};
 use crate::wire::transaction::own_kind;
-use crate::wire::{Block, Body, Error, Event, Image, Kind, Message, Op, Seq};
+use crate::wire::vocabulary::Formats;
+use crate::wire::{Block, Body, Error, Event, Fact, Flaw, Image, Kind, Message, Op, Replacement, Seq};
 
 #[derive(Clone, Copy)]
 pub(super) enum Role {
@@ -49,6 +51,11 @@ struct Data<B> {
     is_error: Option<bool>,
     #[serde(default)]
     usage: Hint<Usage>,
+    #[serde(default)]
+    turn: Ordinal,
+    #[serde(default)]
+    step: Ordinal,
+    role: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -154,6 +161,21 @@ fn image(raw: &RawValue) -> Option<Image> {
 }
 
 impl<B: AddTo> Data<B> {
+    fn suspicion(&self) -> Suspicion {
+        let message = self.message.as_deref().unwrap_or(self);
+        match (&message.id, message.source.as_ref().map(|source| source.kind.0.as_str())) {
+            // The oldest messages have neither, and the host supplies both.
+            (None, _) if message.role.is_none() => Suspicion::unless(Formats(0, 0), Flaw::NoId),
+            (id, _) if id.as_ref().is_none_or(|id| id.0.is_empty()) => {
+                Suspicion::unless(Formats::NONE, Flaw::NoId)
+            }
+            (_, Some("plugin")) => {
+                Suspicion::unless(Formats(0, 3), Flaw::Source("has the retired kind \"plugin\"".into()))
+            }
+            _ => Suspicion::default(),
+        }
+    }
+
     fn into_message(self, role: Role, op: Op) -> serde_json::Result<Message> {
         let data = match self.message {
             Some(message) => *message,
@@ -192,7 +214,7 @@ pub(super) fn node(row: &[u8], role: Role) -> serde_json::Result<Event> {
 }
 
 fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a [u8], role: Role) -> serde_json::Result<Event> {
-    let Row::<Data<B>> { seq, time, data, surface_op } = serde_json::from_slice(row)?;
+    let Row::<Data<B>> { seq, time, data, surface_op, source_event_seqs } = serde_json::from_slice(row)?;
     let op = match surface_op.ok_or_else(|| serde_json::Error::missing_field("surfaceOp"))? {
         SurfaceOp::Append(_) => Op::Append,
         SurfaceOp::Replace { start, end } => Op::Replace { start, end },
@@ -200,8 +222,46 @@ fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a [u8], role: Role) -> serde_j
     let prompt_tokens = data.usage.0.as_ref().map(|usage| {
         [usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens].map(u64::from).iter().sum()
     });
-    let body = Body::Node { message: data.into_message(role, op)?, op, prompt_tokens };
-    Ok(Event { seq, count: 1, time: time as u64, body })
+    let (at, suspicion) = (at(data.turn, data.step), data.suspicion());
+    let message = data.into_message(role, op)?;
+    let fact = match op {
+        Op::Append => {
+            let not_started = source_event_seqs.is_none() && is_not_started(&message, row);
+            Fact::Appended { at, not_started }
+        }
+        Op::Replace { .. } => Fact::Replacement(Box::new(Replacement {
+            at,
+            cites: source_event_seqs.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default(),
+            checkpoint: matches!(role, Role::User).then(|| compaction::checkpoint(row)).flatten(),
+        })),
+    };
+    Ok(Event { suspicion, ..Event::new(seq, time, (Body::Node { message, op, prompt_tokens }, fact)) })
+}
+
+/// The loader knows its own result for a call that never started by the id, the error and the exact text.
+fn is_not_started(message: &Message, row: &[u8]) -> bool {
+    const TEXT: &str = "The tool call was interrupted before the Harness recorded it as started. \
+                        Retry it if it is still needed.";
+    #[derive(Deserialize)]
+    struct Failed {
+        error: Cause,
+    }
+    #[derive(Deserialize)]
+    struct Cause {
+        name: String,
+        code: String,
+    }
+    let is_by = |cause: &str| {
+        let rest = message.id.as_ref()?.strip_prefix(cause)?.strip_prefix("-tool-result-")?;
+        rest.strip_prefix(message.answers.as_ref()?)?.strip_prefix('-')?.parse::<u64>().ok()
+    };
+    message.failed
+        && (is_by("forked").is_some()
+            || is_by("interrupted").is_some()
+                && matches!(&*message.blocks, [Block::Text(text)] if text == TEXT))
+        && serde_json::from_slice::<Row<Failed>>(row).is_ok_and(|Row { data: Failed { error }, .. }| {
+            error.name == "ToolNotStartedError" && error.code == "TOOL_NOT_STARTED"
+        })
 }
 
 impl Message {
@@ -217,8 +277,12 @@ impl Message {
 pub(super) struct Splice<'a> {
     #[serde(borrow, default)]
     inserted: Vec<&'a RawValue>,
+    #[serde(borrow)]
+    target: Option<&'a RawValue>,
 }
 
-pub(super) fn inbox(splice: Splice) -> Body {
-    Body::Inbox(splice.inserted.into_iter().filter_map(|raw| Message::incoming(raw).ok()).collect())
+pub(super) fn inbox(splice: Splice) -> (Body, Fact) {
+    let is_next_turn = splice.target.is_some_and(|target| target.get() == r#""next-turn""#);
+    let fact = if is_next_turn && !splice.inserted.is_empty() { Fact::NextTurnQueued } else { Fact::None };
+    (Body::Inbox(splice.inserted.into_iter().filter_map(|raw| Message::incoming(raw).ok()).collect()), fact)
 }

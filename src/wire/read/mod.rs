@@ -1,5 +1,6 @@
 //! From a row's bytes to an [`Event`]. What the engine never needs, such as streams, is skipped unread.
 
+mod compaction;
 mod message;
 mod request;
 
@@ -7,28 +8,31 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
-use super::json::{self, Hint, Text};
-use super::{Body, Error, Event, Seq, Todo, TodoStatus};
+use super::facts::{Admitted, Suspicion};
+use super::json::{self, Hint, Ordinal, Text};
+use super::vocabulary::{self, Formats};
+use super::{At, Body, Error, Event, Fact, Flaw, Seq, Todo, TodoStatus};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Row<D> {
+struct Row<'a, D> {
     #[serde(alias = "seq0")]
     seq: Seq,
     #[serde(alias = "time0")]
     time: f64,
     data: D,
     surface_op: Option<message::SurfaceOp>,
-}
-
-impl<D> Row<D> {
-    fn event(self, body: impl FnOnce(D) -> Body) -> Event {
-        Event { seq: self.seq, count: 1, time: self.time as u64, body: body(self.data) }
-    }
+    #[serde(borrow)]
+    source_event_seqs: Option<&'a RawValue>,
 }
 
 impl Event {
+    fn new(seq: Seq, time: f64, (body, fact): (Body, Fact)) -> Self {
+        Self { seq, count: 1, time: time as u64, body, fact, suspicion: Suspicion::default() }
+    }
+
     pub fn parse(row: &[u8]) -> Result<Self, Error> {
         json::check_limits(row)?;
         parse(row).map_err(|error| Error::Corrupt(json::describe(&error)))
@@ -36,6 +40,22 @@ impl Event {
 }
 
 fn parse(row: &[u8]) -> serde_json::Result<Event> {
+    #[derive(Deserialize)]
+    struct Marked {
+        #[serde(default)]
+        ignorable: Hint<bool>,
+    }
+    let kind = event_type(row)?;
+    let mut event = parse_as(&kind, row)?;
+    let (by, _) = vocabulary::lookup(&kind);
+    if by != Formats::ALL && event.suspicion.0.is_none() && !matches!(event.fact, Fact::InStep(_)) {
+        let ignorable = serde_json::from_slice::<Marked>(row)?.ignorable.0 == Some(true);
+        event.suspicion.0 = Some(Box::new((Flaw::UnknownType(kind.into()), Admitted { by, ignorable })));
+    }
+    Ok(event)
+}
+
+fn parse_as(kind: &str, row: &[u8]) -> serde_json::Result<Event> {
     #[derive(Deserialize)]
     struct Turn {
         turn: u64,
@@ -46,7 +66,7 @@ fn parse(row: &[u8]) -> serde_json::Result<Event> {
     struct Title {
         title: Text,
     }
-    match &*event_type(row)? {
+    match kind {
         "turn/start" => read(row, |data: Turn| Body::TurnStart(data.turn)),
         "turn/end" => read(row, |data: Turn| Body::TurnEnd {
             turn: data.turn,
@@ -56,16 +76,23 @@ fn parse(row: &[u8]) -> serde_json::Result<Event> {
         "step/end" => read(row, Body::StepEnd),
         "system/message" => message::node(row, message::Role::System),
         "developer/message" => message::node(row, message::Role::Developer),
-        "user/message" => message::node(row, message::Role::User),
+        "user/message" | "steering/message" => message::node(row, message::Role::User),
         "assistant/message" => message::node(row, message::Role::Assistant),
         "tool/result" => message::node(row, message::Role::Tool),
-        "agent/inbox/spliced" => read(row, message::inbox),
-        "assistant/attempt" => read(row, request::attempt),
-        "assistant/chunk" => read(row, request::chunk),
-        "request/header" => read(row, request::header),
-        "request/context" => read(row, request::context),
-        "compaction/start" => read(row, Body::CompactionStart),
-        "compaction/end" => read(row, Body::CompactionEnd),
+        "agent/inbox/spliced" => read_both(row, message::inbox),
+        "assistant/attempt" => read_both(row, request::attempt),
+        "assistant/chunk" => read_both(row, request::chunk),
+        "request/header" => read_both(row, |data| (request::header(data), Fact::InTurn)),
+        "request/context" => read_both(row, |data| (request::context(data), Fact::InTurn)),
+        "tool/call" => read_both(row, call),
+        "tool/ptc-dispatch-start"
+        | "tool/ptc-dispatch"
+        | "tool/code-dispatch-start"
+        | "tool/code-dispatch" => read_both(row, |_: IgnoredAny| (Body::Other, Fact::InTurn)),
+        "compaction/summary" | "compact/summary" => read_both(row, compaction::summary),
+        "compaction/prune" | "compact/prune" => read_both(row, compaction::prune),
+        "compaction/start" | "compact/start" => read(row, Body::CompactionStart),
+        "compaction/end" | "compact/end" => read_both(row, compaction::end),
         "image/offload" => read(row, offload),
         "todo/write" => read(row, todos),
         "session/title" => {
@@ -78,11 +105,35 @@ fn parse(row: &[u8]) -> serde_json::Result<Event> {
 }
 
 fn read<'a, D: Deserialize<'a>>(row: &'a [u8], body: impl FnOnce(D) -> Body) -> serde_json::Result<Event> {
-    Ok(serde_json::from_slice::<Row<D>>(row)?.event(body))
+    read_both(row, |data| (body(data), Fact::None))
+}
+
+fn read_both<'a, D: Deserialize<'a>>(
+    row: &'a [u8],
+    both: impl FnOnce(D) -> (Body, Fact),
+) -> serde_json::Result<Event> {
+    let Row { seq, time, data, .. } = serde_json::from_slice(row)?;
+    Ok(Event::new(seq, time, both(data)))
+}
+
+fn at(turn: Ordinal, step: Ordinal) -> At {
+    At { turn: turn.0, step: step.0 }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Call {
+    turn: Ordinal,
+    step: Ordinal,
+    call_id: Text,
+}
+
+fn call(data: Call) -> (Body, Fact) {
+    (Body::Other, Fact::Call { at: at(data.turn, data.step), id: data.call_id.0 })
 }
 
 /// The host writes the type first, which saves a pass over the row.
-fn event_type(row: &[u8]) -> serde_json::Result<Cow<'_, str>> {
+pub(super) fn event_type(row: &[u8]) -> serde_json::Result<Cow<'_, str>> {
     #[derive(Deserialize)]
     struct Typed {
         #[serde(rename = "type")]
@@ -100,9 +151,14 @@ fn packed(row: &[u8]) -> serde_json::Result<Event> {
     struct Chunks {
         #[serde(alias = "args")]
         texts: Vec<IgnoredAny>,
+        #[serde(default)]
+        turn: Ordinal,
+        #[serde(default)]
+        step: Ordinal,
     }
-    let row: Row<Chunks> = serde_json::from_slice(row)?;
-    Ok(Event { count: row.data.texts.len() as u64, ..row.event(|_| Body::Other) })
+    let Row::<Chunks> { seq, time, data, .. } = serde_json::from_slice(row)?;
+    let event = Event::new(seq, time, (Body::Other, Fact::InStep(at(data.turn, data.step))));
+    Ok(Event { count: data.texts.len() as u64, ..event })
 }
 
 #[derive(Deserialize)]

@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::at;
 use crate::text::Failure;
-use crate::wire::Body;
-use crate::wire::json::{self, Hint, Text};
+use crate::wire::json::{self, Hint, Ordinal, Text};
+use crate::wire::{Body, Fact};
 
 #[derive(Deserialize)]
 pub(super) struct Request<'a> {
@@ -74,6 +75,10 @@ impl Reason {
 #[derive(Deserialize)]
 pub(super) struct Record {
     chunk: Option<Chunk>,
+    #[serde(default)]
+    turn: Ordinal,
+    #[serde(default)]
+    step: Ordinal,
 }
 
 #[derive(Deserialize)]
@@ -92,12 +97,18 @@ impl Record {
 pub(super) struct Attempt {
     #[serde(default)]
     stream: Vec<Record>,
+    #[serde(default)]
+    turn: Ordinal,
+    #[serde(default)]
+    step: Ordinal,
 }
 
-pub(super) fn chunk(record: Record) -> Body {
-    record.failure().map_or(Body::Other, Body::Failed)
+pub(super) fn chunk(record: Record) -> (Body, Fact) {
+    let fact = Fact::InStep(at(record.turn, record.step));
+    (record.failure().map_or(Body::Other, Body::Failed), fact)
 }
 
-pub(super) fn attempt(attempt: Attempt) -> Body {
-    attempt.stream.into_iter().find_map(Record::failure).map_or(Body::Other, Body::Failed)
+pub(super) fn attempt(attempt: Attempt) -> (Body, Fact) {
+    let fact = Fact::InStep(at(attempt.turn, attempt.step));
+    (attempt.stream.into_iter().find_map(Record::failure).map_or(Body::Other, Body::Failed), fact)
 }

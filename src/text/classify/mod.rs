@@ -1,6 +1,17 @@
 //! What a server's error means.
 
+mod figures;
+mod judge;
+mod lexer;
+mod vocabulary;
+
+use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+
+/// How much of a failure's text is read. Servers that echo the prompt do so after their complaint.
+const MAX_TEXT_BYTES: usize = 16 << 10;
+/// The largest compiled user pattern.
+const MAX_PATTERN_BYTES: usize = 1 << 20;
 
 /// A failed request, as the host reports it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,9 +88,18 @@ pub struct Classification {
 }
 
 /// Reads failures.
+///
+/// ```
+/// use ctxfold::text::{Cause, Classifier, Failure};
+///
+/// let message = "Your conversation has 140,213 tokens, more than the 128k context allows.".into();
+/// let reading = Classifier::default().classify(&Failure { message, code: None, status: Some(400) });
+/// assert_eq!((reading.kind, reading.limit, reading.requested), (Cause::Context, Some(128_000), Some(140_213)));
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Classifier {
-    extra: Vec<regex::Regex>,
+    /// Each with its index in the user's list.
+    extra: Vec<(usize, Regex)>,
     lane_refusals: Vec<String>,
 }
 
@@ -87,21 +107,38 @@ impl Classifier {
     /// Adds a user's patterns. Each one that does not compile yields a `config:` warning.
     pub fn new(extra_patterns: &[String], lane_refusal_patterns: &[String]) -> (Self, Vec<String>) {
         let (mut extra, mut warnings) = (Vec::new(), Vec::new());
-        for pattern in extra_patterns {
-            match regex::RegexBuilder::new(pattern).case_insensitive(true).build() {
-                Ok(regex) => extra.push(regex),
-                Err(_) => warnings.push(format!("config: extraPatterns: {pattern:?} does not compile")),
-            }
+        for (index, pattern) in extra_patterns.iter().enumerate() {
+            let fault =
+                match RegexBuilder::new(pattern).case_insensitive(true).size_limit(MAX_PATTERN_BYTES).build()
+                {
+                    Ok(regex) if regex.is_match("") => "matches every failure; make it narrower",
+                    Ok(regex) => {
+                        extra.push((index, regex));
+                        continue;
+                    }
+                    Err(_) => "does not compile; write it without look-around or back-references",
+                };
+            warnings.push(format!("config: extraPatterns[{index}] is ignored: {pattern:?} {fault}"));
         }
-        let lane_refusals = lane_refusal_patterns.iter().map(|pattern| pattern.to_lowercase()).collect();
-        (Self { extra, lane_refusals }, warnings)
+        let lane_refusals = lane_refusal_patterns.iter().filter(|pattern| !pattern.trim().is_empty());
+        (
+            Self { extra, lane_refusals: lane_refusals.map(|pattern| pattern.to_lowercase()).collect() },
+            warnings,
+        )
     }
 
     /// Names the cause of a failure, and reads its figures.
     pub fn classify(&self, failure: &Failure) -> Classification {
-        let overflow = failure.code.as_deref() == Some("CONTEXT_WINDOW_EXCEEDED")
-            || self.extra.iter().any(|pattern| pattern.is_match(&failure.message));
-        Classification { kind: if overflow { Cause::Context } else { Cause::Other }, ..Default::default() }
+        let text =
+            failure.message.get(..failure.message.floor_char_boundary(MAX_TEXT_BYTES)).unwrap_or_default();
+        let matches = |pattern: &Regex| {
+            pattern.is_match(text) || failure.code.as_deref().is_some_and(|code| pattern.is_match(code))
+        };
+        judge::judge(
+            failure,
+            text,
+            self.extra.iter().find(|(_, pattern)| matches(pattern)).map(|(index, _)| *index),
+        )
     }
 
     /// Whether an error of the host's compaction says that another party owns compaction.
@@ -110,3 +147,6 @@ impl Classifier {
         self.lane_refusals.iter().any(|pattern| text.contains(pattern))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -11,10 +11,11 @@ use super::{Language, OPEN};
 use crate::text::redact;
 use crate::wire::{Kind, Seq, Todo, TodoStatus};
 
-const MAX_ACTIONS: usize = 60;
-/// Among this many newest actions, those that the lists of files already show are listed too.
+const MAX_ACTIONS: usize = 40;
+/// Among this many newest actions, routine ones are listed too.
 const LAST_ACTIONS: usize = 10;
-const MAX_CONCLUSIONS: usize = 16;
+const MAX_DECLINED: usize = 12;
+const MAX_CONCLUSIONS: usize = 12;
 const MAX_SUMMARIES: usize = 12;
 const MAX_TODOS: usize = 60;
 
@@ -85,27 +86,52 @@ impl Account<'_> {
         };
         let runs = steps.chunk_by(same).enumerate().filter_map(|(age, run)| {
             let step = run.first()?;
-            let is_routine = matches!(step.deed, Deed::Change(_) | Deed::Read(_) | Deed::Search(_));
-            let is_worth_it = age < LAST_ACTIONS || !is_routine || step.outcome == Outcome::Declined;
-            (is_worth_it || self.timeline.is_rewind && matches!(step.deed, Deed::Search(_)))
-                .then_some((step, run.len()))
+            // Searches are what an exploration consists of.
+            let explores = self.timeline.is_rewind && !matches!(step.deed, Deed::Change(_) | Deed::Read(_));
+            (age < LAST_ACTIONS || explores || !step.deed.is_routine()).then_some((step, run.len()))
         });
-        let entries = runs.take(MAX_ACTIONS).map(|(step, times)| self.action(step, times));
-        let section = Section::new(Topic::Actions, entries);
+        let runs: Vec<_> = runs.take(MAX_ACTIONS).collect();
         let calls = self.timeline.originals.iter().filter(|node| node.kind == Kind::Result).count();
+        let total = calls.saturating_sub(runs.iter().map(|(_, times)| times - 1).sum()).max(runs.len());
         Section {
-            total: if section.total == MAX_ACTIONS { calls.max(MAX_ACTIONS) } else { section.total },
-            ..section
+            total,
+            ..Section::new(Topic::Actions, runs.into_iter().map(|(step, times)| self.action(step, times)))
         }
+    }
+
+    /// The reason is often the user's own, but it comes in a tool's result, so it stays apart from the requests.
+    pub fn declined(&self) -> Section {
+        let steps = self
+            .timeline
+            .folded_steps()
+            .filter(|step| step.outcome == Outcome::Declined && !step.output.is_empty());
+        let entries = steps.take(MAX_DECLINED).map(|step| {
+            let reason = ["the user said:", "feedback:"].iter().find_map(|lead| step.output.split_once(lead));
+            let reason = reason.map(|(_, reason)| format!("  > {}\n", line(reason, 500))).unwrap_or_default();
+            Entry {
+                place: step.answered.0,
+                text: format!("- [{}] {}\n{reason}", step.answered, self.call(step)),
+            }
+        });
+        Section::new(Topic::Declined, entries)
+    }
+
+    fn call(&self, step: &Step) -> String {
+        let (tool, subject) = match &step.deed {
+            Deed::Change(path) => (self.language.pick("change", "修改"), &**path),
+            Deed::Read(path) => (self.language.pick("read", "读取"), &**path),
+            Deed::Plan(plan) => (&*step.tool, plan.trim().lines().next().unwrap_or_default()),
+            deed => (&*step.tool, deed.subject()),
+        };
+        format!("{}: {}", line(tool, 60), self.root.line(subject, 140))
     }
 
     fn action(&self, step: &Step, times: usize) -> Entry {
         let seq =
             if matches!(step.deed, Deed::Change(_) | Deed::Plan(_)) { step.called } else { step.answered };
-        let subject = step.deed.subject();
-        let mut text = format!("- [{seq}] {}: {}", line(&step.tool, 60), self.root.line(subject, 140));
-        if let Deed::Run { purpose: Some(purpose), .. } = &step.deed
-            && subject.len() > 140
+        let mut text = format!("- [{seq}] {}", self.call(step));
+        if let Deed::Run { command, purpose: Some(purpose) } = &step.deed
+            && command.len() > 140
         {
             text += &format!(" ({})", line(purpose, 100));
         }
@@ -113,30 +139,24 @@ impl Account<'_> {
             text += &format!(" ×{times}");
         }
         text.extend(step.outcome.label(self.language).map(|label| format!(" ({label})")));
-        // A short answer is cheaper to give than to recall. After a refusal, the user's reason comes last.
-        let answer = match (&step.deed, step.outcome) {
-            (_, Outcome::Declined) => {
-                step.output.trim().split_once('\n').map(|(_, reason)| reason.to_owned())
-            }
-            (Deed::Run { .. } | Deed::Other(_), Outcome::Passed)
-                if step.output.len() <= 200 && !self.timeline.is_rewind =>
-            {
-                Some(content(&redact(&step.output)).collect::<Vec<_>>().join(" | "))
-            }
-            _ => None,
-        };
-        text.extend(answer.filter(|it| !it.is_empty()).map(|it| format!(" → {}", self.root.line(&it, 300))));
+        // A short answer is cheaper to give than to recall.
+        let answers =
+            matches!(step.deed, Deed::Run { .. } | Deed::Other(_)) && step.outcome == Outcome::Passed;
+        if answers && step.output.len() <= 200 && !self.timeline.is_rewind {
+            let answer = content(&redact(&step.output)).collect::<Vec<_>>().join(" | ");
+            text.extend((!answer.is_empty()).then(|| format!(" → {}", self.root.line(&answer, 300))));
+        }
         Entry { place: step.answered.0, text: text + "\n" }
     }
 
-    /// The last few remarks, the replies that ended a turn, and what subagents reported.
+    /// The latest remarks, the replies that ended a turn, and what subagents reported.
     pub fn conclusions(&self) -> Section {
         let replies =
             self.timeline.recent.iter().filter(|said| !said.is_kept && said.node.kind == Kind::Assistant);
         let replies =
             replies.map(|said| (said.node, words(&said.message))).filter(|(_, text)| !text.trim().is_empty());
         let telling = replies.enumerate().filter(|(age, (node, text))| {
-            *age < 2 || node.calls.is_empty() && text.len() > 40 || text.len() > 300
+            *age == 0 || node.calls.is_empty() && text.len() > 40 || *age < 10 && text.len() > 200
         });
         let mut found: Vec<_> =
             telling.take(MAX_CONCLUSIONS).map(|(_, (node, text))| (node.seq, "", text)).collect();
@@ -146,10 +166,10 @@ impl Account<'_> {
                 && step.output.len() > 400
         });
         let subagent = self.language.pick("from a subagent", "来自子代理");
-        found.extend(delegated.take(3).map(|step| (step.answered, subagent, step.output.clone())));
+        found.extend(delegated.take(2).map(|step| (step.answered, subagent, step.output.clone())));
         found.sort_by_key(|(seq, ..)| std::cmp::Reverse(*seq));
         let entries = found.iter().enumerate().map(|(age, (seq, label, text))| {
-            let room = if age < 4 { self.scale.percent(5).min(700) } else { self.scale.percent(2).min(200) };
+            let room = if age < 4 { self.scale.percent(5).min(700) } else { self.scale.percent(3).min(300) };
             self.quotation(*seq, label, text, room)
         });
         Section::new(Topic::Conclusions, entries)

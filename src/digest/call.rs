@@ -70,6 +70,10 @@ impl Deed {
             (Some(path), _) if NEW_TEXT.iter().any(|key| arguments.0.contains_key(*key)) => {
                 Self::Change(path)
             }
+            // That it started says nothing of how it ends.
+            (_, Some(command)) if arguments.get("run_in_background") == Some(true) => {
+                Self::Other(command + " &")
+            }
             (_, Some(command)) => Self::Run { command, purpose: arguments.text(&["description"]) },
             _ => arguments
                 .intent(&tool)
@@ -86,6 +90,14 @@ impl Deed {
         KEYS.is_match(event)
     }
 
+    /// Whether it only looks at files or edits one, as most calls do.
+    pub fn is_routine(&self) -> bool {
+        match self {
+            Self::Run { command, .. } => stages(command).all(only_looks),
+            _ => matches!(self, Self::Read(_) | Self::Search(_) | Self::Change(_)),
+        }
+    }
+
     /// What the call was about, not yet redacted.
     pub fn subject(&self) -> &str {
         match self {
@@ -100,6 +112,27 @@ impl Deed {
             | Self::Other(text) => text,
             Self::Todos(_) | Self::Own => "",
         }
+    }
+}
+
+/// The commands of a chain, without changes of directory, filters and redirections of errors.
+pub(super) fn stages(command: &str) -> impl Iterator<Item = &str> {
+    let chain = command.split("&&").flat_map(|part| part.split(';')).take(16);
+    let bare = chain.filter_map(|stage| stage.split(" |").next()?.split(" 2>").next()).map(str::trim);
+    bare.filter(|stage| {
+        !stage.is_empty() && !stage.starts_with("cd ") && (!stage.starts_with("echo ") || stage.contains('>'))
+    })
+}
+
+/// Whether a command shows what is there, and tests or changes nothing.
+pub(super) fn only_looks(stage: &str) -> bool {
+    let mut words = stage.split_whitespace();
+    match words.next().unwrap_or_default() {
+        _ if stage.contains(" >") => false,
+        "cat" | "head" | "tail" | "grep" | "rg" | "ls" | "find" | "wc" | "diff" | "which" | "jq" => true,
+        "sed" => words.next() == Some("-n"),
+        "git" => matches!(words.next(), Some("diff" | "show" | "log" | "grep" | "status" | "blame")),
+        _ => false,
     }
 }
 

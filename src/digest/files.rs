@@ -1,13 +1,13 @@
 //! The files that were changed and read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Language;
 use super::call::Deed;
 use super::outcome::Outcome;
 use super::quoting::line;
 use super::section::Section;
-use super::timeline::Timeline;
+use super::timeline::{Step, Timeline};
 use super::wording::Topic;
 use crate::wire::Seq;
 
@@ -26,12 +26,22 @@ struct File<'a> {
 /// The files changed, those whose every edit failed, and those only read. What `report` names is left out.
 pub(super) fn sections(timeline: &Timeline, root: &Root, report: &str) -> [Section; 3] {
     let mut files = BTreeMap::new();
+    let is_change = |step: &&Step| matches!(step.deed, Deed::Change(_)) && step.outcome == Outcome::Passed;
+    let changed_in_view: BTreeSet<_> = timeline
+        .steps
+        .iter()
+        .filter(|step| step.is_kept)
+        .filter(is_change)
+        .map(|step| step.deed.subject())
+        .collect();
     for step in timeline.folded_steps() {
         let (Deed::Change(path) | Deed::Read(path)) = &step.deed else { continue };
         let file = files.entry(path).or_insert(File { path, changed: None, refused: None, read: None });
         match (&step.deed, step.outcome) {
             (Deed::Change(_), Outcome::Passed | Outcome::Unknown) => file.changed.get_or_insert(step.called),
-            (Deed::Change(_), _) => file.refused.get_or_insert(step.answered),
+            (Deed::Change(_), _) if !changed_in_view.contains(&**path) => {
+                file.refused.get_or_insert(step.answered)
+            }
             (_, Outcome::Passed) => file.read.get_or_insert(step.answered),
             _ => continue,
         };
@@ -73,17 +83,21 @@ impl Root {
             timeline.folded_steps().filter(|step| matches!(step.deed, Deed::Change(_) | Deed::Read(_)));
         let mut paths: Vec<_> = steps.take(300).map(|step| step.deed.subject()).collect();
         paths.sort_unstable();
-        paths.dedup();
+
         // In sorted order, a folder that holds most of the paths holds the middle one.
         let middle = paths.get(paths.len() / 2).filter(|path| paths.len() >= 6 && path.len() < 400);
         let folders = middle
             .into_iter()
             .flat_map(|path| path.rmatch_indices(['/', '\\']).filter_map(|(at, _)| path.get(..=at)));
         let holds_most = |folder: &&str| {
-            paths.iter().filter(|path| path.starts_with(folder)).count() * 5 >= paths.len() * 4
+            paths.iter().filter(|path| path.starts_with(folder)).count() * 10 >= paths.len() * 9
         };
-        let folder = folders.into_iter().find(holds_most).filter(|folder| folder.len() > 20);
-        Self(folder.map(|folder| line(folder.trim_end_matches(['/', '\\']), 400)))
+        // Its own name stays in the paths, where it tells most.
+        let parent = |folder: &str| {
+            Some(folder.get(..folder.trim_end_matches(['/', '\\']).rfind(['/', '\\'])?)?.to_owned())
+        };
+        let folder = folders.into_iter().find(holds_most).and_then(parent).filter(|folder| folder.len() > 20);
+        Self(folder.map(|folder| line(&folder, 400)))
     }
 
     /// The line that explains the mark.

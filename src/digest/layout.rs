@@ -1,24 +1,28 @@
 //! Sharing the room among the sections.
 
+use std::collections::BTreeMap;
+
 use super::account::Account;
 use super::files::{self, Root};
 use super::names::Names;
-use super::quoting::{ends, line};
+use super::quoting::line;
 use super::requests::Requests;
 use super::section::{Scale, Section};
 use super::timeline::Timeline;
 use super::wording::Topic;
 use super::{Brief, Language, Occasion, errors};
 
-/// Who may grow next, and to what percentage of the room. Every claim is cut to what is left and what it can use.
+/// After the requests' first claim: who may grow next, and to what percentage of the room. Every claim is
+/// cut to what is left and what it can use.
 const CLAIMS: &[(Topic, u64)] = &[
     (Topic::Objective, 30),
-    (Topic::Report, 80),
+    (Topic::Report, 100),
     (Topic::Changed, 15),
     (Topic::Names, 15),
     (Topic::Requests, 35),
     (Topic::OpenErrors, 6),
     (Topic::Todos, 6),
+    (Topic::Declined, 5),
     (Topic::Conclusions, 8),
     (Topic::Read, 4),
     (Topic::Unchanged, 3),
@@ -36,6 +40,7 @@ const CLAIMS: &[(Topic, u64)] = &[
     (Topic::Changed, 100),
     (Topic::OpenErrors, 100),
     (Topic::Todos, 100),
+    (Topic::Declined, 100),
     (Topic::Conclusions, 100),
     (Topic::Summaries, 100),
     (Topic::Plan, 100),
@@ -44,8 +49,6 @@ const CLAIMS: &[(Topic, u64)] = &[
     (Topic::Actions, 100),
     (Topic::ResolvedErrors, 100),
 ];
-/// What the requests may take before any of those claims, so that none is dropped.
-const REQUESTS_FIRST: u64 = 60;
 
 /// All that could be shown.
 pub(super) struct Draft {
@@ -64,14 +67,17 @@ impl Draft {
             Occasion::Rewind { objective, report } => (objective, report.filter(|it| !it.trim().is_empty())),
             Occasion::Rescue { .. } => (None, None),
         };
+        let requests = Requests::new(timeline, scale, language);
         let objective =
             objective.map(|it| line(it, scale.percent(50).min(1000) as usize)).filter(|it| !it.is_empty());
-        let report = report
-            .map(|it| scale.quotation("", &ends(it, 200_000), scale.percent(70)).trim_start().to_owned());
+        let objective = Section::listing(Topic::Objective, objective.map(|it| format!("> {it}\n")));
+        let taken = requests.first_claim(scale.room) + objective.fit(scale.room, scale, language).1;
+        let room = scale.percent(90).saturating_sub(taken + Topic::Report.cost(0, scale, language));
+        let report = report.map(|it| scale.quotation("", it, room).trim_start().to_owned());
         let root = if report.is_some() || scale.room < 1000 { Root::default() } else { Root::of(timeline) };
         let told = report.as_deref().unwrap_or_default();
 
-        let mut sections = vec![Section::listing(Topic::Objective, objective.map(|it| format!("> {it}\n")))];
+        let mut sections = vec![objective];
         sections.extend(files::sections(timeline, &root, told));
         sections.extend(errors::sections(timeline, &root, told, language));
         let names = if report.is_some() {
@@ -80,6 +86,7 @@ impl Draft {
         } else {
             let account = Account { timeline, root: &root, scale, language };
             sections.extend([
+                account.declined(),
                 account.plan(),
                 account.summaries(),
                 account.todos(),
@@ -88,7 +95,6 @@ impl Draft {
             ]);
             Names::rank(timeline)
         };
-        let requests = Requests::new(timeline, scale, language);
         Self { requests, sections, names, legend: root.legend(language), scale, language }
     }
 
@@ -96,10 +102,9 @@ impl Draft {
     pub fn lay_out(&self, room: u64) -> String {
         let Self { scale, language, .. } = *self;
         let Some(room) = room.checked_sub(scale.cost(&self.legend)) else { return String::new() };
-        let first =
-            self.requests.least().min(room * REQUESTS_FIRST / 100).max(self.requests.essential()).min(room);
+        let first = self.requests.first_claim(room);
         let names = scale.cost(&self.names.write(room / 3, "", scale, language));
-        let mut grants = std::collections::BTreeMap::from([(Topic::Requests, first)]);
+        let mut grants = BTreeMap::from([(Topic::Requests, first)]);
         let mut left = room - first;
         for &(topic, share) in CLAIMS {
             let granted = grants.entry(topic).or_default();

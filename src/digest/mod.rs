@@ -14,6 +14,8 @@ mod outcome;
 mod quoting;
 mod requests;
 mod section;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod wording;
 

@@ -1,21 +1,29 @@
 //! The identifiers, files and hashes that the agent is likely to need again and could not guess.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use regex::bytes::{NoExpand, Regex};
 
 use super::Language;
 use super::quoting::ends;
 use super::section::Scale;
 use super::timeline::{Said, Timeline};
 use super::wording::Topic;
+use crate::text::pattern;
 use crate::wire::{Block, Kind};
 
 /// How much text is searched: of one block, of all folded messages, and of all kept ones.
 const BLOCK_BYTES: usize = 40_000;
 const FOLDED_BYTES: usize = 700_000;
 const KEPT_BYTES: usize = 300_000;
-const MAX_NAMES: usize = 1500;
+const MAX_NAMES: usize = 700;
 /// A mention this many messages back counts half.
 const HALF_AGE: f64 = 20.0;
+
+/// The keys of a call's arguments, and escapes, whose letter would stick to the next name.
+static JSON_NOISE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\\\\n|\\[\\nrt]|[{,] ?"[\w-]+":"#));
+static TEXT_NOISE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\n|\x1b\[[\d;]*m"));
 
 /// Names, the likeliest first.
 pub(super) struct Names(Vec<String>);
@@ -53,7 +61,7 @@ impl Names {
     /// The section, with as many names as fit and none that `shown` already has.
     pub fn write(&self, room: u64, shown: &str, scale: Scale, language: Language) -> String {
         let mut known = BTreeSet::new();
-        each_name(shown, |name| _ = known.insert(name));
+        each_name(shown.as_bytes(), |name| _ = known.insert(name));
         let fresh: Vec<_> = self.0.iter().map(String::as_str).filter(|name| !known.contains(name)).collect();
         let heading = Topic::Names.heading(0, language);
         let write = |count: usize| match fresh.get(..count) {
@@ -67,7 +75,7 @@ impl Names {
 
 struct Text {
     /// Redacted, since a credential looks just like a name.
-    text: String,
+    text: Vec<u8>,
     age: usize,
     weight: f64,
 }
@@ -87,11 +95,9 @@ fn texts(timeline: &Timeline, is_kept: bool, mut bytes: usize) -> Vec<Text> {
                 (Block::Image(_) | Block::Other { .. }, _) => continue,
             };
             let Some(rest) = bytes.checked_sub(text.len().min(BLOCK_BYTES)) else { return texts };
-            let text = match block {
-                // Enough of JSON's escapes that no name begins with the `n` of a line break.
-                Block::Call { .. } => ends(text, BLOCK_BYTES).replace("\\n", " ").replace("\\t", " "),
-                _ => ends(text, BLOCK_BYTES),
-            };
+            let text = ends(text, BLOCK_BYTES);
+            let noise = if matches!(block, Block::Call { .. }) { &JSON_NOISE } else { &TEXT_NOISE };
+            let text = noise.replace_all(text.as_bytes(), NoExpand(b" ")).into_owned();
             texts.push(Text { text, age, weight });
             bytes = rest;
         }
@@ -100,9 +106,9 @@ fn texts(timeline: &Timeline, is_kept: bool, mut bytes: usize) -> Vec<Text> {
 }
 
 /// Finds `file.ext`, `snake_case`, `camelCase`, `kebab-case-1` and hashes.
-fn each_name<'a>(text: &'a str, mut found: impl FnMut(&'a str)) {
+fn each_name<'a>(text: &'a [u8], mut found: impl FnMut(&'a str)) {
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
-    let runs = text.as_bytes().split(|byte| !is_part(byte)).filter(|run| (6..=100).contains(&run.len()));
+    let runs = text.split(|byte| !is_part(byte)).filter(|run| (6..=100).contains(&run.len()));
     for run in runs.filter_map(|run| str::from_utf8(run).ok()).map(|run| run.trim_matches(['.', '-'])) {
         let is_file = |(stem, extension): (&str, &str)| {
             stem.len() >= 3

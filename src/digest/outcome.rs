@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::call::Deed;
+use super::call::{Deed, only_looks, stages};
 use super::quoting::{ends, line, quote};
 use crate::text::pattern;
 
@@ -30,9 +30,10 @@ pub(super) enum Outcome {
 impl Outcome {
     pub fn of(tool: &str, deed: &Deed, flagged: bool, output: &str) -> Self {
         static DECLINED: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"^(Error: )?[Tt]he user (doesn't want|rejected|denied|declined|chose)")
+            pattern(r"^(Error: )?[Tt]he user (doesn't want|rejected|denied|declined|chose|dismissed)")
         });
-        if flagged && DECLINED.is_match(output.as_bytes()) {
+        // The host does not flag a plan whose review was dismissed.
+        if (flagged || matches!(deed, Deed::Plan(_))) && DECLINED.is_match(output.as_bytes()) {
             return Self::Declined;
         }
         let runs = matches!(deed, Deed::Run { .. }) || tool == "job_output";
@@ -63,24 +64,6 @@ fn hides_a_failure(command: &str, output: &str) -> bool {
     VERDICT.is_match(tail) && !stages(command).all(only_looks)
 }
 
-/// The commands of a chain, without changes of directory, filters and redirections of errors.
-pub(super) fn stages(command: &str) -> impl Iterator<Item = &str> {
-    let chain = command.split("&&").flat_map(|part| part.split(';')).take(16);
-    let bare = chain.filter_map(|stage| stage.split(" |").next()?.split(" 2>").next()).map(str::trim);
-    bare.filter(|stage| !stage.is_empty() && !stage.starts_with("cd ") && !stage.starts_with("echo "))
-}
-
-/// Whether a command shows what is there, and tests or changes nothing.
-pub(super) fn only_looks(stage: &str) -> bool {
-    let mut words = stage.split_whitespace();
-    match words.next().unwrap_or_default() {
-        "cat" | "head" | "tail" | "grep" | "rg" | "ls" | "find" | "wc" | "diff" | "which" | "jq" => true,
-        "sed" => words.next() == Some("-n"),
-        "git" => matches!(words.next(), Some("diff" | "show" | "log" | "grep" | "status" | "blame")),
-        _ => false,
-    }
-}
-
 /// An output's lines, without blank ones and the shell's own marks.
 pub(super) fn content(output: &str) -> impl DoubleEndedIterator<Item = &str> {
     let lines = output.lines().map(str::trim);
@@ -95,8 +78,8 @@ pub(super) fn content(output: &str) -> impl DoubleEndedIterator<Item = &str> {
 pub(super) fn gist(output: &str, count: usize) -> Vec<String> {
     static SIGNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
-            r"(Error|Exception|\berror|ERROR|\bfatal|\bpanic)(\[\w+\]| TS\d+)?: *\S|panicked at|^--- FAIL|^FAILED |^CONFLICT|^E  |^\S+\.\w+:\d+:\d+:? \S",
-            r"(?i)\b(errors?|fail(ed|ure)?|cannot|could not|not (found|permitted|exist)|no such|denied)\b|\*\*\* |(?u:错误|失败)",
+            r"(Error|Exception|\berror|ERROR|\bfatal|\bpanic)(\[\w+\]| TS\d+)?: *\S|panicked at|^--- FAIL|^FAILED |^CONFLICT|^E  |^(\[\S+\] )?\S+\.\w+:\d+:\d+:? \S",
+            r"(?i)\berrors?([ :]|$)|\b(fail(ed|ure)?|cannot|could not|not (found|permitted|exist)|no such|denied)\b|\*\*\* |(?u:错误|失败)",
         ]
         .map(pattern)
     });
@@ -106,7 +89,10 @@ pub(super) fn gist(output: &str, count: usize) -> Vec<String> {
     for sign in &*SIGNS {
         for (at, text) in lines.iter().copied().enumerate().filter(|(_, text)| sign.is_match(text.as_bytes()))
         {
-            if chosen.len() < count && chosen.iter().all(|(_, known)| *known != text) {
+            if chosen.len() < count
+                && !text.starts_with("WARN")
+                && chosen.iter().all(|(_, known)| *known != text)
+            {
                 chosen.push((at, text));
             }
         }

@@ -6,6 +6,9 @@ use regex::bytes::Regex;
 
 use crate::text::{pattern, redact, redact_part};
 
+/// Stands where text was cut out.
+pub(super) const GAP: &str = "\n[…]\n";
+
 /// Makes a text safe inside any `<ctxfold-…>` frame, with the least change and on the same lines.
 ///
 /// Control codes go, and the `<` of a frame's tag or of a chat template's role marker becomes `‹`.
@@ -72,7 +75,7 @@ pub(super) fn ends(text: &str, bytes: usize) -> String {
         gaps().find_map(|gap| Some(tail.find(gap).filter(|at| *at < tail.len() / 3)? + gap.len_utf8()));
     let head = head_end.and_then(|at| head.get(..at)).unwrap_or(&head);
     let tail = tail_start.and_then(|at| tail.get(at..)).unwrap_or(&tail);
-    format!("{}\n[…]\n{}", head.trim_end(), tail.trim_start())
+    [head.trim_end(), GAP, tail.trim_start_matches('\n')].concat()
 }
 
 /// A redacted text as a Markdown quotation, under a label. Its own headings stay inside the quotation.

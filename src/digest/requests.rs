@@ -9,10 +9,11 @@ use regex::bytes::Regex;
 use super::Language;
 use super::call::Deed;
 use super::outcome::Outcome;
-use super::quoting::{block, ends, line};
+use super::quoting::{GAP, block, ends, line};
 use super::section::{Entry, Scale, Section};
 use super::timeline::{Timeline, words};
 use super::wording::Topic;
+use crate::session::Id;
 use crate::text::{ExcerptOptions, excerpt, pattern, redact};
 use crate::wire::{Kind, Message, Seq};
 
@@ -21,10 +22,20 @@ const SHORT_CHARS: usize = 500;
 /// What a long request may cost at least and at most. The first and the latest get [`FAVOUR`] times that most.
 const LONG_COST: (u64, u64) = (100, 800);
 const FAVOUR: u64 = 4;
+/// A percentage of the room.
+const FIRST_SHARE: u64 = 60;
 /// A longer text is a paste, never shown whole.
 const PASTE_BYTES: usize = 16_000;
 /// How many bytes of pastes, newest first, are searched for failures. Of the rest only the ends are kept.
 const SEARCHED_BYTES: usize = 1_000_000;
+
+/// Words with which people lay down rules.
+static RULE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\b(?i:never|always|must|do not|don'?t|avoid|only|remember|from now on|make sure|rule|prefer|instead of)\b|",
+        "(?u:don’t|不要|不得|不能|不许|不准|禁止|必须|务必|一律|始终|永远|记住|以后|只能|只用|别[用改动删再])",
+    ))
+});
 
 /// In order of claim on the room.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,16 +97,13 @@ impl Requests {
         Self { candidates, total, heading: Topic::Requests.cost(total, scale, language), scale }
     }
 
-    /// The room for the requests that no other section may take: the latest and the opening ones.
-    pub fn essential(&self) -> u64 {
+    /// What they take of `room` before any other section: enough for all at their shortest, up to
+    /// [`FIRST_SHARE`], and past that for the latest and the opening ones.
+    pub fn first_claim(&self, room: u64) -> u64 {
         let essential =
             self.candidates.iter().take_while(|it| matches!(it.claim, Claim::Latest(_) | Claim::Opening(_)));
-        self.cost(essential, 0)
-    }
-
-    /// The room for all of them, with long ones at their shortest.
-    pub fn least(&self) -> u64 {
-        self.cost(self.candidates.iter(), 0)
+        let all = self.cost(self.candidates.iter(), 0);
+        all.min(room * FIRST_SHARE / 100).max(self.cost(essential, 0)).min(room)
     }
 
     /// The most room that they can use.
@@ -135,17 +143,41 @@ impl Candidate {
         let Request { seq, label, text, .. } = &self.request;
         let text = match &self.whole {
             Some((whole, cost)) if *cost <= room => whole.clone(),
-            // An excerpt's notes need room, and only a log has failures to find.
-            _ if room >= 400 && text.lines().nth(40).is_some() => {
+            _ => {
                 let text = redact(text);
-                scale.shrink(room, room * 7 / 8, |tokens| {
-                    block(label, &excerpt(&text, &ExcerptOptions::new(tokens)))
-                })
+                let rules = if self.whole.is_some() { rules_in(&text) } else { Vec::new() };
+                // An excerpt's notes need room, and only a log has failures to find.
+                if room >= 400 && rules.is_empty() && text.lines().nth(40).is_some() {
+                    scale.shrink(room, room * 7 / 8, |tokens| {
+                        block(label, &excerpt(&text, &ExcerptOptions::new(tokens)))
+                    })
+                } else {
+                    scale.shrink(room, room * 5, |bytes| {
+                        block(label, &ends_and_rules(&text, &rules, bytes as usize))
+                    })
+                }
             }
-            _ => scale.quotation(label, text, room),
         };
         Entry { place: seq.0, text }
     }
+}
+
+/// The sentences that state a rule.
+fn rules_in(text: &str) -> Vec<&str> {
+    let sentences = text.split_inclusive(['\n', '。']).flat_map(|line| line.split_inclusive(". "));
+    sentences.map(str::trim).filter(|it| it.len() <= 300 && RULE.is_match(it.as_bytes())).collect()
+}
+
+/// A text's ends, and between them, in up to half of the bytes, the rules that they miss.
+fn ends_and_rules(text: &str, rules: &[&str], bytes: usize) -> String {
+    let mut middle = String::from(GAP);
+    let least = ends(text, bytes / 2);
+    for rule in rules.iter().filter(|rule| !least.contains(**rule)) {
+        if middle.len() + rule.len() <= bytes / 2 && !middle.contains(rule) {
+            middle.extend([rule, GAP]);
+        }
+    }
+    if middle == GAP { ends(text, bytes) } else { least.replacen(GAP, &middle, 1) }
 }
 
 /// The distinct requests and answers to questions, newest first.
@@ -161,7 +193,7 @@ fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
                 None => text = ends(&text, PASTE_BYTES).replace('\n', " "),
             }
         }
-        let place = *known.entry(crate::session::Id::of(&text)).or_insert(requests.len());
+        let place = *known.entry(Id::of(&text)).or_insert(requests.len());
         match requests.get_mut(place) {
             Some(repeated) => repeated.first = seq,
             None => {
@@ -185,9 +217,9 @@ fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
 /// A message without what a harness put into it.
 fn typed(message: &Message) -> String {
     static INJECTED: LazyLock<Regex> = LazyLock::new(|| {
-        let tags = "system-reminder|task-notification|local-command-[a-z]+|command-message|bash-(?:input|stdout|stderr)";
+        let tags = "system-reminder|local-command-[a-z]+|command-message|bash-(?:input|stdout|stderr)";
         pattern(&format!(
-            r"(?ms)^[ \t]*(?:<(?:{tags})>.*?</(?:{tags})>)+|^\[Request interrupted by user[a-z ]*\]|\ABase directory for this skill: .*"
+            r"(?ms)^[ \t]*(?:<(?:{tags})>.*?</(?:{tags})>)+|^\[Request interrupted by user[a-z ]*\]|\A(?:Base directory for this skill: |<task-notification>).*"
         ))
     });
     let text = words(message);
@@ -212,12 +244,6 @@ fn typed(message: &Message) -> String {
 
 /// The claim of each request, given newest first.
 fn claims(requests: &[Request]) -> Vec<Claim> {
-    static RULE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"\b(?i:never|always|must|do not|don'?t|avoid|only|remember|from now on|make sure|rule|prefer|instead of)\b|",
-            "(?u:don’t|不要|不得|不能|不许|不准|禁止|必须|务必|一律|始终|永远|记住|以后|只能|只用|别)",
-        ))
-    });
     let mut firsts: Vec<_> = requests.iter().map(|request| request.first).collect();
     firsts.sort_unstable();
     let opening = firsts.get(4).or(firsts.last()).copied().unwrap_or_default();

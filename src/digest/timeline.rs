@@ -89,7 +89,9 @@ impl<'a> Timeline<'a> {
     fn step(&self, call: &Node, tool: &str, arguments: &str, result: Option<(&Node, Option<usize>)>) -> Step {
         let deed = Deed::of(tool, arguments, self.history.session.header.cwd.as_deref());
         let output = match result {
-            Some((node, _)) if matches!(deed, Deed::Ask(_)) => self.history.message(node).as_ref().map(words),
+            Some((node, _)) if matches!(deed, Deed::Ask(_) | Deed::Plan(_)) => {
+                self.history.message(node).as_ref().map(words)
+            }
             _ => result.and_then(|(_, place)| Some(words(&self.recent.get(place?)?.message))),
         };
         let output = output.unwrap_or_default();

@@ -23,6 +23,7 @@ pub(super) enum Topic {
     Objective,
     Report,
     Requests,
+    Declined,
     Plan,
     Summaries,
     Changed,
@@ -42,6 +43,10 @@ impl Topic {
             Self::Objective => ("Objective of the exploration", "探索目标"),
             Self::Report => ("Report", "报告"),
             Self::Requests => ("What the user said, oldest first", "用户原话（从早到晚）"),
+            Self::Declined => (
+                "Calls that were declined, with the reason that the tool gave",
+                "被拒绝的调用及工具给出的理由",
+            ),
             Self::Plan => ("Goal and plan", "目标与计划"),
             Self::Summaries => ("Earlier summaries", "此前的摘要"),
             Self::Changed => {
@@ -53,7 +58,7 @@ impl Topic {
             Self::ResolvedErrors => ("Errors since resolved", "已解决的错误"),
             Self::Todos => ("To-do list, as last written", "待办事项（最后一次记录）"),
             Self::Actions => ("Latest actions, oldest first", "最近的操作（从早到晚）"),
-            Self::Conclusions => ("What the assistant concluded, oldest first", "助手的结论（从早到晚）"),
+            Self::Conclusions => ("What the assistant said last, oldest first", "助手最近的结论（从早到晚）"),
             Self::Names => ("Other names in recent use", "最近用到的其他名称"),
         };
         language.pick(english, chinese)

@@ -12,11 +12,11 @@ const BEFORE: usize = 4096;
 /// How much past a part it takes to recognise a credential that begins in it.
 const AFTER: usize = 512;
 
-/// Each pattern has one group, the secret itself.
+/// Each pattern has one group, the secret itself. An escape or a colour code may stand right before it.
 const CERTAIN: &[&str] = &[
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*((?:[\w\s+/=\\:,]|-\w)+)",
-    r"\b((?:sk-|[sr]k_live_|[sr]k_test_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)[\w-]{16,})",
-    r"\b((?:hf|npm)_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}[\w.-]*)",
+    r"(?:\b|\\[nt]|\x1b\[[\d;]*[mK])((?:sk-|[sr]k_live_|[sr]k_test_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)[\w-]{16,})",
+    r"(?:\b|\\[nt]|\x1b\[[\d;]*[mK])((?:hf|npm)_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}[\w.-]*)",
     r"://[^\s:/@]*:([^\s/@]+)@",
     r#"(?i:authorization)[\\"']*[:=][ \\"']*(?i:basic|bearer|token) +([\w.~+/=-]{8,})"#,
 ];
@@ -100,6 +100,7 @@ mod tests {
     fn credentials_go() {
         for prefix in ["sk-", "sk-ant-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "eyJhbGciOiJI."] {
             assert_eq!(redact(&format!("用{} now", key(prefix))), "用[redacted] now");
+            assert_eq!(redact(&format!("\x1b[1m{0} \\n{0}", key(prefix))), "\x1b[1m[redacted] \\n[redacted]");
         }
         for (text, clean) in [
             ("DB_PASSWORD=swordfish make", "DB_PASSWORD=[redacted] make"),

@@ -73,8 +73,6 @@ pub(crate) struct Goal {
     pub target: Size,
     /// `fit` and `target` are guessed from a refusal without figures.
     pub is_guess: bool,
-    /// The largest request that the route answered.
-    pub accepted: Size,
     pub limit: Limit,
     gauge: Gauge,
 }
@@ -139,7 +137,6 @@ impl Goal {
             fit: size(|lines| lines.fit),
             target: size(|lines| lines.target),
             is_guess: tokens.is_guess || bytes.is_guess,
-            accepted: Size { tokens: gauge.accepted, bytes: server.bytes.accepted },
             limit: Limit {
                 window_tokens,
                 source,

@@ -156,17 +156,10 @@ impl Machine {
             Some((Reason::Diagnose, "The mode is diagnose, so nothing was written. Set mode to auto.".into()))
         } else {
             // A running host has already loaded the log, and the session is worth more alive.
-            let fault = self
-                .session
-                .bracket
-                .as_ref()
-                .filter(|open| !self.host.live && open.turn != self.session.turn)?;
+            let fault = self.session.fault.as_ref().filter(|_| !self.host.live)?;
             Some((
                 Reason::Damaged,
-                format!(
-                    "The host would refuse this log ({}). Run `ctxfold repair` first.",
-                    fault.compaction_id
-                ),
+                format!("The host would refuse this log ({}). Run `ctxfold repair` first.", fault.message),
             ))
         }
     }

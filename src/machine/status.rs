@@ -214,12 +214,7 @@ impl Machine {
             .as_ref()
             .filter(|failure| failure.reading.kind == crate::text::Cause::Pairing);
         let unpaired = unpaired.filter(|_| self.session.units().has_orphan());
-        let fault = self
-            .session
-            .bracket
-            .as_ref()
-            .filter(|open| open.turn != self.session.turn)
-            .map(|open| open.compaction_id.clone());
+        let fault = self.session.fault.as_ref().map(|fault| fault.message.clone());
         fault.or(unpaired.map(|_| "the server refuses a tool call or result that has no partner".into()))
     }
 

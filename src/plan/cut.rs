@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Edit, Planner, fair_share};
 
+use crate::digest::quote;
 use crate::session::{Meter, Node, Size, Span};
 use crate::text::{ExcerptOptions, estimate, excerpt};
 use crate::wire::{Block, Content, Image, Kind, Message, Replaced, Seq};
@@ -148,8 +149,4 @@ impl<'a> Planner<'a> {
         }
         text + "</ctxfold-excerpt>"
     }
-}
-
-fn quote(text: &str) -> String {
-    text.replace("</ctxfold", "‹/ctxfold")
 }

@@ -145,7 +145,9 @@ impl<'a> Planner<'a> {
             self.goal.fit.tokens.min(by_bytes)
         };
         let fit = fit.saturating_sub(self.cost(overhead));
-        Ok(Room { target: self.target().saturating_sub(self.cost(overhead)).max(fit / 2).min(fit), fit })
+        // An overhead near the target would leave the history nothing, though the window has room.
+        let least = fit.min(self.target()) / 2;
+        Ok(Room { target: self.target().saturating_sub(self.cost(overhead)).max(least).min(fit), fit })
     }
 
     /// The first unit that the model has not seen: the results of its last reply, or whatever follows that.

@@ -2,19 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::quoting::line;
-use crate::text::pattern;
+
 use crate::wire::{Todo, TodoStatus};
 
-const PATH: &[&str] = &["file_path", "path", "filePath", "notebook_path", "target_file", "filename", "file"];
+pub(super) const PATH: &[&str] =
+    &["file_path", "path", "filePath", "notebook_path", "target_file", "filename", "file"];
 /// Beside a path, any of these means that the file is written.
-const NEW_TEXT: &[&str] = &[
+pub(super) const NEW_TEXT: &[&str] = &[
     "content",
     "contents",
     "new_string",
@@ -81,15 +80,6 @@ impl Deed {
         }
     }
 
-    /// Whether an event may hold a call that matters however old it is. Far cheaper than parsing it.
-    pub fn may_last(event: &[u8]) -> bool {
-        static KEYS: LazyLock<Regex> = LazyLock::new(|| {
-            // Arguments are JSON inside a string, so the quote after a key is escaped.
-            pattern(&format!(r#"({}|objective|plan|todos|questions)\\""#, NEW_TEXT.join("|")))
-        });
-        KEYS.is_match(event)
-    }
-
     /// Whether it only looks at files or edits one, as most calls do.
     pub fn is_routine(&self) -> bool {
         match self {
@@ -137,7 +127,7 @@ pub(super) fn only_looks(stage: &str) -> bool {
 }
 
 /// One spelling for a file, whether a call gave its path in full or from the working directory.
-fn relative<'a>(path: &'a str, cwd: Option<&str>) -> &'a str {
+pub(super) fn relative<'a>(path: &'a str, cwd: Option<&str>) -> &'a str {
     let inside = cwd.and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
     inside.or(path.strip_prefix("./")).filter(|rest| !rest.is_empty()).unwrap_or(path)
 }

@@ -14,6 +14,7 @@ mod outcome;
 mod quoting;
 mod requests;
 mod section;
+mod sieve;
 #[cfg(test)]
 mod tests;
 mod timeline;

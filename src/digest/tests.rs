@@ -168,10 +168,17 @@ fn changed_files_and_the_goal_come_from_the_whole_span() {
         "Made.",
     );
     edit(&mut rig, "refused.rs", true);
+    let write = |path| ("write", json!({ "content": "x", "file_path": path }));
+    rig.reply("", &[write("/p/again.rs"), write("C:\\beside.rs")]);
+    (0..2).for_each(|_| _ = rig.result("Written.", false));
+    edit(&mut rig, "again.rs", false);
     let digest = ROOMY.of(rig.work(600, 10));
     let changed = under(&digest, Topic::Changed);
     assert!(
-        changed.contains("first.rs") && changed.contains("second.rs") && !changed.contains("refused"),
+        ["first.rs", "second.rs", "again.rs", "C:\\beside.rs"]
+            .iter()
+            .all(|it| changed.matches(it).count() == 1)
+            && !changed.contains("refused"),
         "{digest}"
     );
     assert!(under(&digest, Topic::Unchanged).contains("refused.rs") && digest.contains("Ship the ledger"));

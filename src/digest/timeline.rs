@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::call::Deed;
 use super::outcome::Outcome;
+use super::sieve::Sieve;
 use super::{Brief, Occasion};
 use crate::session::{History, Node};
 use crate::wire::{Block, Kind, Message, Seq};
@@ -55,13 +56,14 @@ impl<'a> Timeline<'a> {
         let is_rewind = matches!(brief.occasion, Occasion::Rewind { .. });
         let mut timeline = Self { history, originals, recent: Vec::new(), steps: Vec::new(), is_rewind };
         let (mut folded_left, mut kept_left) = (RECENT_BYTES, RECENT_BYTES);
-        let mut results = BTreeMap::new();
+        let (mut results, mut sieve) = (BTreeMap::new(), Sieve::default());
+        let cwd = history.session.header.cwd.as_deref();
         for (node, is_kept) in nodes.into_iter().rev() {
             let left = if is_kept { &mut kept_left } else { &mut folded_left };
             let is_recent = *left > 0;
             *left = left.saturating_sub(node.size.bytes.clamp(NODE_BYTES.0, NODE_BYTES.1));
             let makes_calls = node.kind == Kind::Assistant && !node.calls.is_empty();
-            let may_last = || history.log.event(node.seq).is_some_and(|event| Deed::may_last(&event));
+            let may_last = || history.log.event(node.seq).is_some_and(|event| sieve.passes(&event, cwd));
             let message = (is_recent || makes_calls && may_last()).then(|| history.message(node)).flatten();
             if node.kind == Kind::Result {
                 let place = (is_recent && message.is_some()).then_some(timeline.recent.len());
@@ -71,7 +73,9 @@ impl<'a> Timeline<'a> {
                 for block in message.iter().flat_map(|message| message.blocks.iter().rev()) {
                     if let Block::Call { name, arguments, .. } = block {
                         let step = timeline.step(node, name, arguments, answers.next().flatten());
-                        timeline.steps.push(Step { is_recent, is_kept, ..step });
+                        let step = Step { is_recent, is_kept, ..step };
+                        sieve.note(&step);
+                        timeline.steps.push(step);
                     }
                 }
                 answers.for_each(drop);

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::quoting::line;
-
 use crate::wire::{Todo, TodoStatus};
 
 pub(super) const PATH: &[&str] =

@@ -1,5 +1,6 @@
 //! The user's own words: which of them are kept when not all fit, and how long ones are shortened.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -26,8 +27,8 @@ const FAVOUR: u64 = 4;
 const FIRST_SHARE: u64 = 60;
 /// A longer text is a paste, never shown whole.
 const PASTE_BYTES: usize = 16_000;
-/// How many bytes of pastes, newest first, are searched for failures. Of the rest only the ends are kept.
-const SEARCHED_BYTES: usize = 1_000_000;
+/// How many bytes are searched for failures: of the newest paste, and of all older ones together.
+const SEARCHED_BYTES: (usize, usize) = (16_000_000, 500_000);
 
 /// Words with which people lay down rules.
 static RULE: LazyLock<Regex> = LazyLock::new(|| {
@@ -47,13 +48,22 @@ enum Claim {
     Other(Reverse<Seq>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Length {
+    Short,
+    Long,
+    Paste,
+    /// A paste of which only the ends were kept.
+    Ends,
+}
+
 struct Request {
     seq: Seq,
     label: String,
     text: String,
     /// When it was first said, if it was repeated.
     first: Seq,
-    is_short: bool,
+    length: Length,
 }
 
 struct Candidate {
@@ -82,8 +92,7 @@ impl Requests {
             (ranked.iter().map(|it| it.1.first).min(), ranked.iter().map(|it| it.1.seq).max());
         let (mut candidates, mut sum) = (Vec::new(), 0);
         for (claim, request) in ranked {
-            let whole =
-                (request.text.len() <= PASTE_BYTES).then(|| block(&request.label, &redact(&request.text)));
+            let whole = request.is_typed().then(|| block(&request.label, &redact(&request.text)));
             let whole = whole.map(|text| (scale.cost(&text), text)).map(|(cost, text)| (text, cost));
             let favour =
                 if Some(request.first) == oldest || Some(request.seq) == newest { FAVOUR } else { 1 };
@@ -131,34 +140,43 @@ impl Requests {
     }
 }
 
+impl Request {
+    fn is_typed(&self) -> bool {
+        matches!(self.length, Length::Short | Length::Long)
+    }
+
+    /// The entry, cut to cost at most `room`.
+    fn shortened(&self, room: u64, scale: Scale) -> String {
+        let Self { label, text, .. } = self;
+        let clean = if self.is_typed() { Cow::Owned(redact(text)) } else { Cow::Borrowed(text) };
+        let rules = if self.is_typed() { rules_in(&clean) } else { Vec::new() };
+        // An excerpt's notes need room, and only a log has failures to find.
+        if room >= 400 && self.length != Length::Ends && rules.is_empty() && text.lines().nth(40).is_some() {
+            let log = redact(text);
+            scale.shrink(room, room * 7 / 8, |tokens| {
+                block(label, &excerpt(&log, &ExcerptOptions::new(tokens)))
+            })
+        } else {
+            scale
+                .shrink(room, room * 5, |bytes| block(label, &ends_and_rules(&clean, &rules, bytes as usize)))
+        }
+    }
+}
+
 impl Candidate {
     fn cost(&self, allowance: u64) -> u64 {
         let cut = (allowance * self.favour).max(LONG_COST.0);
-        self.whole
-            .as_ref()
-            .map_or(cut, |(_, cost)| if self.request.is_short { *cost } else { cut.min(*cost) })
+        self.whole.as_ref().map_or(cut, |(_, cost)| {
+            if self.request.length == Length::Short { *cost } else { cut.min(*cost) }
+        })
     }
 
     fn entry(&self, room: u64, scale: Scale) -> Entry {
-        let Request { seq, label, text, .. } = &self.request;
-        let text = match &self.whole {
-            Some((whole, cost)) if *cost <= room => whole.clone(),
-            _ => {
-                let text = redact(text);
-                let rules = if self.whole.is_some() { rules_in(&text) } else { Vec::new() };
-                // An excerpt's notes need room, and only a log has failures to find.
-                if room >= 400 && rules.is_empty() && text.lines().nth(40).is_some() {
-                    scale.shrink(room, room * 7 / 8, |tokens| {
-                        block(label, &excerpt(&text, &ExcerptOptions::new(tokens)))
-                    })
-                } else {
-                    scale.shrink(room, room * 5, |bytes| {
-                        block(label, &ends_and_rules(&text, &rules, bytes as usize))
-                    })
-                }
-            }
-        };
-        Entry { place: seq.0, text }
+        let whole = self.whole.as_ref().filter(|(_, cost)| *cost <= room).map(|(whole, _)| whole.clone());
+        Entry {
+            place: self.request.seq.0,
+            text: whole.unwrap_or_else(|| self.request.shortened(room, scale)),
+        }
     }
 }
 
@@ -183,22 +201,28 @@ fn ends_and_rules(text: &str, rules: &[&str], bytes: usize) -> String {
 /// The distinct requests and answers to questions, newest first.
 fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
     let (mut requests, mut known) = (Vec::<Request>::new(), BTreeMap::new());
-    let mut searchable = SEARCHED_BYTES;
+    let mut searchable = SEARCHED_BYTES.0;
     for node in timeline.originals.iter().rev().filter(|node| node.kind == Kind::User) {
         let Some((seq, message)) = timeline.history.whole_message(node) else { continue };
         let mut text = typed(&message);
-        if text.len() > PASTE_BYTES {
-            match searchable.checked_sub(text.len()) {
-                Some(rest) => searchable = rest,
-                None => text = ends(&text, PASTE_BYTES).replace('\n', " "),
-            }
+        let is_paste = text.len() > PASTE_BYTES;
+        let is_searched = !is_paste || text.len() <= searchable;
+        if !is_searched {
+            text = ends(&text, PASTE_BYTES);
+        } else if is_paste {
+            searchable = (searchable - text.len()).min(SEARCHED_BYTES.1);
         }
         let place = *known.entry(Id::of(&text)).or_insert(requests.len());
         match requests.get_mut(place) {
             Some(repeated) => repeated.first = seq,
             None => {
-                let is_short = text.chars().nth(SHORT_CHARS).is_none();
-                requests.push(Request { seq, label: format!("[{seq}]"), text, first: seq, is_short });
+                let length = match (is_paste, is_searched) {
+                    (true, true) => Length::Paste,
+                    (true, false) => Length::Ends,
+                    _ if text.chars().nth(SHORT_CHARS).is_some() => Length::Long,
+                    _ => Length::Short,
+                };
+                requests.push(Request { seq, label: format!("[{seq}]"), text, first: seq, length });
             }
         }
     }
@@ -206,7 +230,13 @@ fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
         if let Deed::Ask(question) = &step.deed {
             let (seq, asked) = (step.answered, language.pick("in answer to:", "回答提问："));
             let label = format!("[{seq}] {asked} {}", line(question, 200));
-            requests.push(Request { seq, label, text: ends(&step.output, 600), first: seq, is_short: true });
+            requests.push(Request {
+                seq,
+                label,
+                text: ends(&step.output, 600),
+                first: seq,
+                length: Length::Short,
+            });
         }
     }
     requests.retain(|request| !request.text.is_empty());
@@ -224,7 +254,7 @@ fn typed(message: &Message) -> String {
     });
     let text = words(message);
     let may_be_injected = text.contains("</") || text.starts_with(['[', 'B']);
-    let text = if may_be_injected && text.len() <= SEARCHED_BYTES {
+    let text = if may_be_injected && text.len() <= SEARCHED_BYTES.1 {
         String::from_utf8_lossy(&INJECTED.replace_all(text.as_bytes(), b"")).into_owned()
     } else {
         text
@@ -247,11 +277,11 @@ fn claims(requests: &[Request]) -> Vec<Claim> {
     let mut firsts: Vec<_> = requests.iter().map(|request| request.first).collect();
     firsts.sort_unstable();
     let opening = firsts.get(4).or(firsts.last()).copied().unwrap_or_default();
-    let is_rule = |it: &Request| it.text.len() <= PASTE_BYTES && RULE.is_match(it.text.as_bytes());
+    let is_rule = |it: &Request| it.is_typed() && RULE.is_match(it.text.as_bytes());
     let mut rules: Vec<_> = requests.iter().filter(|it| is_rule(it)).map(|it| it.first).collect();
     rules.sort_unstable();
     // "Yes" and "go on" do not count among the last three.
-    let tells = |request: &&Request| request.is_short && request.text.len() >= 20;
+    let tells = |request: &&Request| request.length == Length::Short && request.text.len() >= 20;
     let latest: Vec<_> =
         requests.iter().filter(tells).take(3).chain(requests.first()).map(|it| it.seq).collect();
     let claim = |request: &Request| match rules.binary_search(&request.first) {

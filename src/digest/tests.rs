@@ -318,7 +318,7 @@ proptest! {
         let digest = Fold { kept: 0, tokens, max_chars, language, occasion }.of(&rig);
 
         prop_assert!(estimate(&digest) <= tokens, "{digest}");
-        let body = digest.find("\n## ").map_or("", |at| &digest[at..digest.len() - CLOSE.len()]);
+        let body = digest.split_at(digest.find("\n## ").unwrap_or(digest.len())).1.trim_end_matches(CLOSE);
         prop_assert!(body.chars().count() <= max_chars.unwrap_or(usize::MAX), "{digest}");
         prop_assert_eq!(digest.to_lowercase().replace(' ', "").matches("</ctxfold").count(), 1);
         prop_assert!(digest.starts_with(OPEN) && digest.ends_with(CLOSE));

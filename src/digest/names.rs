@@ -15,8 +15,8 @@ use crate::wire::{Block, Kind};
 
 /// How much text is searched: of one block, of all folded messages, and of all kept ones.
 const BLOCK_BYTES: usize = 40_000;
-const FOLDED_BYTES: usize = 700_000;
-const KEPT_BYTES: usize = 300_000;
+const FOLDED_BYTES: usize = 500_000;
+const KEPT_BYTES: usize = 200_000;
 const MAX_NAMES: usize = 700;
 /// A mention this many messages back counts half.
 const HALF_AGE: f64 = 20.0;

@@ -89,6 +89,11 @@ pub(super) fn describe(error: &serde_json::Error) -> String {
     format!("{} at column {}", cause.chars().take(120).collect::<String>(), error.column())
 }
 
+/// Text from a log, made short and safe to print.
+pub(crate) fn quote(text: &str) -> String {
+    format!("{:?}", text.chars().take(60).collect::<String>())
+}
+
 pub(super) fn check_limits(row: &[u8]) -> Result<(), Error> {
     if row.len() > MAX_ROW_BYTES {
         return Err(Error::TooLong);

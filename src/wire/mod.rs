@@ -1,20 +1,28 @@
 //! Host events in, transactions out. No other layer knows format versions.
 
+mod edit;
 mod event;
 mod facts;
 mod header;
 mod json;
+mod link;
 mod message;
 mod read;
+mod shape;
 mod transaction;
+mod tree;
 mod vocabulary;
 
+pub(crate) use edit::{Calls, Edit, Insert, Numbering, conversation};
 pub(crate) use event::{At, Body, Bracket, Event, Op, Priced, Todo, TodoStatus};
 pub(crate) use facts::{Fact, Flaw, Price, Replacement, Run};
 pub use header::{Format, Header};
 pub use json::MAX_NESTING;
+pub(crate) use json::quote;
+pub(crate) use link::{Lineage, Link, differ_only_in_content};
 pub(crate) use message::{Block, Image, Message};
 pub use message::{Kind, Seq};
+pub(crate) use shape::{Cure, Examined, examine, examine_header};
 pub use transaction::Transaction;
 pub(crate) use transaction::{Content, Replaced, Writer, notice, report_id, with_content};
 

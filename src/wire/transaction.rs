@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Bracket, Format, Image, Kind, Priced, Seq};
 
-const PLUGIN: &str = "ctxfold";
+pub(super) const PLUGIN: &str = "ctxfold";
 
 /// Events to append to a log, in order and with nothing between them.
 ///
@@ -120,7 +120,7 @@ fn user_message(id: &str, content: &Content, source: Value) -> Value {
     json!({ "id": id, "role": "user", "content": content.blocks(), "source": source })
 }
 
-fn own_source(format: Format) -> Value {
+pub(super) fn own_source(format: Format) -> Value {
     match format.version() {
         ..4 => json!({ "kind": "plugin", "plugin": PLUGIN }),
         4.. => json!({ "kind": format!("plugin:{PLUGIN}") }),

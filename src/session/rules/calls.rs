@@ -19,6 +19,10 @@ pub(crate) struct Waiting {
 }
 
 impl Calls {
+    pub fn awaits(&self, call: Id) -> bool {
+        self.0.contains_key(&call)
+    }
+
     /// Returns `false` for a call or a result that no reply is waiting for.
     pub fn judge(&mut self, event: &Event, record: &mut Record) -> bool {
         match (&event.body, &event.fact) {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Waiting;
-use crate::wire::{At, Bracket, Error, Flaw, Priced, Run, Seq};
+use crate::wire::{At, Bracket, Error, Flaw, Priced, Run, Seq, quote};
 
 /// One thing that is wrong with a log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -60,6 +60,10 @@ pub(crate) struct Found {
 }
 
 impl Found {
+    pub fn new(row: usize, seq: Seq, fault: Fault) -> Self {
+        Self { row, seq, fault, echo: false }
+    }
+
     pub fn finding(&self) -> Finding {
         self.fault.finding(self.row, Some(self.seq))
     }
@@ -162,23 +166,21 @@ pub(crate) enum Fault {
     OrphanCall(Vec<Seq>),
 }
 
-/// Text from a log, made safe to print.
-fn quote(text: &str) -> String {
-    format!("{:?}", text.chars().take(60).collect::<String>())
-}
-
 impl Fault {
     pub fn finding(&self, row: usize, seq: Option<Seq>) -> Finding {
         let (code, message) = self.describe();
-        let mendable = !matches!(
+        Finding { row, seq, code, message, effect: self.effect(), mendable: self.is_mendable() }
+    }
+
+    pub fn is_mendable(&self) -> bool {
+        !matches!(
             self,
             Self::Unreadable(_)
                 | Self::RepeatedCallId(_)
                 | Self::NoSuchSpan
                 | Self::ShadowsHead(None)
                 | Self::Reference { .. }
-        );
-        Finding { row, seq, code, message, effect: self.effect(), mendable }
+        )
     }
 
     pub fn effect(&self) -> Effect {

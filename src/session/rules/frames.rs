@@ -54,6 +54,11 @@ impl Frames {
         turn.map_or(!self.turn.open, |turn| self.turn.open && self.turn.is(turn))
     }
 
+    /// Whether this is the open turn, and its open or last step.
+    pub fn is_newest_step(&self, at: At) -> bool {
+        self.is_turn(Some(at.turn)) && self.step.is(at.step)
+    }
+
     fn due(&self) -> At {
         At { turn: self.turn.due, step: self.step.due }
     }

@@ -6,12 +6,15 @@
 //! One fault can be withdrawn. A turn may not begin or end inside a compaction, unless a `session/end-seed`
 //! later cancels that compaction, which is what resuming after a crash writes.
 
+mod audit;
 mod brackets;
 mod calls;
 mod fault;
 mod frames;
+mod ledger;
 mod spans;
 
+pub(crate) use audit::{Audit, orphans};
 pub(crate) use calls::Waiting;
 pub use fault::{Effect, Finding};
 pub(crate) use fault::{Fault, Found, Level};

@@ -84,7 +84,7 @@ struct Alike {
 pub(super) fn find(text: &[u8]) -> Vec<Failure> {
     let groups = groups(text);
     let step = failing_step(text, &groups);
-    let mut found: Vec<(Failure, usize)> = Vec::new();
+    let mut found: Vec<(Failure, u64)> = Vec::new();
     for group in groups.values().filter(|group| group.meaning.failure > 0.0) {
         // What is said over and over is more often noise than a cause.
         let rarity = 1.0 / (1.0 + 0.06 * group.count.ilog2() as f32);
@@ -103,13 +103,14 @@ pub(super) fn find(text: &[u8]) -> Vec<Failure> {
         .min_by_key(|(it, _)| it.piece.start);
     first.into_iter().for_each(|(it, _)| it.worth *= 1.4);
     // A hundred failures of one family must leave room for the one of another.
-    found.sort_by(|(a, _), (b, _)| b.worth.total_cmp(&a.worth).then(a.piece.start.cmp(&b.piece.start)));
-    let mut seen: BTreeMap<usize, f32> = BTreeMap::new();
-    let spread = |(failure, family): (Failure, usize)| {
+    found.sort_by_key(|(it, _)| (!step.contains(&it.piece.start), it.worth < 5.0, it.piece.start));
+    let mut seen: BTreeMap<u64, f32> = BTreeMap::new();
+    let spread = |(nth, (failure, family)): (usize, (Failure, u64))| {
         let earlier = seen.entry(family).and_modify(|earlier| *earlier += 1.0).or_default();
-        Failure { worth: failure.worth / (1.0 + 0.06 * *earlier).min(4.0), ..failure }
+        let crowding = 1.0 + 0.2 * *earlier + if failure.is_end { 0.0 } else { 0.01 * nth.min(100) as f32 };
+        Failure { worth: failure.worth / crowding.min(5.0), ..failure }
     };
-    found.into_iter().map(spread).collect()
+    found.into_iter().enumerate().map(spread).collect()
 }
 
 fn groups(text: &[u8]) -> BTreeMap<u64, Alike> {

@@ -4,10 +4,12 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
+use super::pieces::template;
+
 /// Colour and cursor codes, also as `cat -v` spells them, and a time at the start.
 const DECORATION: &str = concat!(
-    r"(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*\x07?|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202A}-\x{202E}\x{2066}-\x{2069}\x{FEFF}]",
-    r"|^\x{FEFF}?\[?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|[+-][0-9:]{4,5})?\]?(?: |$)"
+    r"^\x{FEFF}?\[?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|[+-][0-9:]{4,5})?\]?(?: |$)",
+    r"|(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*\x07?|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202A}-\x{202E}\x{2066}-\x{2069}\x{FEFF}]"
 );
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,8 +87,8 @@ pub(super) fn clean(piece: &[u8]) -> String {
 pub(super) struct Meaning {
     /// From 0 to 10: how surely the line reports a failure.
     pub failure: f32,
-    /// The first sign that it shows. Lines with the same one are of a family.
-    pub family: usize,
+    /// Lines are of a family when their first words are the same, but for paths and names.
+    pub family: u64,
     pub is_end: bool,
     pub is_routine: bool,
     pub is_frame: bool,
@@ -109,10 +111,14 @@ pub(super) fn meaning(line: &str) -> Meaning {
         () if has(Sign::End) => surely.max(8.0),
         () => surely,
     };
+    let words = line
+        .split_whitespace()
+        .filter(|word| !word.trim_end_matches('.').contains(['/', '\\', '.', '_', '#']));
+    let words = words.filter(|word| word.contains(char::is_alphabetic));
     let is_routine = has(Sign::Routine) && failure == 0.0;
     Meaning {
         failure,
-        family: found.first().copied().unwrap_or_default(),
+        family: template(words.take(3).collect::<String>().as_bytes()),
         is_end: has(Sign::End) && failure >= 8.0,
         is_routine,
         is_frame: has(Sign::Frame),

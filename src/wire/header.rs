@@ -17,6 +17,11 @@ impl Format {
         self.0
     }
 
+    /// Whether the hosts that write this format hold a lock on an open session.
+    pub fn is_locked_by_host(self) -> bool {
+        self.0 >= 3
+    }
+
     /// Whether every host that writes this format accepts `image/offload`.
     pub(crate) fn offloads_images(self) -> bool {
         self.0 >= 4

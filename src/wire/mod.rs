@@ -26,8 +26,8 @@ pub(crate) use shape::{Cure, Examined, examine, examine_header};
 pub use transaction::Transaction;
 pub(crate) use transaction::{Content, Replaced, Writer, notice, report_id, with_content};
 
-/// The longest row that is read, in bytes. The host cannot hold a much longer string.
-pub const MAX_ROW_BYTES: usize = 512 << 20;
+/// The longest row that is read, in bytes: more than twice a 100 MB paste.
+pub const MAX_ROW_BYTES: usize = 256 << 20;
 
 /// Why a row of a log cannot be taken.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

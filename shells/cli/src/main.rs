@@ -1,49 +1,67 @@
-//! The `ctxfold` command line.
+//! The `ctxfold` command line: files, zstd, locks and the terminal around the engine.
 
-use std::io::{self, Read};
+#![forbid(unsafe_code)]
+
+mod args;
+mod commands;
+mod error;
+mod session;
+mod store;
+mod terminal;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
 
 use clap::Parser;
-use ctxfold::text::{self, Classifier, ExcerptOptions, Failure};
-use serde_json::json;
+use serde_json::{Value, json};
 
-#[derive(Parser)]
-enum Cli {
-    /// Name the cause of an error text
-    Classify {
-        #[arg(long)]
-        status: Option<u16>,
-        #[arg(long)]
-        code: Option<String>,
-        #[arg(long)]
-        json: bool,
-    },
-    /// Count the tokens in a text
-    Estimate {
-        #[arg(long)]
-        json: bool,
-    },
-    /// Print the excerpt of a text
-    Excerpt {
-        file: Option<std::path::PathBuf>,
-        #[arg(long)]
-        tokens: u64,
-    },
+use crate::args::Cli;
+use crate::error::Error;
+use crate::terminal::{BAD, paint, safe};
+
+/// What a command has to say, for a person and for a program.
+pub struct Report {
+    /// Text from a session in it has been through [`safe`].
+    pub text: String,
+    pub json: Value,
+    /// False if the command could not do its job, or found faults.
+    pub ok: bool,
 }
 
-fn main() -> io::Result<()> {
-    let cli = Cli::parse();
-    let mut bytes = Vec::new();
-    match &cli {
-        Cli::Excerpt { file: Some(file), .. } => std::fs::File::open(file)?.read_to_end(&mut bytes)?,
-        _ => io::stdin().read_to_end(&mut bytes)?,
-    };
-    match cli {
-        Cli::Classify { status, code, .. } => {
-            let failure = Failure { message: String::from_utf8_lossy(&bytes).into_owned(), code, status };
-            println!("{}", json!(Classifier::default().classify(&failure)));
+fn main() -> ExitCode {
+    let (result, wants_json) = match Cli::try_parse() {
+        Ok(cli) => (commands::run(cli.command, cli.json), cli.json),
+        Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+            (Err(Error::usage(error.to_string().trim())), true)
         }
-        Cli::Estimate { .. } => println!("{}", json!({ "tokens": text::estimate(&bytes) })),
-        Cli::Excerpt { tokens, .. } => println!("{}", text::excerpt(&bytes, &ExcerptOptions::new(tokens))),
+        Err(error) => error.exit(),
+    };
+    let (printed, code) = match result {
+        Ok(report) => {
+            (if wants_json { print_json(&report.json) } else { print(&report.text) }, u8::from(!report.ok))
+        }
+        Err(Error { reason, message, exit }) if wants_json => {
+            (print_json(&json!({ "ok": false, "reason": reason, "message": message })), exit)
+        }
+        Err(error) => {
+            (writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), safe(&error.message)), error.exit)
+        }
+    };
+    match printed {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            let _ = writeln!(std::io::stderr(), "error: cannot print the result: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::from(code),
     }
-    Ok(())
+}
+
+fn print(text: &str) -> std::io::Result<()> {
+    let mut out = anstream::stdout().lock();
+    out.write_all(text.as_bytes())?;
+    out.flush()
+}
+
+fn print_json(json: &Value) -> std::io::Result<()> {
+    writeln!(std::io::stdout().lock(), "{}", terminal::safe_json(&json.to_string()))
 }

@@ -1,0 +1,199 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(
+    name = "ctxfold",
+    version,
+    about = "Keeps long DeepSeek Harness (DSH) sessions alive, with no model call",
+    after_help = "\
+Examples:
+  ctxfold list                      Which sessions are stuck or damaged?
+  ctxfold status 7f3a               What fills this one?
+  ctxfold rescue 7f3a               What would a rescue do?
+  ctxfold rescue 7f3a --in-place    Do it, and keep a backup
+  ctxfold repair 7f3a --in-place    Mend a session that no longer opens
+
+LOG is a session file, its folder, or the start of a session's id.
+Without --output or --in-place, nothing is written.
+Exit code 0: done, or nothing to do. 1: could not. 2: wrong usage or unreadable input."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object, also on failure
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the sessions under the DSH home, the worst first
+    #[command(after_help = "Examples:\n  ctxfold list\n  ctxfold list ~/backup/.dsh")]
+    List {
+        /// A DSH home or any folder with sessions [default: $DSH_HOME, else ~/.dsh]
+        dir: Option<PathBuf>,
+    },
+    /// Show a session's size against its limit, what fills it, and what a rescue would do
+    #[command(
+        after_help = "Examples:\n  ctxfold status 7f3a\n  ctxfold status session.v4.jsonl.zstd --window 128k"
+    )]
+    Status(Open),
+    /// Make a stuck session fit again
+    #[command(
+        after_help = "Examples:\n  ctxfold rescue 7f3a\n  ctxfold rescue 7f3a --window 128k --in-place\n  ctxfold rescue 7f3a --error \"$(cat refusal.txt)\" --output rescued.jsonl.zstd"
+    )]
+    Rescue {
+        #[command(flatten)]
+        open: Open,
+        /// The server's refusal, if the log does not hold it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        error: Option<String>,
+        #[command(flatten)]
+        save: Save,
+    },
+    /// Fold old history into a digest, also when the session fits
+    #[command(
+        after_help = "Examples:\n  ctxfold fold 7f3a --in-place\n  ctxfold fold 7f3a --start 14 --end 230 --set reportLanguage=zh"
+    )]
+    Fold {
+        #[command(flatten)]
+        open: Open,
+        /// The first node to fold [default: the oldest history]
+        #[arg(long, value_name = "SEQ", requires = "end")]
+        start: Option<u64>,
+        /// The last node to fold
+        #[arg(long, value_name = "SEQ", requires = "start")]
+        end: Option<u64>,
+        #[command(flatten)]
+        save: Save,
+    },
+    /// Search folded text, or print one event's
+    #[command(
+        after_help = "Examples:\n  ctxfold recall 7f3a \"retry limit\"\n  ctxfold recall 7f3a --seq 42 --lines 100-140"
+    )]
+    Recall {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
+        /// Words to search for
+        #[arg(required_unless_present = "seq")]
+        query: Vec<String>,
+        /// The event to print, or with a query to search
+        #[arg(long, value_name = "N")]
+        seq: Option<u64>,
+        /// Only these lines, such as 100-140, 100- or 7
+        #[arg(long, value_name = "RANGE", requires = "seq", value_parser = lines)]
+        lines: Option<(usize, Option<usize>)>,
+        /// The most hits to show
+        #[arg(long, value_name = "N")]
+        hits: Option<usize>,
+    },
+    /// Say why a host would refuse a log, or a server its requests
+    #[command(after_help = "Example:\n  ctxfold check 7f3a")]
+    Check {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
+    },
+    /// Mend what `check` finds
+    #[command(after_help = "Examples:\n  ctxfold repair 7f3a\n  ctxfold repair 7f3a --in-place")]
+    Repair {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
+        #[command(flatten)]
+        save: Save,
+    },
+    /// Name the cause of a server's error
+    #[command(
+        after_help = "Example:\n  ctxfold classify --status 400 \"The input has 140213 tokens, over the 128k context\""
+    )]
+    Classify {
+        /// The error's text [default: standard input]
+        text: Option<String>,
+        /// The HTTP status
+        #[arg(long, value_name = "N")]
+        status: Option<u16>,
+        /// The error's code
+        #[arg(long, value_name = "C", allow_hyphen_values = true)]
+        code: Option<String>,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Count the tokens in a text
+    #[command(after_help = "Example:\n  git diff | ctxfold estimate")]
+    Estimate {
+        /// A text, plain or zstd [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Print the parts of a long text that matter: its failures and its ends
+    #[command(after_help = "Example:\n  make 2>&1 | ctxfold excerpt --tokens 2k")]
+    Excerpt {
+        /// A text, plain or zstd [default: standard input]
+        file: Option<PathBuf>,
+        /// The most tokens to print, such as 2000 or 2k
+        #[arg(long, value_name = "N", value_parser = size)]
+        tokens: u64,
+    },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  ctxfold completions bash > ~/.local/share/bash-completion/completions/ctxfold"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Open {
+    /// A session file, its folder, or the start of its id
+    pub log: PathBuf,
+    /// The model's window in tokens, such as 131072 or 128k [default: from the last refusal, else as declared]
+    #[arg(long, value_name = "N", value_parser = size)]
+    pub window: Option<u64>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args, Default)]
+pub struct Settings {
+    /// A setting, such as maxDigestChars=8000; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    pub pairs: Vec<(String, serde_json::Value)>,
+}
+
+#[derive(Args)]
+pub struct Save {
+    /// Write the result to this new file
+    #[arg(long, short, value_name = "FILE", conflicts_with = "in_place")]
+    pub output: Option<PathBuf>,
+    /// Replace the log, and keep a backup beside it
+    #[arg(long)]
+    pub in_place: bool,
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_lowercase().replace([',', '_'], "");
+    let scaled =
+        |(suffix, scale): (&str, f64)| Some(text.strip_suffix(suffix)?.trim().parse::<f64>().ok()? * scale);
+    let number = [("k", 1e3), ("m", 1e6), ("", 1.0)]
+        .into_iter()
+        .find_map(scaled)
+        .filter(|number| (1.0..4e9).contains(number));
+    let whole =
+        number.filter(|number| (number - number.round()).abs() < 1e-6).map(|number| number.round() as u64);
+    whole.ok_or_else(|| "give a whole number of tokens above 0, such as 131072, 128k or 1m".into())
+}
+
+fn lines(text: &str) -> Result<(usize, Option<usize>), String> {
+    let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
+    let number = |text: &str| text.trim().parse().map_err(|_| "give lines as 100-140, 100- or 7".to_owned());
+    Ok((number(first)?, (!last.is_empty()).then(|| number(last)).transpose()?))
+}
+
+fn setting(text: &str) -> Result<(String, serde_json::Value), String> {
+    let (key, value) =
+        text.split_once('=').ok_or("give a setting as KEY=VALUE, such as maxDigestChars=8000")?;
+    let value =
+        serde_json::from_str(value).or_else(|_| size(value).map(Into::into)).unwrap_or_else(|_| value.into());
+    Ok((key.trim().to_owned(), value))
+}

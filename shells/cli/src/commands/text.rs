@@ -1,0 +1,92 @@
+//! `classify`, `estimate` and `excerpt`.
+
+use std::io::Read;
+use std::path::Path;
+
+use ctxfold::text::{self, ExcerptOptions, Failure};
+use serde_json::json;
+
+use super::merged;
+use crate::Report;
+use crate::args::Settings;
+use crate::error::{Error, Result};
+use crate::session::config;
+use crate::store::{MAX_LOG_BYTES, ZSTD_MAGIC};
+use crate::terminal::{safe, table};
+
+/// A text is held whole, so its limit is lower than a log's.
+const MAX_TEXT_BYTES: u64 = MAX_LOG_BYTES / 2;
+
+pub fn classify(
+    message: Option<String>,
+    status: Option<u16>,
+    code: Option<String>,
+    settings: &Settings,
+) -> Result<Report> {
+    let message =
+        message.map_or_else(|| read(None).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()), Ok)?;
+    let reading = config(settings).classifier().classify(&Failure { message, code, status });
+    let json = merged(json!({ "ok": true, "overflow": reading.kind.is_overflow() }), &reading);
+    let row = |name: &str| {
+        let value =
+            json.get(name).filter(|value| !value.is_null() && **value != false && **value != json!([]))?;
+        Some(vec![name.to_owned(), value.to_string().replace(['"', '[', ']'], "").replace(',', ", ")])
+    };
+    let rows = ["kind", "limit", "requested", "atLeast", "completion", "unit", "bodyLost", "evidence"]
+        .into_iter()
+        .filter_map(row);
+    Ok(Report { text: table(&rows.collect::<Vec<_>>(), &[]), json, ok: true })
+}
+
+pub fn estimate(file: Option<&Path>) -> Result<Report> {
+    let tokens = text::estimate(unmarked(&read(file)?));
+    Ok(Report { text: format!("{tokens}\n"), json: json!({ "ok": true, "tokens": tokens }), ok: true })
+}
+
+pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
+    let excerpt = text::excerpt(unmarked(&read(file)?), &ExcerptOptions::new(tokens));
+    // A text that fits comes back with its colour codes.
+    let plain = anstream::adapter::strip_str(&excerpt).to_string();
+    Ok(Report {
+        text: safe(plain.strip_suffix('\n').unwrap_or(&plain).trim_end_matches('\r')) + "\n",
+        json: json!(null),
+        ok: true,
+    })
+}
+
+fn unmarked(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
+}
+
+fn read(file: Option<&Path>) -> Result<Vec<u8>> {
+    let file = file.filter(|file| *file != Path::new("-"));
+    let read = || {
+        let bytes = match file.map(std::fs::File::open).transpose()? {
+            Some(file) => bounded(file.metadata()?.len(), file)?,
+            None => bounded(0, std::io::stdin().lock())?,
+        };
+        if bytes.starts_with(&ZSTD_MAGIC) {
+            bounded(0, zstd::Decoder::new(bytes.as_slice())?)
+        } else {
+            Ok(bytes)
+        }
+    };
+    read().map_err(|error| {
+        Error::unreadable(file.unwrap_or(Path::new("standard input")), format!("cannot be read: {error}"))
+    })
+}
+
+fn bounded(expected: u64, reader: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if expected <= MAX_TEXT_BYTES {
+        bytes.try_reserve_exact(expected as usize + 1)?;
+        reader.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    }
+    if expected.max(bytes.len() as u64) > MAX_TEXT_BYTES {
+        return Err(std::io::Error::other(format!(
+            "it is larger than the limit of {} GiB; split it first",
+            MAX_TEXT_BYTES >> 30
+        )));
+    }
+    Ok(bytes)
+}

@@ -70,7 +70,7 @@ impl Report {
             match cause {
                 Some(cause) if is_last => self.refuse(cause, &finding),
                 None if is_last => self.stays(finding),
-                None if is_news && !found.echo && !is_twice => {
+                None if is_news && (!found.echo || self.findings.is_empty()) && !is_twice => {
                     self.findings.entry((finding.row, finding.code)).or_insert_with(|| vec![finding]);
                 }
                 _ => {}

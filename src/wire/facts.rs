@@ -13,6 +13,8 @@ pub(crate) enum Fact {
     InStep(At),
     /// It needs an open turn and names none.
     InTurn,
+    /// A request, and the system prompt that it carries in formats without a head.
+    Request(String),
     Call {
         at: At,
         id: String,

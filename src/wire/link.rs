@@ -61,7 +61,8 @@ pub(crate) enum Link {
         session: String,
         through: Option<Seq>,
     },
-    Child(String),
+    /// The id of a subagent, if its entry is well-formed.
+    Child(Option<String>),
     /// A fork's inherited part ends here.
     Inherited,
 }
@@ -159,11 +160,21 @@ impl Link {
             {
                 Self::Delivered { session: text("sessionId"), through: data.get("throughSeq").read() }
             }
-            "subagent/catalog" => Self::Child(text("childId")),
+            "subagent/catalog" => Self::Child(is_catalog_entry(data).then(|| text("childId"))),
             "session/end-seed" if data.get("inherited").is_true() => Self::Inherited,
             _ => return None,
         })
     }
+}
+
+fn is_catalog_entry(data: &Json) -> bool {
+    let (mode, label) = (data.get("mode").text(), data.get("label").is_string());
+    let is_known = matches!(
+        (data.get("version").count(), &*mode),
+        (Some(0 | 1), "continuable" | "one-shot") | (Some(1), "unknown") | (Some(2), "external")
+    );
+    let is_labelled = label || !data.has("label") && mode != "continuable";
+    is_known && is_labelled && data.get("childId").is_string() && data.get("childCreatedAt").count().is_some()
 }
 
 fn request(header: &Json) -> Link {

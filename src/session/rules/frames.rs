@@ -10,6 +10,7 @@ pub(super) struct Frames {
     /// The row of the newest `turn/end`.
     ended: Option<usize>,
     after_queued: bool,
+    prompt: String,
     /// The newest fault of an event that stood between turns.
     pub outside: Option<usize>,
 }
@@ -107,7 +108,14 @@ impl Frames {
                 }
             }
             (_, Fact::InStep(at) | Fact::Call { at, .. }) => self.demand_step(*at, record),
-            (_, Fact::InTurn) => self.demand_turn(false, record),
+            // Migration makes a new prompt a system message, which needs its step.
+            (_, Fact::Request(prompt)) if !format.has_head() && *prompt != self.prompt => {
+                self.prompt.clone_from(prompt);
+                let turn = self.turn.due + u64::from(!self.turn.open);
+                let step = if self.turn.open { self.step.due + u64::from(!self.step.open) } else { 1 };
+                self.demand_step(At { turn, step }, record);
+            }
+            (_, Fact::InTurn | Fact::Request(_)) => self.demand_turn(false, record),
             (_, Fact::NextTurnQueued) => self.after_queued = true,
             _ => {}
         }

@@ -114,7 +114,11 @@ impl Ledger {
                 None
             }
             Link::Child(id) => {
-                let fault = unless(self.children.insert(id), "bad-catalog", "the subagent is listed twice");
+                let fault = unless(
+                    id.is_some_and(|id| self.children.insert(id)),
+                    "bad-catalog",
+                    "the subagent's entry is malformed or repeated",
+                );
                 self.unless_inherited.extend(fault.map(|fault| Found::new(row, seq, fault)));
                 None
             }

@@ -176,7 +176,7 @@ pub(super) fn stored(runs: &[Run], before: &str) -> Json<'static> {
     }
 }
 
-/// The JSON of each string of conversation in a row, in order: texts, reasoning and the arguments of calls.
+/// The JSON of each string of conversation in a row, in order: texts, summaries and the arguments of calls.
 pub(crate) fn conversation(row: &[u8]) -> Vec<String> {
     fn collect(json: &Json, texts: &mut Vec<String>) {
         if json.is_string() {
@@ -191,7 +191,11 @@ pub(crate) fn conversation(row: &[u8]) -> Vec<String> {
     }
     let (mut texts, Ok(event)) = (Vec::new(), Json::parse(row)) else { return Vec::new() };
     let kind = event.get("type").text();
-    if is_surface(&kind) || kind == "agent/inbox/spliced" || event.has("surfaceOp") {
+    if is_surface(&kind)
+        || kind == "agent/inbox/spliced"
+        || kind.ends_with("compaction/summary")
+        || event.has("surfaceOp")
+    {
         collect(event.get("data"), &mut texts);
     }
     texts

@@ -82,7 +82,7 @@ fn parse_as(kind: &str, row: &[u8]) -> serde_json::Result<Event> {
         "agent/inbox/spliced" => read_both(row, message::inbox),
         "assistant/attempt" => read_both(row, request::attempt),
         "assistant/chunk" => read_both(row, request::chunk),
-        "request/header" => read_both(row, |data| (request::header(data), Fact::InTurn)),
+        "request/header" => read_both(row, request::header),
         "request/context" => read_both(row, |data| (request::context(data), Fact::InTurn)),
         "tool/call" => read_both(row, call),
         "tool/ptc-dispatch-start"

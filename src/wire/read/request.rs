@@ -32,10 +32,14 @@ pub(super) struct Route {
     context_window: Hint<u32>,
 }
 
-pub(super) fn header(Request { header }: Request) -> Body {
+pub(super) fn header(Request { header }: Request) -> (Body, Fact) {
+    let fact = Fact::Request(header.system.as_ref().map(|text| text.0.clone()).unwrap_or_default());
     let Route { provider, model, max_tokens, .. } = header.config;
     let fixed = header.system.map(|text| text.0).into_iter().chain(header.tools.map(json::compact)).collect();
-    Body::Request { provider: provider.0, model: model.0, reserve: max_tokens.0.map(u64::from), fixed }
+    (
+        Body::Request { provider: provider.0, model: model.0, reserve: max_tokens.0.map(u64::from), fixed },
+        fact,
+    )
 }
 
 pub(super) fn context(route: Route) -> Body {

@@ -74,6 +74,7 @@ impl Examiner {
             "tool-result" => "",
             "tool-addition" | "tool-removal" if version >= 4 && role != Role::Developer => "",
             _ if self.format.is_open() && block.get("type").is_string() => return,
+            _ if version >= 4 && block.is_object() && role != Role::System => return,
             _ => "",
         };
         if keys.is_empty() {

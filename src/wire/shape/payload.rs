@@ -13,6 +13,7 @@ impl Examiner {
             return;
         }
         match kind {
+            "assistant/chunk" => return,
             "user/message" => return self.message(data, Role::User),
             "assistant/message" => {
                 self.inner_message(data, Role::Assistant);
@@ -132,7 +133,17 @@ impl Examiner {
         if !(config.get("provider").is_name() && config.get("model").is_name()) {
             self.incurable(Flaw::Payload("the request names no provider and model".into()));
         }
-        let Some(header) = data.get_mut("header").filter(|_| self.format.has_head()) else { return };
+        let is_defaultable =
+            |key: &&str| config.has(key) && data.get("header").get("adapterDefaults").get(key).is_true();
+        let defaults =
+            ["reasoningEffort", "maxTokens"].into_iter().filter(is_defaultable).collect::<Vec<_>>().join(" ");
+        let Some(header) = data.get_mut("header") else { return };
+        if let Some(marks) = header.get_mut("adapterDefaults") {
+            self.close(marks, &defaults, |cause| Flaw::Payload(format!("adapterDefaults {cause}")));
+        }
+        if !self.format.has_head() {
+            return;
+        }
         if header.has("system") {
             self.incurable(Flaw::Payload(
                 "the request holds a system prompt, which belongs in a message".into(),

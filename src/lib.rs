@@ -16,7 +16,7 @@ mod testing;
 pub mod text;
 mod wire;
 
-pub use budget::{Detection, Limit, Route, Source};
+pub use budget::{Confidence, Detection, Evidence, Limit, Route, Source};
 pub use config::Config;
 pub use machine::{
     Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Outcome, Reason,

@@ -2,60 +2,31 @@
 //!
 //! Everything here is learned from the log, route by route, so a replay learns it again.
 
+mod detection;
 mod gauge;
 mod goal;
 mod server;
 
 use std::collections::BTreeMap;
 
+pub use detection::{Confidence, Detection, Evidence};
 pub(crate) use goal::{Goal, Policy};
 pub use goal::{Limit, Source};
 use serde::{Deserialize, Serialize};
 use server::Server;
 
 use crate::session::{Session, Size};
-use crate::text::{Cause, Classification, Classifier, Failure};
+use crate::text::{Classifier, Failure};
 use crate::wire::{Body, Event, Kind, Op};
 
 /// A provider and one of its models.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Route {
     /// The provider's id in the host.
     pub provider: String,
     /// The model's id.
     pub model: String,
-}
-
-/// A failed request, and how it was read.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Detection {
-    /// Whether a smaller request would be accepted. The session's size decides where the text was lost.
-    pub overflow: bool,
-    /// The start of the failure's text.
-    pub message: String,
-    /// The failure's code.
-    pub code: Option<String>,
-    /// The HTTP status.
-    pub status: Option<u16>,
-    /// What the classifier found.
-    #[serde(flatten)]
-    pub reading: Classification,
-}
-
-impl Detection {
-    /// Reads a failure by its text alone.
-    pub fn of(failure: &Failure, classifier: &Classifier) -> Self {
-        let reading = classifier.classify(failure);
-        let message = failure.message.chars().take(400).collect();
-        Self {
-            overflow: reading.kind.is_overflow(),
-            message,
-            code: failure.code.clone(),
-            status: failure.status,
-            reading,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -111,8 +82,7 @@ impl Budget {
             && detection.reading.body_lost
             && self.server().is_suspect(asked, reserve, failure.status)
         {
-            (detection.overflow, detection.reading.kind) = (true, Cause::Context);
-            detection.reading.evidence.push("session-size".into());
+            detection.blame_size();
         }
         if detection.overflow {
             self.reserve = detection.reading.completion.filter(|stated| *stated > 0).unwrap_or(reserve);

@@ -62,9 +62,15 @@ const KEYS: &[Key] = &[
     ]), "The rewind tool."),
 ];
 
+/// Something to tell the user about a key.
+pub(super) enum Note {
+    BadValue(String),
+    Other(String),
+}
+
 /// The settings that keep to their rules.
-pub(super) fn checked(settings: &Value, warnings: &mut Vec<String>) -> Value {
-    Group(KEYS).check("", settings, warnings).unwrap_or_else(|| json!({}))
+pub(super) fn checked(settings: &Value, notes: &mut Vec<Note>) -> Value {
+    Group(KEYS).check("", settings, notes).unwrap_or_else(|| json!({}))
 }
 
 pub(super) fn schema(defaults: &Value) -> Value {
@@ -73,7 +79,7 @@ pub(super) fn schema(defaults: &Value) -> Value {
 
 impl Rule {
     /// The value to use, or `None` for the default.
-    fn check(self, path: &str, value: &Value, warnings: &mut Vec<String>) -> Option<Value> {
+    fn check(self, path: &str, value: &Value, notes: &mut Vec<Note>) -> Option<Value> {
         let whole = value.as_f64().filter(|number| number.fract() == 0.0);
         let between =
             |least: u32, most: u32| whole.filter(|number| (least.into()..=most.into()).contains(number));
@@ -94,20 +100,17 @@ impl Rule {
             Integer(least, most) => between(least, most).map(|number| json!(number as u32)),
             Count { least, floor } => between(least, u32::MAX).map(|number| {
                 if (number as u32) < floor {
-                    warnings.push(format!(
+                    notes.push(Note::Other(format!(
                         "config: {path} is raised from {number} to {floor}, the least that works"
-                    ));
+                    )));
                 }
                 json!(floor.max(number as u32))
             }),
-            Group(keys) => value.as_object().map(|group| check_group(keys, path, group, warnings)),
+            Group(keys) => value.as_object().map(|group| check_group(keys, path, group, notes)),
         };
         if accepted.is_none() {
             let (name, shown) = (if path.is_empty() { "the whole" } else { path }, clip(&value.to_string()));
-            warnings.push(format!(
-                "config: {name} must be {}, not {shown}; the default is used",
-                self.expectation()
-            ));
+            notes.push(Note::BadValue(format!("config: {name} must be {}, not {shown}", self.expectation())));
         }
         accepted
     }
@@ -152,16 +155,18 @@ impl Rule {
     }
 }
 
-fn check_group(keys: &[Key], path: &str, group: &Map<String, Value>, warnings: &mut Vec<String>) -> Value {
+fn check_group(keys: &[Key], path: &str, group: &Map<String, Value>, notes: &mut Vec<Note>) -> Value {
     let mut checked = Map::new();
     for (name, value) in group {
         let path = join(path, &clip(name));
         match keys.iter().find(|(known, ..)| known == name) {
             Some((_, rule, _)) => {
-                checked.extend(rule.check(&path, value, warnings).map(|value| (name.clone(), value)))
+                checked.extend(rule.check(&path, value, notes).map(|value| (name.clone(), value)))
             }
-            None => warnings
-                .push(format!("config: unknown key {path:?} is ignored; did you mean {:?}?", nearest(&path))),
+            None => notes.push(Note::Other(format!(
+                "config: unknown key {path:?} is ignored; did you mean {:?}?",
+                nearest(&path)
+            ))),
         }
     }
     checked.into()

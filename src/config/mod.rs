@@ -2,6 +2,7 @@
 
 mod keys;
 
+use keys::Note;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,6 +17,7 @@ use crate::text::Classifier;
 /// assert_eq!(serde_json::json!(config)["preflight"], false);
 /// ```
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Config {
     #[serde(flatten)]
     pub(crate) options: Options,
@@ -24,6 +26,7 @@ pub struct Config {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Mode {
     Auto,
@@ -32,6 +35,7 @@ pub(crate) enum Mode {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Options {
     pub enabled: bool,
@@ -64,12 +68,14 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct CheckpointOptions {
     pub tool_name: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct RewindOptions {
     pub tool_name: String,
@@ -136,14 +142,29 @@ impl Default for RewindOptions {
 impl Config {
     /// Reads settings. Whatever is unknown or bad gives a `config:` warning, and its default stays.
     pub fn parse(settings: &Value) -> (Self, Vec<String>) {
-        let mut warnings = Vec::new();
+        let mut notes = Vec::new();
         let options: Options =
-            serde_json::from_value(keys::checked(settings, &mut warnings)).unwrap_or_default();
+            serde_json::from_value(keys::checked(settings, &mut notes)).unwrap_or_default();
+        let warning = |note| match note {
+            Note::BadValue(message) => message + "; the default is used",
+            Note::Other(message) => message,
+        };
+        let mut warnings: Vec<String> = notes.into_iter().map(warning).collect();
         warnings.extend(options.conflicts().map(|conflict| format!("config: {conflict}")));
         let (classifier, bad_patterns) =
             Classifier::new(&options.extra_patterns, &options.lane_refusal_patterns);
         warnings.extend(bad_patterns);
         (Self { options, classifier }, warnings)
+    }
+
+    /// A `config:` message for each value outside the [`schema`](Self::schema), for a shell that refuses them.
+    pub fn bad_values(settings: &Value) -> Vec<String> {
+        let mut notes = Vec::new();
+        keys::checked(settings, &mut notes);
+        notes
+            .into_iter()
+            .filter_map(|note| if let Note::BadValue(it) = note { Some(it) } else { None })
+            .collect()
     }
 
     /// The JSON Schema of the settings, with each key's range, default and meaning.

@@ -25,6 +25,8 @@ fn a_bad_value_is_named_and_spoils_no_other() {
     assert_eq!((&config["fitRatio"], &config["mode"]), (&json!(0.9), &json!("fold")));
     assert_eq!(warnings[0], "config: fitRatio must be a number from 0.3 to 1, not 3; the default is used");
     assert!(warnings[1].starts_with("config: rewind.maxTokens must be a whole number"));
+    let bad = Config::bad_values(&json!({ "fitRatio": 3, "retainMinTokens": 10, "unknown": 1 }));
+    assert_eq!(bad, ["config: fitRatio must be a number from 0.3 to 1, not 3"]);
 }
 
 #[test]

@@ -35,6 +35,7 @@ const CLOSE: &str = "</ctxfold-digest>";
 
 /// The language of a digest's headings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Language {

@@ -43,7 +43,7 @@ pub(super) struct Climb {
     before: Count,
     tiers: Vec<Tier>,
     max_tokens: Option<u64>,
-    failed_commits: u8,
+    commits: u8,
 }
 
 /// The command that a climb waits for.
@@ -135,7 +135,7 @@ impl Machine {
         // A failure is about the request in the log, even if the user has picked another model since.
         let route = if errand == Errand::Failed { &self.budget.route } else { self.route() }.clone();
         let before = self.count(Incoming::request(&self.session, &incoming), &self.goal(&route));
-        Climb { errand, route, incoming, before, tiers: Vec::new(), max_tokens: None, failed_commits: 0 }
+        Climb { errand, route, incoming, before, tiers: Vec::new(), max_tokens: None, commits: 0 }
     }
 
     fn count(&self, size: Size, goal: &Goal) -> Count {
@@ -206,6 +206,7 @@ impl Machine {
             Ok(plan) if plan.transaction.events().is_empty() => self.committed(climb, plan, size, None, log),
             Ok(plan) => {
                 let transaction = plan.transaction.clone();
+                climb.commits += 1;
                 let ticket = self.wait(Job::Ladder(Box::new(climb), Rung::Commit(Box::new(plan), size)));
                 Command::Commit { ticket, transaction }
             }
@@ -286,7 +287,7 @@ impl Machine {
                 return self.committed(climb, *plan, before, error, log);
             }
             _ if reply == Reply::Cancelled => {
-                return self.give_up(climb, (Reason::Cancelled, "The rescue was cancelled.".into()));
+                return self.finish(climb, (Reason::Cancelled, "The rescue was cancelled.".into()), None);
             }
             Rung::Commit(_, before) => (TierName::MechanicalFold, before, false, Reason::Rescued),
             Rung::Host(name, before) => (name, before, size.tokens < before.tokens, Reason::Rescued),
@@ -327,16 +328,13 @@ impl Machine {
         let goal = self.goal(&climb.route);
         let size = Incoming::request(&self.session, &climb.incoming) - plan.incoming_saved;
         if error.is_some() || !self.has_landed(&plan) || !size.is_within(plan.fit) || size == before {
-            climb.failed_commits += 1;
             // The log may only have moved on, so one fresh plan is worth trying.
-            if climb.failed_commits == 1 {
+            if climb.commits == 1 {
                 return self.advance(climb, log);
             }
             let cause = error.unwrap_or_else(|| "the log does not show them".into());
-            return self.give_up(
-                climb,
-                (Reason::WriteFailed, format!("The host did not take the events ({cause}). Try again.")),
-            );
+            let message = format!("The host did not take the events ({cause}). Try again.");
+            return self.finish(climb, (Reason::WriteFailed, message), None);
         }
         let tier = |name| Tier::new(name, true, goal.tokens(before), goal.tokens(size));
         climb.tiers.extend((plan.images_dropped > 0).then(|| tier(TierName::ImageOffload)));
@@ -352,18 +350,19 @@ impl Machine {
         self.finish(climb, (Reason::Rescued, String::new()), Some(plan))
     }
 
-    /// Ends a climb, after ending a bracket that a half-written fold left open.
-    fn give_up(&mut self, climb: Climb, verdict: Verdict) -> Command {
-        let last = self.finish(climb, verdict, None);
+    /// Ends a climb, after ending a bracket that its half-written fold left open.
+    fn finish(&mut self, climb: Climb, verdict: Verdict, plan: Option<Plan>) -> Command {
+        let has_written = climb.commits > 0;
+        let last = self.conclude(climb, verdict, plan);
         let mut writer = self.session.writer();
-        match self.session.bracket.as_ref().filter(|open| open.is_own()).and_then(|open| writer.abandon(open))
-        {
+        let left_open = self.session.bracket.as_ref().filter(|open| has_written && open.is_own());
+        match left_open.and_then(|open| writer.abandon(open)) {
             Some(()) => Command::Commit { ticket: self.wait(Job::Then(last)), transaction: writer.finish() },
             None => last,
         }
     }
 
-    fn finish(&mut self, climb: Climb, (reason, message): Verdict, plan: Option<Plan>) -> Command {
+    fn conclude(&mut self, climb: Climb, (reason, message): Verdict, plan: Option<Plan>) -> Command {
         let goal = self.goal(&climb.route);
         let saved = plan.as_ref().map(|plan| plan.incoming_saved).unwrap_or_default();
         let is_change = matches!(reason, Reason::Rescued | Reason::ReserveLowered);

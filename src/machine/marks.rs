@@ -13,6 +13,7 @@ const LONGEST_OBJECTIVE: usize = 2000;
 
 /// Where an exploration began.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Mark {
@@ -111,7 +112,7 @@ impl Machine {
 
     pub(super) fn use_mark(&mut self, id: u64) -> bool {
         let unused = self.marks.marks.iter_mut().find(|mark| mark.id == id && mark.folded_at.is_none());
-        unused.map(|mark| mark.folded_at = Some(self.session.time)).is_some()
+        unused.map(|mark| mark.folded_at = Some(self.session.time.max(mark.marked_at))).is_some()
     }
 
     pub(super) fn save_marks(&mut self, then: Command) -> Command {
@@ -124,7 +125,12 @@ impl Machine {
     }
 
     pub(super) fn marks_answer(&self) -> Command {
-        Command::Marks { latest: self.marks.marks.last().cloned(), active: self.active_mark().is_some() }
+        let latest = self.marks.marks.last().cloned();
+        // A shell may ask about a session that it has not loaded. Then the store is all there is.
+        let is_unloaded = self.session.next_seq == Seq(0);
+        let active = self.active_mark().is_some()
+            || is_unloaded && latest.as_ref().is_some_and(|mark| mark.folded_at.is_none());
+        Command::Marks { latest, active }
     }
 
     /// The newest mark, and the event that it follows. A mark whose message the log lacks is none.

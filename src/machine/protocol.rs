@@ -11,6 +11,7 @@ use crate::wire::{Seq, Transaction};
 
 /// What the shell's host has and knows. The default is a closed log: no pruner, no compactor, no model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Host {
@@ -32,6 +33,7 @@ pub struct Host {
 
 /// Something that happened, or that somebody asks for.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Input<'a> {
@@ -41,6 +43,7 @@ pub enum Input<'a> {
     Step {
         /// The messages that it brings, which are not on the surface yet.
         #[serde(borrow)]
+        #[cfg_attr(test, ts(type = "readonly Message[]"))]
         incoming: Vec<&'a RawValue>,
     },
     /// Rescue the session now. Ends in [`Command::Done`].
@@ -87,10 +90,12 @@ pub enum Input<'a> {
 
 /// Ties a [`Reply`] to its command, so that tool calls may overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Ticket(pub(super) u32);
 
 /// How a command went.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Reply {
@@ -108,6 +113,7 @@ pub enum Reply {
 
 /// What the shell does next. A command with a ticket wants an [`Input::Reply`]; any other ends the exchange.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "do", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Command {
@@ -170,6 +176,7 @@ pub enum Command {
     /// Start the step.
     Enter {
         /// The messages to bring in place of the incoming ones, where one had to be cut.
+        #[cfg_attr(test, ts(type = "Message[] | null"))]
         messages: Option<Vec<Box<RawValue>>>,
         /// What was done, unless the step fits as it is.
         outcome: Option<Box<Outcome>>,
@@ -177,6 +184,7 @@ pub enum Command {
     /// Add this message to the turn, which keeps it going.
     Inject {
         /// A user-role message in the log's format.
+        #[cfg_attr(test, ts(type = "Message"))]
         message: serde_json::Value,
     },
     /// A rescue or a fold on request has ended.

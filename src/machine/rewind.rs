@@ -11,6 +11,7 @@ use crate::wire::{Kind, Seq};
 
 /// What a rewind folded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Rewound {
@@ -30,6 +31,7 @@ pub struct Rewound {
 
 /// Why a rewind folded nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
 pub enum RewindError {

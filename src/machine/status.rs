@@ -15,6 +15,7 @@ use crate::wire::{Kind, Seq};
 
 /// A session at a glance. The worst state comes first in the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum State {
@@ -30,6 +31,7 @@ pub enum State {
 
 /// A session, described.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
@@ -95,6 +97,7 @@ pub struct Status {
 
 /// The nodes of one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Fill {
     /// Who speaks in them.
@@ -122,6 +125,7 @@ pub struct NodeSize {
 
 /// An earlier rescue.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Attempt {
     /// The time of the newest event then, in milliseconds since 1970.

@@ -47,6 +47,7 @@ pub(crate) enum Refusal {
 
 /// The history that a fold replaces.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Folded {
@@ -71,6 +72,7 @@ pub struct Folded {
 
 /// Something too large that an excerpt replaces.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Cut {
@@ -88,6 +90,7 @@ pub struct Cut {
 
 /// The four events of a fold.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Written {

@@ -23,6 +23,7 @@ use crate::wire::Seq;
 /// assert_ne!(search, read);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Recall {
@@ -56,6 +57,7 @@ impl Recall {
 
 /// What was recalled. It displays as text for a model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Recalled {

@@ -9,6 +9,7 @@ const PAGE_BYTES: usize = 16_000;
 
 /// Part of an event's text. Lines end at `\n` and count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Page {

@@ -18,6 +18,7 @@ const NEAR: usize = 200;
 
 /// An event that holds words of the query.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Hit {
     /// The event.

@@ -26,7 +26,7 @@ impl Report {
             let finding = Finding { mendable: cured, ..fault.finding(row, seq) };
             match fault {
                 Fault::Unreadable(_) | Fault::OutOfSequence { .. } => {
-                    drop(report.holes.insert(row, finding.code))
+                    _ = report.holes.insert(row, finding.code)
                 }
                 Fault::RepeatedRow => drop(report.repeats.insert(row)),
                 _ => {}

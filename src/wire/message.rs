@@ -9,6 +9,7 @@ use super::json::utf16_len;
 
 /// Where an event sits in the append-only log. A fold puts a high seq at a low surface position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Seq(pub u64);
 
 impl fmt::Display for Seq {
@@ -19,6 +20,7 @@ impl fmt::Display for Seq {
 
 /// Who speaks in a surface node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Kind {

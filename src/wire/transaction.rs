@@ -13,9 +13,11 @@ pub(super) const PLUGIN: &str = "ctxfold";
 /// They cite each other by seq, so they are valid only while the log's next seq is
 /// [`first_seq`](Self::first_seq). Only the engine can make one.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Transaction {
     first_seq: Seq,
+    #[cfg_attr(test, ts(type = "SessionEvent[]"))]
     events: Vec<Box<RawValue>>,
 }
 

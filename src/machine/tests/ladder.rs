@@ -198,7 +198,7 @@ fn a_log_that_moved_is_planned_again() {
     let mut rig = Rig::overgrown(json!({}));
     let input = rig.refused(32_000);
     let commit = rig.ask(input);
-    rig.log("session/title", json!({ "title": "moved" }));
+    rig.log("plan/mode", json!({ "active": false }));
     assert!(outcome_of(rig.answer(&commit, Reply::Failed("the log moved".into()))).ok);
     rig.assert_sound();
 }

@@ -6,6 +6,7 @@ mod plans;
 mod preflight;
 mod promises;
 mod rewind;
+mod typescript;
 
 use serde_json::{Value, json};
 

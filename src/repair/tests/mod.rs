@@ -143,7 +143,7 @@ fn each_fault_that_takes_a_second_look_is_one_finding_and_is_mended() {
             r#"TWO session/title{"data":{"title":"t","messageSeqs":[5],"source":{"kind":"fallback"}}}"#,
         ),
         ("bad-retry", &all, r#"TWO llm/retry-started{"data":{"retryId":"r","retry":1,"turn":2,"step":1}}"#),
-        ("unopened", &closed, r#"TWO turn request{"data":{"header":{"system":"New rules."}}}"#),
+        ("unopened", &closed, r#"TWO turn request{"data":{"header":{"system":"Rules."}}}"#),
         ("bad-dispatch", &open, "TWO turn tool/ptc-dispatch"),
         ("bad-catalog", &open, "TWO subagent/catalog"),
         ("bad-seed", &open, r#"TWO resume{"data":{"inherited":true}}"#),

@@ -137,13 +137,13 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
         .into_iter()
         .filter(|(.., holds)| *holds && other_cause.is_none())
         .map(|(name, score, _)| (name.to_owned(), score));
-    let (evidence, scores): (Vec<String>, Vec<u32>) =
+    let (matched, scores): (Vec<String>, Vec<u32>) =
         signals.chain(custom.map(|index| (format!("custom:{index}"), 3))).unzip();
-    if evidence.is_empty() {
+    if matched.is_empty() {
         return Classification {
             kind: if other_cause == Some("pairing") { Cause::Pairing } else { Cause::Other },
             body_lost: !says_more && matches!(failure.status, Some(400 | 422 | 500)),
-            evidence: other_cause.map(str::to_owned).into_iter().collect(),
+            matched: other_cause.map(str::to_owned).into_iter().collect(),
             ..Classification::default()
         };
     }
@@ -186,6 +186,6 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
         unit: has_figure.then_some(unit),
         body_lost: !says_more,
         score: scores.iter().sum(),
-        evidence,
+        matched,
     }
 }

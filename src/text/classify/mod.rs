@@ -15,6 +15,7 @@ const MAX_PATTERN_BYTES: usize = 1 << 20;
 
 /// A failed request, as the host reports it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Failure {
     /// Every text that came with the failure.
     pub message: String,
@@ -26,6 +27,7 @@ pub struct Failure {
 
 /// Why a request was refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Cause {
@@ -51,6 +53,7 @@ impl Cause {
 
 /// What a refusal's figures count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Unit {
@@ -64,6 +67,7 @@ pub enum Unit {
 
 /// The reading of one [`Failure`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Classification {
@@ -84,7 +88,7 @@ pub struct Classification {
     /// The weight of the evidence for an overflow: 3 or more decides, 5 or more is certain.
     pub score: u32,
     /// Stable names of the signals that decided.
-    pub evidence: Vec<String>,
+    pub matched: Vec<String>,
 }
 
 /// Reads failures.

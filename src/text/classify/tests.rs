@@ -166,7 +166,7 @@ fn the_status_and_the_code_count_but_never_outvote_the_words() {
     assert_eq!(read(Some(413), None, "").kind, Cause::Payload);
     assert_eq!(read(Some(413), None, "Over your limit of 6000 tokens per minute").kind, Cause::Other);
     assert_eq!(read(Some(413), None, "The image is too large").kind, Cause::Other);
-    assert_eq!(read(None, Some("CONTEXT_WINDOW_EXCEEDED"), "no").evidence, ["code"]);
+    assert_eq!(read(None, Some("CONTEXT_WINDOW_EXCEEDED"), "no").matched, ["code"]);
     assert_eq!(read(None, Some("max_context_length"), "").kind, Cause::Context);
     assert_eq!(
         read(None, Some("CONTEXT_WINDOW_EXCEEDED"), "Rate limit exceeded for this window").kind,
@@ -218,6 +218,6 @@ fn user_patterns_decide_and_bad_ones_are_named() {
             && warnings[1].starts_with("config: extraPatterns[2]")
     );
     let reading = classifier.classify(&Failure { message: "e42 JAM".into(), ..Failure::default() });
-    assert_eq!((reading.kind, reading.evidence), (Cause::Context, vec!["custom:1".to_owned()]));
+    assert_eq!((reading.kind, reading.matched), (Cause::Context, vec!["custom:1".to_owned()]));
     assert!(classifier.is_lane_refusal("this is NOT mine") && !classifier.is_lane_refusal("other"));
 }

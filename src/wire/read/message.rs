@@ -23,7 +23,7 @@ pub(super) enum Role {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(untagged, expecting = "a surfaceOp that appends or replaces")]
 pub(super) enum SurfaceOp {
-    Append(#[expect(dead_code, reason = "only its spelling is checked")] Append),
+    Append(Append),
     Replace {
         #[serde(alias = "startSeq")]
         start: Seq,

@@ -11,7 +11,7 @@ use crate::Report;
 use crate::args::Settings;
 use crate::error::{Error, Result};
 use crate::session::config;
-use crate::store::{MAX_LOG_BYTES, ZSTD_MAGIC};
+use crate::store::{MAX_LOG_BYTES, ZSTD_MAGIC, as_utf8};
 use crate::terminal::{safe, table};
 
 /// A text is held whole, so its limit is lower than a log's.
@@ -32,19 +32,19 @@ pub fn classify(
             json.get(name).filter(|value| !value.is_null() && **value != false && **value != json!([]))?;
         Some(vec![name.to_owned(), value.to_string().replace(['"', '[', ']'], "").replace(',', ", ")])
     };
-    let rows = ["kind", "limit", "requested", "atLeast", "completion", "unit", "bodyLost", "evidence"]
+    let rows = ["kind", "limit", "requested", "atLeast", "completion", "unit", "bodyLost", "matched"]
         .into_iter()
         .filter_map(row);
     Ok(Report { text: table(&rows.collect::<Vec<_>>(), &[]), json, ok: true })
 }
 
 pub fn estimate(file: Option<&Path>) -> Result<Report> {
-    let tokens = text::estimate(unmarked(&read(file)?));
+    let tokens = text::estimate(read(file)?);
     Ok(Report { text: format!("{tokens}\n"), json: json!({ "ok": true, "tokens": tokens }), ok: true })
 }
 
 pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
-    let excerpt = text::excerpt(unmarked(&read(file)?), &ExcerptOptions::new(tokens));
+    let excerpt = text::excerpt(read(file)?, &ExcerptOptions::new(tokens));
     // A text that fits comes back with its colour codes.
     let plain = anstream::adapter::strip_str(&excerpt).to_string();
     Ok(Report {
@@ -52,10 +52,6 @@ pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
         json: json!(null),
         ok: true,
     })
-}
-
-fn unmarked(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
 }
 
 fn read(file: Option<&Path>) -> Result<Vec<u8>> {
@@ -80,7 +76,7 @@ fn bounded(expected: u64, reader: impl Read) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if expected <= MAX_TEXT_BYTES {
         bytes.try_reserve_exact(expected as usize + 1)?;
-        reader.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+        as_utf8(reader).take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
     }
     if expected.max(bytes.len() as u64) > MAX_TEXT_BYTES {
         return Err(std::io::Error::other(format!(

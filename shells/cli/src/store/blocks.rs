@@ -13,8 +13,8 @@ use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 pub const MAX_LOG_BYTES: u64 = 2 << 30;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 const BLOCK_BYTES: usize = 512 << 10;
-/// Blank lines beyond one for each row.
-const MAX_BLANK_LINES: usize = 100_000;
+/// Past this many lines, a file must have a byte for each. No event compresses to less, and each line costs memory.
+const FREE_LINES: u64 = 100_000;
 
 pub(super) struct Block {
     pub bytes: Vec<u8>,
@@ -46,23 +46,40 @@ struct Lines<'a> {
     start: usize,
     scanned: usize,
     lines: usize,
-    blank: usize,
+    /// The compressed bytes that have been read.
+    stored: u64,
     sent: u64,
     layout: Layout,
 }
 
 pub(super) fn read(file: File, sender: &SyncSender<Block>) -> Result<Layout, Fault> {
     let block = Block { bytes: Vec::new(), lines: Vec::new() };
-    let mut lines =
-        Lines { sender, block, start: 0, scanned: 0, lines: 0, blank: 0, sent: 0, layout: Layout::default() };
+    let mut lines = Lines {
+        sender,
+        block,
+        start: 0,
+        scanned: 0,
+        lines: 0,
+        stored: 0,
+        sent: 0,
+        layout: Layout::default(),
+    };
     let mut file = BufReader::with_capacity(256 << 10, file);
     let read = match file.fill_buf() {
         Ok(start) if start.starts_with(&ZSTD_MAGIC) => lines.decompress(&mut file),
-        _ => lines.copy(&mut file),
+        start => {
+            lines.layout.is_resaved = !start.is_ok_and(|start| start.starts_with(b"{"));
+            lines.copy(&mut as_utf8(file))
+        }
     };
     // The rows before a fault go first, so that the earliest fault is the one reported.
     let _ = sender.send(lines.block);
     read.map(|()| lines.layout).map_err(|cause| (lines.lines + 1, cause))
+}
+
+/// Drops a byte-order mark, and converts the UTF-16 that Windows tools write after one.
+pub fn as_utf8(reader: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
 impl Lines<'_> {
@@ -87,7 +104,7 @@ impl Lines<'_> {
 
     fn decompress(&mut self, file: &mut impl BufRead) -> Result<(), String> {
         let mut decoder = Decoder::new().map_err(|error| error.to_string())?;
-        let (mut consumed, mut in_frame) = (0, false);
+        let mut in_frame = false;
         self.layout.is_zstd = true;
         loop {
             self.make_room()?;
@@ -106,12 +123,12 @@ impl Lines<'_> {
             })? > 0;
             let used = input.pos;
             file.consume(used);
-            consumed += used as u64;
+            self.stored += used as u64;
             self.split()?;
             if !in_frame {
                 let holds_more_than_header = self.layout.framed.0 == 0 && self.lines != 1;
                 self.layout.is_misframed |= holds_more_than_header || self.start != self.block.bytes.len();
-                self.layout.framed = (consumed, self.lines);
+                self.layout.framed = (self.stored, self.lines);
             } else if used == 0 && self.block.bytes.len() == length {
                 self.layout.is_torn = true;
                 return Ok(());
@@ -165,12 +182,9 @@ impl Lines<'_> {
         let (start, length) = (end - unmarked.len(), unmarked.trim_ascii_end().len());
         self.layout.is_resaved |= start != self.start || length == 0;
         self.lines += 1;
-        self.blank += usize::from(length == 0);
         self.block.lines.extend((length > 0).then_some((self.lines, start..start + length)));
-        if self.blank > MAX_BLANK_LINES + self.lines - self.blank {
-            return Err(format!(
-                "the file has more than {MAX_BLANK_LINES} blank lines, so it is no session log"
-            ));
+        if self.layout.is_zstd && self.lines as u64 > FREE_LINES + self.stored {
+            return Err("the file unpacks to more lines than it has bytes, so it is no session log".into());
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-pub use blocks::{Layout, MAX_LOG_BYTES, ZSTD_MAGIC};
+pub use blocks::{Layout, MAX_LOG_BYTES, ZSTD_MAGIC, as_utf8};
 pub use locate::{home, locate, sessions_under};
 pub use lock::{Lock, is_held};
 pub use write::{Change, Destination, Saved};

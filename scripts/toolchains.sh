@@ -1,0 +1,42 @@
+# Fetches what building the plugin needs. Sourced by the scripts beside it, from the repository's root.
+
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/ctxfold
+WASM=wasm32-unknown-unknown
+WASM_TARGET_DIR=${CARGO_TARGET_DIR:-target}/wasm-build
+
+# Stops with advice unless the program $1 is installed.
+need() {
+  command -v "$1" >/dev/null || { echo "$0 needs $1: $2" >&2; exit 2; }
+}
+
+# Installs the pinned Node tools into shells/dsh/node_modules, unless they are there.
+node_tools() {
+  need npm "install Node.js 20 or later"
+  local stamp=shells/dsh/node_modules/.installed-lock.json
+  cmp -s shells/dsh/package-lock.json $stamp && return
+  npm ci --prefix shells/dsh --ignore-scripts --no-audit --no-fund --loglevel error >&2
+  cp shells/dsh/package-lock.json $stamp
+}
+
+has_wasm_target() {
+  [[ -d $(rustc --print target-libdir --target $WASM 2>/dev/null) ]]
+}
+
+# Runs the cargo command $1 for WebAssembly: with rustup's target, or else with conda-forge's toolchain.
+wasm_cargo() (
+  need cargo "install Rust with rustup"
+  local conda=$CACHE/rust-wasm version=1.96.0
+  has_wasm_target || [[ -d $conda ]] || rustup target add $WASM >&2 || true
+  if ! has_wasm_target; then
+    if [[ ! -d $conda ]] && command -v micromamba >/dev/null; then
+      micromamba create --yes --quiet --prefix "$conda" --channel conda-forge \
+        rust=$version rust-std-$WASM=$version >&2 || rm -rf "$conda"
+    fi
+    PATH=$conda/bin:$PATH
+  fi
+  if ! has_wasm_target; then
+    echo "$0 needs Rust's $WASM target: run \`rustup target add $WASM\`, or install micromamba" >&2
+    exit 2
+  fi
+  cargo "$1" --target $WASM --target-dir "$WASM_TARGET_DIR" "${@:2}"
+)

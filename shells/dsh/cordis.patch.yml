@@ -1,0 +1,3 @@
+- insert:
+    - id: ctxfold
+      name: dsh-ctxfold

@@ -1,0 +1,39 @@
+//! How text crosses between JavaScript and the module. `../src/engine.ts` is the other side.
+
+use std::borrow::Cow;
+
+use ctxfold::{Log, Seq};
+
+#[link(wasm_import_module = "shell")]
+unsafe extern "C" {
+    /// Writes the staged text, and returns how many bytes that took: at most `capacity`.
+    fn write_staged(to: *mut u8, capacity: usize) -> usize;
+    /// Stages an event of the session that is being stepped, and returns the capacity for it; 0 if there is none.
+    safe fn stage_event(seq: f64) -> usize;
+    /// Takes a copy of a call's answer.
+    safe fn answer(from: *const u8, length: usize);
+}
+
+/// The text that JavaScript has staged.
+pub fn take(capacity: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(capacity);
+    // SAFETY: the shell writes within the capacity, and exactly as many bytes as it reports.
+    unsafe {
+        let length = write_staged(bytes.as_mut_ptr(), capacity);
+        bytes.set_len(length.min(capacity));
+    }
+    bytes
+}
+
+pub fn give(text: &str) {
+    answer(text.as_ptr(), text.len());
+}
+
+/// The host's own copy of the session.
+pub struct HostLog;
+
+impl Log for HostLog {
+    fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
+        Some(stage_event(seq.0 as f64)).filter(|capacity| *capacity > 0).map(|capacity| take(capacity).into())
+    }
+}

@@ -1,0 +1,129 @@
+// The part of the host's API that the plugin uses, as hosts 0.1.2 to 0.2.1 have it. Nothing is imported from them.
+
+export interface Message {
+  id: string;
+  role: string;
+  content: readonly object[];
+  source: object;
+}
+
+export interface SessionEvent {
+  type: string;
+  seq: number;
+  data: unknown;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+}
+
+export interface CallConfig {
+  provider: string;
+  model: string;
+  maxTokens?: number;
+}
+
+export interface Session {
+  readonly id: string;
+  readonly header: { version: number };
+  /** The length of the log. */
+  readonly seq: number;
+  readonly surface: { nodes: readonly number[] };
+  eventAt(seq: number): SessionEvent | undefined;
+  append(type: string, data: unknown, intent?: Pick<SessionEvent, "surfaceOp" | "sourceEventSeqs">): SessionEvent;
+  deriveEventMessage(event: SessionEvent): Message | null;
+  requestHeader(): { config: CallConfig; system?: string; tools?: object[] } | undefined;
+  /** From 0.2 on. */
+  toolHistory?(): unknown;
+}
+
+export interface Agent {
+  readonly session: Session;
+  readonly options: Partial<CallConfig>;
+  inject(message: Message): void;
+  /** Throws unless the agent is idle. */
+  runMaintenance<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T>;
+}
+
+/** Who asks, and whether they still wait. */
+export interface Caller {
+  agent: Agent;
+  signal?: AbortSignal;
+}
+
+export interface HostFailure {
+  message?: string;
+  code?: string;
+  status?: number;
+  [more: string]: unknown;
+}
+
+type StepDecision = { kind: "enter"; messages: readonly Message[] } | { kind: "reject" };
+type Waterfall<Payload, Result> = (payload: Caller & Payload, next: () => Promise<Result>) => Promise<Result>;
+
+interface Assembly {
+  variables: Partial<CallConfig>;
+}
+
+export interface Hooks {
+  "agent/pre-step": Waterfall<{ messages: readonly Message[] }, StepDecision>;
+  "agent/request": Waterfall<object, CallConfig>;
+  "agent/request-error": Waterfall<{ failure: HostFailure }, { kind: "retry" } | undefined>;
+  "agent/turn-stopping": (payload: Caller) => Promise<void>;
+  "system-prompt/assemble": (_: unknown, context: Partial<Caller>, next: () => Promise<Assembly>) => Promise<Assembly>;
+  "session/disposed": (session: Session) => void;
+}
+
+export interface Tool<Arguments, Result> {
+  name: string;
+  description: string;
+  parameters: object;
+  output: { schema: object; render(input: Arguments, result: Result): { type: "text"; text: string }[] };
+  execute(input: Arguments, caller: Partial<Caller>): Promise<Result>;
+}
+
+export interface CommandResult {
+  kind: "success" | "error";
+  text: string;
+  sourceEventSeq?: number;
+}
+
+export interface SlashCommand {
+  name: string;
+  description: string;
+  handler(invocation: Caller & { rawInput: string }): Promise<CommandResult>;
+}
+
+export type Chunk =
+  | { type: "text-delta"; index: number; text: string }
+  | { type: "block-end"; index: number; block: { type: string; text?: string } }
+  | { type: "finish"; reason: { kind: string; failure?: HostFailure } }
+  | { type: "block-start" | "reasoning-delta" | "tool-call-delta" | "usage" };
+
+export interface ModelInfo {
+  context?: { contextWindow: number };
+  reasoning?: { efforts: { id: string }[] };
+}
+
+export interface Services {
+  agentPresets: { serviceFor<Name extends keyof Services>(agent: Agent, name: Name): Services[Name] | undefined };
+  commands: { register(command: SlashCommand): unknown };
+  compaction: { compactIfNeeded(agent: Agent, trigger: "context-overflow", signal?: AbortSignal): Promise<unknown> };
+  dshHomePath: (...segments: string[]) => string;
+  llm: {
+    resolveModelInfo(provider: string, model: string, signal?: AbortSignal): Promise<ModelInfo>;
+    stream(request: object): AsyncIterable<Chunk>;
+  };
+  loader: { entries(): Iterable<{ disabled: boolean; options: { name: string } }> };
+  sessions: { get(id: string): Session | undefined };
+  systemPrompt: { section(section: { name: string; order: number; text: string }): unknown };
+  toolResultPruner: { pruneSession(session: Session): unknown };
+  tools: { register<Arguments, Result>(tool: Tool<Arguments, Result>): unknown };
+}
+
+export interface Context {
+  logger: Record<"info" | "warn", (format: string, text: string) => void>;
+  get<Name extends keyof Services>(name: Name): Services[Name] | undefined;
+  provide(name: string, service: object): unknown;
+  /** Runs `then` whenever the services are there, which may be never. */
+  inject<Name extends keyof Services>(names: Name[], then: (ctx: Pick<Services, Name>) => void): unknown;
+  on<Name extends keyof Hooks>(name: Name, listener: Hooks[Name], options?: { prepend: boolean }): unknown;
+}

@@ -1,0 +1,180 @@
+// The loop: hands the engine an input, and carries out its commands until one ends the exchange.
+import { Engine, type Log, Machine } from "./engine.js";
+import type { Agent, Caller, Context, Services, Session } from "./host.js";
+import { MarkFile } from "./marks.js";
+import type { Command, Config, Host, Input, Reply, Transaction } from "./protocol.js";
+import { writeReport } from "./report.js";
+import { Routes } from "./routes.js";
+
+type Errand = Extract<Command, { ticket: unknown }>;
+export type Ending = Exclude<Command, Errand>;
+
+interface Open {
+  machine: Machine;
+  marks: MarkFile;
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export function ending<Do extends Ending["do"]>(command: Ending, expected: Do): Extract<Ending, { do: Do }> {
+  if (command.do !== expected) throw new Error(`the engine ended with ${command.do}, not ${expected}`);
+  return command as Extract<Ending, { do: Do }>;
+}
+
+export class Shell {
+  readonly config: Config;
+  readonly routes = new Routes();
+  readonly #open = new Map<Log, Open>();
+  #engine = new Engine();
+
+  constructor(
+    readonly ctx: Context,
+    settings: unknown,
+  ) {
+    const [config, warnings] = this.#engine.call("configure", settings ?? null);
+    this.config = config;
+    for (const warning of warnings) this.log("warn", warning);
+  }
+
+  /** After a trap, a new instance takes over. The logs and the mark files are the whole state, so it reads them again. */
+  get engine(): Engine {
+    if (this.#engine.trapped) {
+      this.#open.clear();
+      this.#engine = new Engine();
+      this.#engine.call("configure", this.config);
+    }
+    return this.#engine;
+  }
+
+  /** The host's logger prints nothing unless a profile adds an exporter, so each line also goes to standard error. */
+  log(level: "info" | "warn", text: string): void {
+    const line = `[ctxfold] ${text.replace(/\p{Cc}/gu, " ")}`;
+    this.ctx.logger[level]("%s", line);
+    process.stderr.write(`${line}\n`);
+  }
+
+  /** An exchange about an agent's next request. */
+  async run(caller: Caller, input: Input): Promise<Ending> {
+    const host = await this.#describe(caller);
+    const open = this.#opened(caller.agent.session);
+    if (input === "rewind") await this.#loadMarks(open);
+    open.machine.setHost(host);
+    return this.#exchange(open, input, caller);
+  }
+
+  /** An exchange about marks, which needs no agent, nor even a loaded session. */
+  async runOnMarks(session: Session | string, input: Input): Promise<Ending> {
+    const loaded = typeof session === "string" ? this.ctx.get("sessions")?.get(session) : session;
+    const id = typeof session === "string" ? session : session.id;
+    const log = loaded ?? { id, header: { version: 0 }, seq: 0, eventAt: () => undefined };
+    try {
+      const open = this.#opened(log);
+      await this.#loadMarks(open);
+      return await this.#exchange(open, input);
+    } finally {
+      if (!loaded) this.close(log);
+    }
+  }
+
+  close(log: Log): void {
+    this.#open.get(log)?.machine.close();
+    this.#open.delete(log);
+  }
+
+  #opened(log: Log): Open {
+    const { engine } = this;
+    const open = this.#open.get(log) ?? { machine: new Machine(engine, log), marks: new MarkFile(this.ctx, log.id) };
+    this.#open.set(log, open);
+    return open;
+  }
+
+  async #loadMarks({ machine, marks }: Open): Promise<void> {
+    try {
+      const store = await marks.readIfChanged();
+      if (store !== undefined) machine.loadMarks(store);
+    } catch (error) {
+      this.log("warn", `${marks.path}: ${messageOf(error)}`);
+    }
+  }
+
+  async #exchange(open: Open, input: Input, caller?: Caller): Promise<Ending> {
+    let command = open.machine.step(input);
+    while ("ticket" in command) {
+      const reply = await this.#attempt(command, open, caller);
+      command = open.machine.step({ reply: { ticket: command.ticket, reply } });
+    }
+    const outcome = "outcome" in command ? command.outcome : null;
+    const session = open.machine.log.id;
+    if (outcome && this.config.debug) this.log("info", JSON.stringify({ session, ...outcome }));
+    if (outcome && this.config.verbose && outcome.reason !== "not-overflow") this.log("info", `${session}: ${outcome.message}`);
+    return command;
+  }
+
+  async #attempt(errand: Errand, open: Open, caller?: Caller): Promise<Reply> {
+    // A mark that is used must be saved as used, whether or not anybody still waits.
+    const signal = errand.do === "saveMarks" ? undefined : caller?.signal;
+    try {
+      signal?.throwIfAborted();
+      const reply = await this.#carryOut(errand, open, caller);
+      signal?.throwIfAborted();
+      return reply;
+    } catch (error) {
+      if (signal?.aborted) return "cancelled";
+      this.log("warn", `${errand.do} failed: ${messageOf(error)}`);
+      return { failed: messageOf(error) };
+    }
+  }
+
+  async #carryOut(errand: Errand, { marks }: Open, caller?: Caller): Promise<Reply> {
+    if (errand.do === "saveMarks") return marks.write(errand.store).then(() => "done");
+    if (!caller) throw new Error("there is no agent");
+    const { agent, signal } = caller;
+    switch (errand.do) {
+      case "prune":
+        await this.#service(agent, "toolResultPruner")?.pruneSession(agent.session);
+        return "done";
+      case "compact":
+        await this.#service(agent, "compaction")?.compactIfNeeded(agent, "context-overflow", signal);
+        return "done";
+      case "commit":
+        commit(agent.session, errand.transaction);
+        return "done";
+      case "lowerReserve":
+        this.routes.cap(agent, errand.route, errand.maxTokens);
+        return "done";
+      case "writeReport": {
+        const llm = this.ctx.get("llm");
+        return llm ? writeReport(llm, caller, errand) : { failed: "the host has no model service" };
+      }
+    }
+  }
+
+  async #describe({ agent, signal }: Caller): Promise<Host> {
+    const route = this.routes.next(agent);
+    const llm = this.ctx.get("llm");
+    const info = route && (await llm?.resolveModelInfo(route.provider, route.model, signal).catch(() => undefined));
+    return {
+      live: true,
+      pruner: this.#service(agent, "toolResultPruner") !== undefined,
+      compactor: this.#service(agent, "compaction") !== undefined,
+      model: llm !== undefined,
+      route: route ?? null,
+      declaredWindow: info?.context?.contextWindow ?? null,
+      givenWindow: null,
+    };
+  }
+
+  /** In the web profile, each agent preset hides its own pruner and compactor from the root. */
+  #service<Name extends keyof Services>(agent: Agent, name: Name): Services[Name] | undefined {
+    return this.ctx.get("agentPresets")?.serviceFor(agent, name) ?? this.ctx.get(name);
+  }
+}
+
+/** Synchronous, so that no other event can come between these. */
+function commit(session: Session, { firstSeq, events }: Transaction): void {
+  if (session.seq !== firstSeq) throw new Error("the log has moved on");
+  for (const { type, data, surfaceOp, sourceEventSeqs } of events) {
+    if (surfaceOp) session.append(type, data, { surfaceOp, sourceEventSeqs });
+    else session.append(type, data);
+  }
+}

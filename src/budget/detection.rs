@@ -1,0 +1,97 @@
+//! A failed request, and how it was read.
+
+use serde::Serialize;
+
+use crate::text::{Cause, Classification, Classifier, Failure, Unit};
+
+/// A failed request, and how it was read.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Detection {
+    /// Whether a smaller request would be accepted. The session's size decides where the text was lost.
+    pub overflow: bool,
+    /// How sure an overflow is.
+    pub confidence: Confidence,
+    /// The start of the failure's text.
+    pub message: String,
+    /// The failure's code.
+    pub code: Option<String>,
+    /// The HTTP status.
+    pub status: Option<u16>,
+    /// The stated figures, by their unit.
+    pub evidence: Evidence,
+    /// What the classifier found.
+    #[serde(flatten)]
+    pub reading: Classification,
+}
+
+/// A [`Classification::score`] in a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Confidence {
+    /// Nothing points to an overflow.
+    None,
+    /// The text alone does not decide.
+    Low,
+    /// One signal decides.
+    Medium,
+    /// Several do.
+    High,
+}
+
+/// A refusal's figures, under the names that `dsh-context-rescue` gave them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The request's stated tokens.
+    pub request_tokens: Option<u64>,
+    /// The stated window.
+    pub window_tokens: Option<u64>,
+    /// The request's stated bytes.
+    pub payload_bytes: Option<u64>,
+    /// `request_tokens` as a list.
+    pub all_request_tokens: Vec<u64>,
+    /// `window_tokens` as a list.
+    pub all_window_tokens: Vec<u64>,
+}
+
+impl Detection {
+    /// Reads a failure by its text alone.
+    pub fn of(failure: &Failure, classifier: &Classifier) -> Self {
+        let reading = classifier.classify(failure);
+        let counted_in = |unit, figure: Option<u64>| figure.filter(|_| reading.unit == Some(unit));
+        let (request_tokens, window_tokens) =
+            (counted_in(Unit::Tokens, reading.requested), counted_in(Unit::Tokens, reading.limit));
+        Self {
+            overflow: reading.kind.is_overflow(),
+            confidence: match reading.score {
+                ..2 => Confidence::None,
+                2 => Confidence::Low,
+                3..5 => Confidence::Medium,
+                5.. => Confidence::High,
+            },
+            message: failure.message.chars().take(400).collect(),
+            code: failure.code.clone(),
+            status: failure.status,
+            evidence: Evidence {
+                request_tokens,
+                window_tokens,
+                payload_bytes: counted_in(Unit::Bytes, reading.requested),
+                all_request_tokens: request_tokens.into_iter().collect(),
+                all_window_tokens: window_tokens.into_iter().collect(),
+            },
+            reading,
+        }
+    }
+
+    /// The text was lost, and the session's size marks an overflow.
+    pub(super) fn blame_size(&mut self) {
+        (self.overflow, self.confidence, self.reading.kind) = (true, Confidence::Low, Cause::Context);
+        self.reading.matched.push("session-size".into());
+    }
+}

@@ -176,3 +176,22 @@ fn back_up(log: &Path) -> io::Result<PathBuf> {
         .or_else(|_| fs::copy(log, &backup).and_then(|_| File::open(&backup)?.sync_all()))?;
     Ok(backup)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Keep;
+
+    #[test]
+    fn a_log_that_changed_since_it_was_read_is_not_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("session.v4.jsonl");
+        fs::write(&path, "{}\n").unwrap();
+        let destination = Destination::InPlace(Lock::take(&path).unwrap());
+        let log = LogFile::read(&path, Keep::Rows, |_| Ok(())).unwrap();
+        fs::write(&path, "{}\n{}\n").unwrap();
+        let saved = destination.save(&log, Format::NEWEST, &Change::Append(&[b"[]"]));
+        assert_eq!(saved.err().map(|error| error.reason), Some("changed"));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "{}\n{}\n");
+    }
+}

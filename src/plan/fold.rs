@@ -104,7 +104,8 @@ impl<'a> Planner<'a> {
         let is_worth_it = |span: &Span| self.cost(span.size()) > 3 * POINTER_TOKENS;
         // An earlier pointer stays where it is, but the new account must cover what it stands for.
         let covered = spans.iter().flat_map(|span| {
-            span.nodes().iter().filter(move |node| node.kind == Kind::Digest || is_worth_it(span))
+            let is_folded = is_worth_it(span);
+            span.nodes().iter().filter(move |node| is_folded || node.kind == Kind::Digest)
         });
         let folded: Vec<&Node> = covered.copied().collect();
         let seqs: BTreeSet<Seq> = folded.iter().map(|node| node.seq).collect();

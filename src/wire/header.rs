@@ -73,13 +73,14 @@ impl Header {
         }
         let refuse = |error| Error::NotASession(json::describe(&error));
         json::check_limits(row)?;
-        let Version { kind, version } = serde_json::from_slice(row).map_err(refuse)?;
+        let row = &json::text(row);
+        let Version { kind, version } = serde_json::from_str(row).map_err(refuse)?;
         if kind != "session" {
             return Err(Error::NotASession("its type is not \"session\"".into()));
         }
         let format = u8::try_from(version).ok().map(Format).filter(|format| *format <= Format::NEWEST);
         let format = format.ok_or(Error::NewerFormat(version))?;
-        let Names { id, cwd } = serde_json::from_slice(row).map_err(refuse)?;
+        let Names { id, cwd } = serde_json::from_str(row).map_err(refuse)?;
         Ok(Self { format, id: id.0, cwd: cwd.map(|cwd| cwd.0) })
     }
 }

@@ -1,5 +1,6 @@
 //! Where the host's JSON and serde_json's differ.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, Visitor};
@@ -9,6 +10,11 @@ use super::{Error, MAX_ROW_BYTES};
 
 /// The deepest nesting of arrays and objects in a row that is read.
 pub const MAX_NESTING: usize = 1000;
+
+/// A row as the host decodes it. Checking it once is much faster than checking each key and value.
+pub(super) fn text(row: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(row).map_or_else(|_| String::from_utf8_lossy(row), Cow::Borrowed)
+}
 
 /// A JavaScript string. A lone surrogate becomes U+FFFD, which has the same UTF-16 length.
 #[derive(Debug, Default)]
@@ -25,7 +31,10 @@ impl<'de> Deserialize<'de> for Text {
             }
 
             fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Text, E> {
-                Ok(Text(str::from_utf8(bytes).map_or_else(|_| without_surrogates(bytes), str::to_owned)))
+                Ok(Text(
+                    simdutf8::basic::from_utf8(bytes)
+                        .map_or_else(|_| without_surrogates(bytes), str::to_owned),
+                ))
             }
         }
         // Only as bytes does serde_json accept a lone surrogate escape.
@@ -77,9 +86,11 @@ pub(super) fn compact(raw: &RawValue) -> String {
 
 /// JavaScript's `text.length`.
 pub(super) fn utf16_len(text: &str) -> u64 {
-    // Summing short runs in a byte lets the compiler vectorise this.
-    let units = |byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(*byte >= 0xF0);
-    text.as_bytes().chunks(96).map(|run| u64::from(run.iter().map(units).sum::<u8>())).sum()
+    if text.is_ascii() {
+        return text.len() as u64;
+    }
+    let pairs: usize = (0xF0..=0xF4).map(|lead| memchr::memchr_iter(lead, text.as_bytes()).count()).sum();
+    (text.chars().count() + pairs) as u64
 }
 
 /// A parser's complaint, with a column in place of its own line count and no long quotation.
@@ -98,8 +109,8 @@ pub(super) fn check_limits(row: &[u8]) -> Result<(), Error> {
     if row.len() > MAX_ROW_BYTES {
         return Err(Error::TooLong);
     }
-    let has_enough_brackets =
-        row.len() > MAX_NESTING && memchr::memchr2_iter(b'[', b'{', row).nth(MAX_NESTING).is_some();
+    let count = |bracket| memchr::memchr_iter(bracket, row).count();
+    let has_enough_brackets = row.len() > MAX_NESTING && count(b'[') + count(b'{') > MAX_NESTING;
     if has_enough_brackets && is_too_deep(row) { Err(Error::TooDeep) } else { Ok(()) }
 }
 

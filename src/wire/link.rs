@@ -88,7 +88,8 @@ impl Lineage {
 
 impl Link {
     pub fn of(row: &[u8], format: Format) -> Option<Self> {
-        let kind = event_type(row).ok()?;
+        let text = super::json::text(row);
+        let kind = event_type(&text).ok()?;
         match &*kind {
             "user/message" | "tool/result" | "step/start" | "step/end" | "agent/inbox/spliced" => {
                 return None;

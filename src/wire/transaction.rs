@@ -206,7 +206,8 @@ impl Writer {
             data: &'a RawValue,
         }
         self.turn?;
-        let data = serde_json::from_slice::<Nested>(row).ok()?.data;
+        let row = super::json::text(row);
+        let data = serde_json::from_str::<Nested>(&row).ok()?.data;
         let mut blocks = content_of(serde_json::from_str::<Nested>(data.get()).ok()?.data)?;
         if self.format.version() < 4 {
             let [wrapper]: [&RawValue; 1] = serde_json::from_str(blocks.get()).ok()?;

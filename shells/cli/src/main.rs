@@ -1,6 +1,6 @@
 //! The `ctxfold` command line: files, zstd, locks and the terminal around the engine.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod args;
 mod commands;

@@ -58,12 +58,12 @@ pub(super) fn end(mut data: Data) -> (Body, Fact) {
 }
 
 /// The compaction that a user message names as its source.
-pub(super) fn checkpoint(row: &[u8]) -> Option<Bracket> {
+pub(super) fn checkpoint(row: &str) -> Option<Bracket> {
     #[derive(Deserialize)]
     struct Sourced {
         source: Data,
     }
-    let mut source = serde_json::from_slice::<Row<Sourced>>(row).ok()?.data.source;
+    let mut source = serde_json::from_str::<Row<Sourced>>(row).ok()?.data.source;
     let names = (source.kind.0.as_deref()?, source.plugin.0.as_deref());
     matches!(names, ("compact-checkpoint", _) | ("plugin", Some("compact"))).then(|| source.bracket())
 }

@@ -208,13 +208,13 @@ fn speaker(source: Option<Source>, op: Op) -> Kind {
     }
 }
 
-pub(super) fn node(row: &[u8], role: Role) -> serde_json::Result<Event> {
+pub(super) fn node(row: &str, role: Role) -> serde_json::Result<Event> {
     // Nearly every message is text alone, and is read in one pass.
     node_of::<TextBlock<TextBlock<IgnoredAny>>>(row, role).or_else(|_| node_of::<AnyBlock<true>>(row, role))
 }
 
-fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a [u8], role: Role) -> serde_json::Result<Event> {
-    let Row::<Data<B>> { seq, time, data, surface_op, source_event_seqs } = serde_json::from_slice(row)?;
+fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a str, role: Role) -> serde_json::Result<Event> {
+    let Row::<Data<B>> { seq, time, data, surface_op, source_event_seqs } = serde_json::from_str(row)?;
     let op = match surface_op.ok_or_else(|| serde_json::Error::missing_field("surfaceOp"))? {
         SurfaceOp::Append(_) => Op::Append,
         SurfaceOp::Replace { start, end } => Op::Replace { start, end },
@@ -239,7 +239,7 @@ fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a [u8], role: Role) -> serde_j
 }
 
 /// The loader knows its own result for a call that never started by the id, the error and the exact text.
-fn is_not_started(message: &Message, row: &[u8]) -> bool {
+fn is_not_started(message: &Message, row: &str) -> bool {
     const TEXT: &str = "The tool call was interrupted before the Harness recorded it as started. \
                         Retry it if it is still needed.";
     #[derive(Deserialize)]
@@ -259,7 +259,7 @@ fn is_not_started(message: &Message, row: &[u8]) -> bool {
         && (is_by("forked").is_some()
             || is_by("interrupted").is_some()
                 && matches!(&*message.blocks, [Block::Text(text)] if text == TEXT))
-        && serde_json::from_slice::<Row<Failed>>(row).is_ok_and(|Row { data: Failed { error }, .. }| {
+        && serde_json::from_str::<Row<Failed>>(row).is_ok_and(|Row { data: Failed { error }, .. }| {
             error.name == "ToolNotStartedError" && error.code == "TOOL_NOT_STARTED"
         })
 }

@@ -35,11 +35,11 @@ impl Event {
 
     pub fn parse(row: &[u8]) -> Result<Self, Error> {
         json::check_limits(row)?;
-        parse(row).map_err(|error| Error::Corrupt(json::describe(&error)))
+        parse(&json::text(row)).map_err(|error| Error::Corrupt(json::describe(&error)))
     }
 }
 
-fn parse(row: &[u8]) -> serde_json::Result<Event> {
+fn parse(row: &str) -> serde_json::Result<Event> {
     #[derive(Deserialize)]
     struct Marked {
         #[serde(default)]
@@ -49,13 +49,13 @@ fn parse(row: &[u8]) -> serde_json::Result<Event> {
     let mut event = parse_as(&kind, row)?;
     let (by, _) = vocabulary::lookup(&kind);
     if by != Formats::ALL && event.suspicion.0.is_none() && !matches!(event.fact, Fact::InStep(_)) {
-        let ignorable = serde_json::from_slice::<Marked>(row)?.ignorable.0 == Some(true);
+        let ignorable = serde_json::from_str::<Marked>(row)?.ignorable.0 == Some(true);
         event.suspicion.0 = Some(Box::new((Flaw::UnknownType(kind.into()), Admitted { by, ignorable })));
     }
     Ok(event)
 }
 
-fn parse_as(kind: &str, row: &[u8]) -> serde_json::Result<Event> {
+fn parse_as(kind: &str, row: &str) -> serde_json::Result<Event> {
     #[derive(Deserialize)]
     struct Turn {
         turn: u64,
@@ -104,15 +104,15 @@ fn parse_as(kind: &str, row: &[u8]) -> serde_json::Result<Event> {
     }
 }
 
-fn read<'a, D: Deserialize<'a>>(row: &'a [u8], body: impl FnOnce(D) -> Body) -> serde_json::Result<Event> {
+fn read<'a, D: Deserialize<'a>>(row: &'a str, body: impl FnOnce(D) -> Body) -> serde_json::Result<Event> {
     read_both(row, |data| (body(data), Fact::None))
 }
 
 fn read_both<'a, D: Deserialize<'a>>(
-    row: &'a [u8],
+    row: &'a str,
     both: impl FnOnce(D) -> (Body, Fact),
 ) -> serde_json::Result<Event> {
-    let Row { seq, time, data, .. } = serde_json::from_slice(row)?;
+    let Row { seq, time, data, .. } = serde_json::from_str(row)?;
     Ok(Event::new(seq, time, both(data)))
 }
 
@@ -133,20 +133,20 @@ fn call(data: Call) -> (Body, Fact) {
 }
 
 /// The host writes the type first, which saves a pass over the row.
-pub(super) fn event_type(row: &[u8]) -> serde_json::Result<Cow<'_, str>> {
+pub(super) fn event_type(row: &str) -> serde_json::Result<Cow<'_, str>> {
     #[derive(Deserialize)]
     struct Typed {
         #[serde(rename = "type")]
         kind: String,
     }
-    let leading = row.strip_prefix(br#"{"type":"#).map(serde_json::Deserializer::from_slice);
+    let leading = row.strip_prefix(r#"{"type":"#).map(serde_json::Deserializer::from_str);
     match leading.and_then(|mut value| <&str>::deserialize(&mut value).ok()) {
         Some(kind) => Ok(kind.into()),
-        None => serde_json::from_slice::<Typed>(row).map(|typed| typed.kind.into()),
+        None => serde_json::from_str::<Typed>(row).map(|typed| typed.kind.into()),
     }
 }
 
-fn packed(row: &[u8]) -> serde_json::Result<Event> {
+fn packed(row: &str) -> serde_json::Result<Event> {
     #[derive(Deserialize)]
     struct Chunks {
         #[serde(alias = "args")]
@@ -156,7 +156,7 @@ fn packed(row: &[u8]) -> serde_json::Result<Event> {
         #[serde(default)]
         step: Ordinal,
     }
-    let Row::<Chunks> { seq, time, data, .. } = serde_json::from_slice(row)?;
+    let Row::<Chunks> { seq, time, data, .. } = serde_json::from_str(row)?;
     let event = Event::new(seq, time, (Body::Other, Fact::InStep(at(data.turn, data.step))));
     Ok(Event { count: data.texts.len() as u64, ..event })
 }

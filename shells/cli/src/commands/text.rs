@@ -1,9 +1,11 @@
 //! `classify`, `estimate` and `excerpt`.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use ctxfold::text::{self, ExcerptOptions, Failure};
+use memmap2::Mmap;
 use serde_json::json;
 
 use super::merged;
@@ -23,8 +25,8 @@ pub fn classify(
     code: Option<String>,
     settings: &Settings,
 ) -> Result<Report> {
-    let message =
-        message.map_or_else(|| read(None).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()), Ok)?;
+    let message = message
+        .map_or_else(|| read(None).map(|text| String::from_utf8_lossy((*text).as_ref()).into_owned()), Ok)?;
     let reading = config(settings).classifier().classify(&Failure { message, code, status });
     let json = merged(json!({ "ok": true, "overflow": reading.kind.is_overflow() }), &reading);
     let row = |name: &str| {
@@ -39,12 +41,12 @@ pub fn classify(
 }
 
 pub fn estimate(file: Option<&Path>) -> Result<Report> {
-    let tokens = text::estimate(read(file)?);
+    let tokens = text::estimate(&*read(file)?);
     Ok(Report { text: format!("{tokens}\n"), json: json!({ "ok": true, "tokens": tokens }), ok: true })
 }
 
 pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
-    let excerpt = text::excerpt(read(file)?, &ExcerptOptions::new(tokens));
+    let excerpt = text::excerpt(&*read(file)?, &ExcerptOptions::new(tokens));
     // A text that fits comes back with its colour codes.
     let plain = anstream::adapter::strip_str(&excerpt).to_string();
     Ok(Report {
@@ -54,17 +56,23 @@ pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
     })
 }
 
-fn read(file: Option<&Path>) -> Result<Vec<u8>> {
+type Text = Box<dyn AsRef<[u8]>>;
+
+fn read(file: Option<&Path>) -> Result<Text> {
     let file = file.filter(|file| *file != Path::new("-"));
     let read = || {
-        let bytes = match file.map(std::fs::File::open).transpose()? {
-            Some(file) => bounded(file.metadata()?.len(), file)?,
-            None => bounded(0, std::io::stdin().lock())?,
+        let text = match file.map(File::open).transpose()? {
+            Some(file) if file.metadata()?.len() > MAX_TEXT_BYTES => return Err(too_large()),
+            // SAFETY: the bytes are only read, never as `str`. If the file is cut short meanwhile, the process ends.
+            #[expect(unsafe_code, reason = "copying a large file takes longer than its excerpt")]
+            Some(file) if file.metadata()?.len() > 1 << 20 => Box::new(unsafe { Mmap::map(&file)? }),
+            Some(file) => bounded(file)?,
+            None => bounded(std::io::stdin().lock())?,
         };
-        if bytes.starts_with(&ZSTD_MAGIC) {
-            bounded(0, zstd::Decoder::new(bytes.as_slice())?)
-        } else {
-            Ok(bytes)
+        match (*text).as_ref() {
+            packed if packed.starts_with(&ZSTD_MAGIC) => bounded(zstd::Decoder::new(packed)?),
+            marked @ [0xEF | 0xFE | 0xFF, ..] => bounded(marked),
+            _ => Ok(text),
         }
     };
     read().map_err(|error| {
@@ -72,17 +80,15 @@ fn read(file: Option<&Path>) -> Result<Vec<u8>> {
     })
 }
 
-fn bounded(expected: u64, reader: impl Read) -> std::io::Result<Vec<u8>> {
+fn bounded(reader: impl Read) -> std::io::Result<Text> {
     let mut bytes = Vec::new();
-    if expected <= MAX_TEXT_BYTES {
-        bytes.try_reserve_exact(expected as usize + 1)?;
-        as_utf8(reader).take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
-    }
-    if expected.max(bytes.len() as u64) > MAX_TEXT_BYTES {
-        return Err(std::io::Error::other(format!(
-            "it is larger than the limit of {} GiB; split it first",
-            MAX_TEXT_BYTES >> 30
-        )));
-    }
-    Ok(bytes)
+    as_utf8(reader).take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES { Err(too_large()) } else { Ok(Box::new(bytes)) }
+}
+
+fn too_large() -> std::io::Error {
+    std::io::Error::other(format!(
+        "it is larger than the limit of {} GiB; split it first",
+        MAX_TEXT_BYTES >> 30
+    ))
 }

@@ -15,14 +15,14 @@ unsafe extern "C" {
 }
 
 /// The text that JavaScript has staged.
-pub fn take(capacity: usize) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(capacity);
-    // SAFETY: the shell writes within the capacity, and exactly as many bytes as it reports.
+pub fn take(capacity: usize) -> String {
+    let mut text = String::with_capacity(capacity);
+    // SAFETY: `Buffer.write` writes only whole UTF-8 characters, within the capacity, and reports their length.
     unsafe {
-        let length = write_staged(bytes.as_mut_ptr(), capacity);
-        bytes.set_len(length.min(capacity));
+        let length = write_staged(text.as_mut_vec().as_mut_ptr(), capacity);
+        text.as_mut_vec().set_len(length);
     }
-    bytes
+    text
 }
 
 pub fn give(text: &str) {
@@ -34,6 +34,8 @@ pub struct HostLog;
 
 impl Log for HostLog {
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
-        Some(stage_event(seq.0 as f64)).filter(|capacity| *capacity > 0).map(|capacity| take(capacity).into())
+        Some(stage_event(seq.0 as f64))
+            .filter(|capacity| *capacity > 0)
+            .map(|capacity| take(capacity).into_bytes().into())
     }
 }

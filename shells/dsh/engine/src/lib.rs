@@ -13,7 +13,7 @@ use std::error::Error;
 
 use ctxfold::{Config, Detection, Header, Machine};
 use serde::Serialize;
-use serde_json::{from_slice, json};
+use serde_json::{from_str, json};
 
 type Answer = Result<Option<String>, Box<dyn Error>>;
 
@@ -31,7 +31,7 @@ impl Engine {
 
 thread_local!(static ENGINE: RefCell<Engine> = RefCell::default());
 
-fn serve(capacity: usize, job: impl FnOnce(&mut Engine, &[u8]) -> Answer) -> bool {
+fn serve(capacity: usize, job: impl FnOnce(&mut Engine, &str) -> Answer) -> bool {
     let answer = ENGINE.with_borrow_mut(|engine| job(engine, &boundary::take(capacity)));
     match &answer {
         Ok(json) => json.iter().for_each(|json| boundary::give(json)),
@@ -58,18 +58,18 @@ exports! {
         reply(Config::schema())
     }
     bad_values(_, _, settings) {
-        reply(Config::bad_values(&from_slice(settings)?))
+        reply(Config::bad_values(&from_str(settings)?))
     }
     configure(engine, _, settings) {
-        let (config, warnings) = Config::parse(&from_slice(settings)?);
+        let (config, warnings) = Config::parse(&from_str(settings)?);
         engine.config = config;
         reply(json!([engine.config, warnings]))
     }
     detect(engine, _, failure) {
-        reply(Detection::of(&from_slice(failure)?, engine.config.classifier()))
+        reply(Detection::of(&from_str(failure)?, engine.config.classifier()))
     }
     open(engine, session, header) {
-        engine.machines.insert(session, Machine::new(Header::parse(header)?, engine.config.clone()));
+        engine.machines.insert(session, Machine::new(Header::parse(header.as_bytes())?, engine.config.clone()));
         Ok(None)
     }
     close(engine, session, _) {
@@ -77,18 +77,18 @@ exports! {
         Ok(None)
     }
     append(engine, session, event) {
-        engine.machine(session)?.append(event)?;
+        engine.machine(session)?.append(event.as_bytes())?;
         Ok(None)
     }
     set_host(engine, session, host) {
-        engine.machine(session)?.set_host(from_slice(host)?);
+        engine.machine(session)?.set_host(from_str(host)?);
         Ok(None)
     }
     load_marks(engine, session, store) {
-        engine.machine(session)?.load_marks(&from_slice::<String>(store)?)?;
+        engine.machine(session)?.load_marks(&from_str::<String>(store)?)?;
         Ok(None)
     }
     step(engine, session, input) {
-        reply(engine.machine(session)?.step(from_slice(input)?, &boundary::HostLog))
+        reply(engine.machine(session)?.step(from_str(input)?, &boundary::HostLog))
     }
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LATEST, RELEASES, Home, Host, Model, Release
+from harness import LATEST, RELEASES, Home, Host, Model, Release, plugin
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.version)
@@ -36,3 +36,9 @@ def strictest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Host]:
     """A running 0.2.1 host. `strictest.read(log)` raises unless a log of any format would survive an upgrade."""
     with Model() as model, Home(tmp_path_factory.mktemp("strictest"), LATEST, model).start() as host:
         yield host
+
+
+@pytest.fixture(scope="session")
+def entry(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The entry module of the packed plugin."""
+    return plugin.unpack(tmp_path_factory.mktemp("plugin"))

@@ -1,6 +1,6 @@
 """Runs the real DeepSeek Harness in a scratch home, against a loopback model server."""
 
-from . import cli, logs, texts
+from . import cli, logs, plugin, texts
 from .host import Home, Host, HostError, Session, Turn
 from .model import REFUSALS, Call, Failure, Model, Reply, Request
 from .releases import LATEST, RELEASES, ROOT, Release
@@ -25,6 +25,7 @@ __all__ = [
     "Turn",
     "cli",
     "logs",
+    "plugin",
     "texts",
     "varied_session",
 ]

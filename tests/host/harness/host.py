@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from . import logs
 from .logs import Json
-from .model import Model, Request
+from .model import Call, Model, Reply, Request
 from .releases import CACHE, Release
 
 PROVIDER = "deepseek-official"
@@ -113,6 +113,7 @@ class Host:
         self.process = process
         self.stderr = stderr
         probe.settimeout(_TIMEOUT_SECONDS)
+        self._lines_logged = 0
         self._probe = probe
         self._answers = probe.makefile("rb")
 
@@ -141,6 +142,12 @@ class Host:
         id = f"copy-{uuid.uuid4()}"
         self.home.add(id, logs.read(log))
         self.order("read", id=id)
+
+    def logged(self) -> list[str]:
+        """What the plugin has logged since the last call."""
+        lines = [line for line in self.stderr.read_text().splitlines() if line.startswith("[ctxfold] ")]
+        new, self._lines_logged = lines[self._lines_logged :], len(lines)
+        return [line.removeprefix("[ctxfold] ") for line in new]
 
     def evaluate(self, code: str, input: object = None) -> Any:
         """Runs the body of an async JavaScript function that sees `ctx` and `input`."""
@@ -196,6 +203,13 @@ class Session:
         encoded = [base64.b64encode(image).decode() for image in images]
         return Turn(self.host.order("say", id=self.id, text=text, images=encoded), requests[first:])
 
+    def call(self, tool: str, **arguments: object) -> str:
+        """Has the model call a tool in a turn of its own, and returns the result as the model reads it."""
+        self.host.home.model.script.insert(0, Reply(calls=[Call(tool, arguments)]))
+        turn = self.say(f"Call {tool}.")
+        assert turn.completed, turn.reason
+        return [message for message in turn.requests[-1].messages if message.results][-1].text
+
     def command(self, line: str) -> Json:
         """Runs a slash command. The result has a `kind`, `success` or `error`, and a `text`."""
         result: Json = self.host.order("command", id=self.id, line=line)
@@ -214,7 +228,16 @@ class Session:
     def prices_add_up(self) -> bool:
         """Whether the running total behind the host's pressure gauge, which trusts shadow prices, is right."""
         state = self.evaluate("return ctx.get('sessionProjections').checkpoint(agent.session).contextPressure.val")
-        return bool(state["surfaceTokens"] == sum(node["heuristicTokens"] for node in self.meter()["nodes"]))
+        # The host replaces its own system prompt without a price.
+        unpriced = self.evaluate("""
+            const price = (seq) => {
+              const { length } = agent.session.eventAt(seq).data.message.content.map((it) => it.text).join("");
+              return length && Math.ceil(length / 4) + 4;
+            };
+            const updates = agent.session.snapshotEvents().filter((it) => it.type === "system/message" && it.surfaceOp.op);
+            return updates.reduce((sum, it) => sum + price(it.seq) - price(it.surfaceOp.startSeq), 0);
+        """)
+        return bool(state["surfaceTokens"] + unpriced == sum(node["heuristicTokens"] for node in self.meter()["nodes"]))
 
     def evaluate(self, code: str, input: object = None) -> Any:
         """As `Host.evaluate`, and the code also sees this session's `agent`."""

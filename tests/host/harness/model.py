@@ -86,6 +86,13 @@ class Model:
     """Set the attributes at any time; they apply from the next request on."""
 
     def __init__(self) -> None:
+        self.reset()
+        self._call_numbers = itertools.count(1)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def reset(self) -> None:
         self.window = 1_000_000
         self.refusal = "standard"
         self.max_bytes: int | None = None
@@ -93,10 +100,6 @@ class Model:
         """Answers to the coming requests that fit, the host's summarising ones aside. Then `Done.`"""
         self.summary: Answer = Reply("Summary: the work so far went as planned.")
         self.requests: list[Request] = []
-        self._call_numbers = itertools.count(1)
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,4 +1,4 @@
-# Fetches what building the plugin needs. Sourced by the scripts beside it, from the repository's root.
+# Fetches the tools that building and testing need. Sourced by the scripts beside it, from the repository's root.
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/ctxfold
 WASM=wasm32-unknown-unknown
@@ -40,3 +40,20 @@ wasm_cargo() (
   fi
   cargo "$1" --target $WASM --target-dir "$WASM_TARGET_DIR" "${@:2}"
 )
+
+# Prints the folder of the pinned Python tools, after installing them if need be.
+python_tools() {
+  local venv=$CACHE/tools pins=tests/host/requirements.txt
+  if ! cmp -s "$pins" "$venv/requirements.txt"; then
+    python3 -m venv "$venv" &&
+      "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$pins" >&2 &&
+      cp "$pins" "$venv/" || return
+  fi
+  echo "$venv/bin"
+}
+
+python_tool() {
+  local tools
+  tools=$(python_tools)
+  "$tools/$1" "${@:2}"
+}

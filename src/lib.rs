@@ -1,4 +1,36 @@
-//! Keeps long LLM agent sessions alive.
+//! Keeps long LLM agent sessions alive: folds old history into a digest, with no model call.
+//!
+//! A [`Machine`] is one session's state machine. It has no IO, clock or randomness: a shell appends the log's
+//! events, hands it an [`Input`], and carries out each [`Command`] until one ends the exchange.
+//!
+//! ```
+//! use ctxfold::text::Failure;
+//! use ctxfold::{Command, Config, Header, Input, Machine, Reply};
+//!
+//! # let note = |seq: u64| serde_json::json!({ "type": "user/message", "seq": seq, "time": 0, "surfaceOp": "append",
+//! #     "data": { "id": format!("m{seq}"), "role": "user", "source": { "kind": "user" },
+//! #     "content": [{ "type": "text", "text": "The ledger adds up. ".repeat(100) }] } }).to_string();
+//! let header = Header::parse(br#"{"type":"session","version":4,"id":"demo"}"#)?;
+//! let mut machine = Machine::new(header, Config::default());
+//! let mut log: Vec<String> = (0..100).map(note).collect();
+//! for row in &log {
+//!     machine.append(row.as_bytes())?;
+//! }
+//!
+//! let message = "The prompt exceeds the context window of 16000 tokens.".into();
+//! let mut command = machine.step(Input::Failed(Failure { message, ..Failure::default() }), &log);
+//! while let Command::Commit { ticket, transaction } = command {
+//!     for event in transaction.events() {
+//!         machine.append(event.get().as_bytes())?;
+//!         log.push(event.get().into());
+//!     }
+//!     command = machine.step(Input::Reply { ticket, reply: Reply::Done }, &log);
+//! }
+//! assert!(matches!(command, Command::Retry { outcome } if outcome.after.tokens < 16_000));
+//! # Ok::<(), ctxfold::Error>(())
+//! ```
+//!
+//! [`text`] holds the functions that need no session, and [`repair`] checks and mends a whole log.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

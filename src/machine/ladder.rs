@@ -246,6 +246,7 @@ impl Machine {
                 "there is no tool result"
             }
             () if planner.has_room().is_err() => "nothing can fit",
+            () if planner.without_oldest_images().is_some() => "dropping images is enough",
             () if planner.must_cut_a_message() => "a new message must be cut anyway",
             () if !is_prune && !summary_fits() => "its own request would not fit",
             () => return None,

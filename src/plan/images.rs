@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Edit, Planner};
+use super::{Edit, Plan, Planner};
 use crate::session::Node;
 use crate::wire::Seq;
 
 impl<'a> Planner<'a> {
+    /// The plan that only drops images, if that makes the request fit.
+    pub fn without_oldest_images(&self) -> Option<Plan> {
+        self.prove(&self.drop_images()?, self.goal.fit).ok()
+    }
+
     /// Edits that drop the oldest images until the body meets its target, if it is too large at all.
-    pub(super) fn drop_images(&self) -> Option<Vec<Edit<'a>>> {
+    fn drop_images(&self) -> Option<Vec<Edit<'a>>> {
         let mut excess = self
             .size()
             .bytes

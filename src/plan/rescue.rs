@@ -68,7 +68,7 @@ impl<'a> Planner<'a> {
     }
 
     fn within_goal(&self) -> Result<Plan, Refusal> {
-        if let Some(plan) = self.drop_images().and_then(|edits| self.prove(&edits, self.goal.fit).ok()) {
+        if let Some(plan) = self.without_oldest_images() {
             return Ok(plan);
         }
         let (room, unseen) = (self.room()?, self.unseen());

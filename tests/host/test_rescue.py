@@ -89,7 +89,7 @@ def work_until_stuck(session, first_prompt=TASK):
 
 
 def test_a_fixture_is_stuck_until_it_is_rescued(home, model, carry_on):
-    model.window = 30_000 if home.release.format == 0 else 32_768
+    model.window, model.refusal = {4: (32_768, "standard"), 3: (32_768, "gateway"), 0: (30_000, "anthropic")}[home.release.format]
     log = home.add("s", fixture_rows(home.release))
     home.add("untouched", fixture_rows(home.release))
     assert replaced(rescue(log)) == ["user/message"]
@@ -203,7 +203,8 @@ def oversize_batch(release):
 
 
 def test_tool_results_in_an_open_turn_are_excerpted_in_place(home, carry_on):
-    events = rescue(home.add("s", oversize_batch(home.release).rows), "--window", WINDOW)
+    # The generated log lacks the tool schemas that the host adds.
+    events = rescue(home.add("s", oversize_batch(home.release).rows), "--window", 24_000)
     assert replaced(events) == ["tool/result", "tool/result"]
     with home.start() as host:
         request = carry_on(host, "s")

@@ -193,6 +193,7 @@ fn a_byte_limit_drops_the_oldest_images_before_any_text() {
             );
         }
         between_turns.then(|| rig.end_turn());
+        rig.host(|host| (host.pruner, host.compactor) = (true, true));
         let rows = rig.rows.len();
         let outcome = rig.outcome(Input::Failed(failure(
             413,

@@ -15,20 +15,29 @@ def binary() -> Path:
     """`CTXFOLD_BIN` if it is set, else a fresh debug build."""
     if chosen := os.environ.get("CTXFOLD_BIN"):
         return Path(chosen).resolve()
-    build = ["cargo", "build", "--quiet", "--bin", "ctxfold", "--message-format=json-render-diagnostics"]
+    return _built("--bin", "ctxfold")
+
+
+def example(name: str) -> Path:
+    return _built("--example", name)
+
+
+def _built(*target: str) -> Path:
+    build = ["cargo", "build", "--quiet", *target, "--message-format=json-render-diagnostics"]
     messages = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     return next(Path(path) for line in messages if (path := json.loads(line).get("executable")))
 
 
-def run(*arguments: object, exit: int = 0) -> subprocess.CompletedProcess[str]:
-    """Runs the command, and fails the test on any other exit status."""
+def run(*arguments: object, exit: int | None = 0) -> subprocess.CompletedProcess[str]:
+    """Runs the command, and fails the test on any other exit status. `None` allows 0 and 1."""
     command = [str(part) for part in (binary(), *arguments)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120, check=False)
-    assert done.returncode == exit, f"{' '.join(command)} exited {done.returncode}\n{done.stdout[:4000]}{done.stderr}"
+    allowed = (0, 1) if exit is None else (exit,)
+    assert done.returncode in allowed, f"{' '.join(command)} exited {done.returncode}\n{done.stdout[:4000]}{done.stderr}"
     return done
 
 
-def report(*arguments: object, exit: int = 0) -> Json:
+def report(*arguments: object, exit: int | None = 0) -> Json:
     """What the command prints under `--json`."""
     printed: Json = json.loads(run(*arguments, "--json", exit=exit).stdout)
     return printed

@@ -28,7 +28,11 @@ def _escape(name: str) -> str:
 
 def frame(rows: Iterable[Json]) -> bytes:
     """One batch, as the host appends it. A lone surrogate is written as its JSON escape."""
-    text = "".join(json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n" for row in rows)
+    return frame_of(json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows)
+
+
+def frame_of(lines: Iterable[str]) -> bytes:
+    text = "".join(f"{line}\n" for line in lines)
     return zstandard.ZstdCompressor(write_checksum=True).compress(text.encode(errors="backslashreplace"))
 
 

@@ -120,7 +120,7 @@ class SessionWriter:
             sourceEventSeqs=[start, priced, *span],
         )
         self.surface[self.surface.index(span[0]) : self.surface.index(span[-1]) + 1] = [checkpoint]
-        self.event("compaction/end", bracket)
+        self.event("compaction/end", {**bracket})
 
     def fork(self) -> None:
         """Between turns: makes all events so far the prefix that this session inherited from a parent."""

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from harness import Call, Failure, Reply, texts, varied_session
+from harness import Call, Failure, Reply, logs, texts, varied_session
 
 TASK = "Find out where the retry limit is set."
 RULE = "Also, leave the vendor folder alone."
@@ -41,8 +41,8 @@ def rewind(session, *reports):
 
 
 def test_status_and_estimate_have_their_fields_and_write_nothing(host, start):
-    session = start(varied_session(host.home.release, seed=1).rows)
-    nodes = [node["seq"] for node in session.meter()["nodes"]]
+    rows = varied_session(host.home.release, seed=1).rows
+    session = start(rows)
     status = fenced(session.call("context_rescue"))
     fields = """ok sessionId surfaceNodes loggedEvents measuredTokens measurementSource derivedTokens derivedMessages
         window occupancy fits preview previewOversized foldSupported hostCompaction toolResultPruner openTransactions
@@ -52,7 +52,7 @@ def test_status_and_estimate_have_their_fields_and_write_nothing(host, start):
     estimate = fenced(session.call("context_rescue_estimate", text="prompt is too long: 9000 tokens > 8000 maximum"))
     assert (estimate["detected"]["overflow"], estimate["detected"]["evidence"]["windowTokens"]) == (True, 8000)
     assert estimate["session"]["sessionId"] == session.id
-    assert [node["seq"] for node in session.meter()["nodes"]][1 : len(nodes)] == nodes[1:]
+    assert not [event for event in logs.read(session.log)[len(rows) :] if event["type"].startswith("compaction/")]
     assert fenced(session.call("context_rescue", action="explode"))["ok"] is False
 
 

@@ -1,0 +1,60 @@
+"""Sessions from the fuzzer's simulated host, after rescues and rewinds, before the real 0.2.1 host."""
+
+import json
+import subprocess
+
+import pytest
+
+from harness import HostError, cli, logs
+
+SESSIONS = 400
+
+
+@pytest.fixture(scope="module")
+def generated():
+    printed = subprocess.check_output([cli.example("sessions"), str(SESSIONS)])
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def store(home, id, lines):
+    """As `Home.add`, for lines that need not be JSON."""
+    log = home.add(id, [json.loads(lines[0])])
+    with log.open("ab") as file:
+        file.write(logs.frame_of(lines[1:]))
+    return log
+
+
+def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):
+    """The packaged host reads older formats, but lacks the worker that resuming them needs."""
+    assert sum(session["rewinds"] > 0 for session in generated) >= 40
+    assert sum(session["rescues"] > 0 for session in generated) >= 200
+    ran = 0
+    with latest_home.start() as host:
+        for session in generated:
+            id = f"seed-{session['seed']}"
+            log = store(latest_home, id, session["rows"])
+            cli.run("check", log)
+            host.order("read", id=id)
+            if log == latest_home.log(id):
+                with host.open(id) as opened:
+                    assert opened.say("Go on.").completed, id
+                ran += 1
+    print(f"{len(generated)} sessions reloaded, and {ran} ran a turn")
+    assert ran >= 50
+
+
+def test_check_agrees_with_the_host_on_damaged_copies(generated, strictest):
+    verdicts, disagreements = [], []
+    for session in generated:
+        id = f"damaged-{session['seed']}"
+        report = cli.report("check", store(strictest.home, id, session["damaged"]), exit=None)
+        ours = [finding["message"] for finding in report["findings"] if finding["effect"] == "refuses-log"]
+        try:
+            theirs = strictest.order("read", id=id)
+        except HostError as refusal:
+            theirs = str(refusal)
+        verdicts.append(bool(theirs))
+        if bool(ours) != bool(theirs):
+            disagreements.append((id, ours, theirs))
+    assert disagreements == []
+    assert 20 <= sum(verdicts) <= SESSIONS - 20

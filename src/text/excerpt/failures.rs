@@ -127,7 +127,7 @@ fn groups(text: &[u8]) -> BTreeMap<u64, Alike> {
         block = cue.start() / BLOCK;
         at = piece.end.max(cue.end()).max(if looked_at >= each_block { (block + 1) * BLOCK } else { 0 });
         let raw = slice(text, piece.clone());
-        let group = groups.entry(pieces::template(raw)).or_insert_with(|| Alike {
+        let group = groups.entry(pieces::template(raw) ^ zeros(raw)).or_insert_with(|| Alike {
             meaning: meaning(raw),
             count: 0,
             pieces: Vec::new(),
@@ -135,17 +135,24 @@ fn groups(text: &[u8]) -> BTreeMap<u64, Alike> {
         group.count += 1;
         group.pieces.truncate(3);
         group.pieces.push(piece);
-        // "0 failed" and "2 failed" share a template, and only the second matters.
-        if group.count > 1
-            && group.meaning.failure < 9.0
-            && group.count < 64
-            && meaning(raw).failure > group.meaning.failure
-        {
-            group.meaning = meaning(raw);
-            group.pieces.drain(..group.pieces.len() - 1);
-        }
     }
     groups
+}
+
+/// A hash of the words beside each zero that may be a tally, since "0 failed" says something else than "2 failed".
+fn zeros(raw: &[u8]) -> u64 {
+    let is_alone = |at: &usize| {
+        let around = [at.checked_sub(1), Some(at + 1)].map(|it| raw.get(it?));
+        !around.into_iter().flatten().any(u8::is_ascii_digit)
+    };
+    let is_tally = |words: &&[u8]| {
+        words
+            .windows(4)
+            .any(|it| [b"fail", b"rror", b"code", b"atus"].iter().any(|word| it.eq_ignore_ascii_case(*word)))
+    };
+    let beside =
+        memchr::memchr_iter(b'0', raw).filter(is_alone).map(|at| slice(raw, at.saturating_sub(10)..at + 8));
+    beside.filter(is_tally).map(pieces::template).fold(0, u64::wrapping_add)
 }
 
 fn meaning(raw: &[u8]) -> Meaning {

@@ -43,6 +43,8 @@ pub(super) fn starts_line(text: &[u8], at: usize) -> bool {
 
 /// What lines have in common that differ only in figures, times and punctuation.
 pub(super) fn template(piece: &[u8]) -> u64 {
-    let letters = piece.iter().filter(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
-    letters.fold(0, |hash: u64, byte| hash.rotate_left(7).wrapping_add(u64::from(*byte)) ^ (hash >> 3))
+    piece.iter().fold(0, |hash: u64, byte| {
+        let next = hash.rotate_left(7).wrapping_add(u64::from(*byte)) ^ (hash >> 3);
+        std::hint::select_unpredictable(byte.is_ascii_alphabetic() | !byte.is_ascii(), next, hash)
+    })
 }

@@ -10,7 +10,7 @@ pub(super) const NOTES_TOKENS: u64 = 30;
 
 pub(super) fn render(text: &[u8], kept: &[Piece]) -> String {
     let mut kept: Vec<&Piece> = kept.iter().collect();
-    kept.sort_by_key(|piece| piece.range.start);
+    kept.sort_by_cached_key(|piece| piece.range.start);
     let mut page = Page { text, body: String::new(), line: 1, chars: 0, dropped: 0 };
     let mut at = 0;
     for piece in kept {

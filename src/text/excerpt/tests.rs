@@ -61,6 +61,13 @@ fn a_flood_of_one_failure_leaves_room_for_another() {
 }
 
 #[test]
+fn one_failing_tally_is_found_among_many_clean_ones() {
+    let clean: String = (1..300).map(|n| format!("suite result: {n} passed; 0 failed\n")).collect();
+    let log = format!("{clean}suite result: 7 passed; 2 failed\n{clean}");
+    assert!(short(&log, 300).contains("7 passed; 2 failed"));
+}
+
+#[test]
 fn a_build_log_reads_well() {
     insta::assert_snapshot!(short(
         &ci_log("\x1b[31merror\x1b[0m: the ledger is locked\n  by process 4411\nloading 10%\rloading 100%"),

@@ -25,8 +25,8 @@ pub fn classify(
     code: Option<String>,
     settings: &Settings,
 ) -> Result<Report> {
-    let message = message
-        .map_or_else(|| read(None).map(|text| String::from_utf8_lossy((*text).as_ref()).into_owned()), Ok)?;
+    let message =
+        message.map_or_else(|| read(None, |text| String::from_utf8_lossy(text).into_owned()), Ok)?;
     let reading = config(settings).classifier().classify(&Failure { message, code, status });
     let json = merged(json!({ "ok": true, "overflow": reading.kind.is_overflow() }), &reading);
     let row = |name: &str| {
@@ -41,12 +41,12 @@ pub fn classify(
 }
 
 pub fn estimate(file: Option<&Path>) -> Result<Report> {
-    let tokens = text::estimate(&*read(file)?);
+    let tokens = read(file, |text| text::estimate(text))?;
     Ok(Report { text: format!("{tokens}\n"), json: json!({ "ok": true, "tokens": tokens }), ok: true })
 }
 
 pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
-    let excerpt = text::excerpt(&*read(file)?, &ExcerptOptions::new(tokens));
+    let excerpt = read(file, |text| text::excerpt(text, &ExcerptOptions::new(tokens)))?;
     // A text that fits comes back with its colour codes.
     let plain = anstream::adapter::strip_str(&excerpt).to_string();
     Ok(Report {
@@ -58,7 +58,8 @@ pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
 
 type Text = Box<dyn AsRef<[u8]>>;
 
-fn read(file: Option<&Path>) -> Result<Text> {
+/// Gives `job` a text as UTF-8, without a byte-order mark.
+fn read<T>(file: Option<&Path>, job: impl FnOnce(&[u8]) -> T) -> Result<T> {
     let file = file.filter(|file| *file != Path::new("-"));
     let read = || {
         let text = match file.map(File::open).transpose()? {
@@ -71,13 +72,15 @@ fn read(file: Option<&Path>) -> Result<Text> {
         };
         match (*text).as_ref() {
             packed if packed.starts_with(&ZSTD_MAGIC) => bounded(zstd::Decoder::new(packed)?),
-            marked @ [0xEF | 0xFE | 0xFF, ..] => bounded(marked),
+            utf16 @ [0xFE | 0xFF, ..] => bounded(utf16),
             _ => Ok(text),
         }
     };
-    read().map_err(|error| {
+    let text = read().map_err(|error| {
         Error::unreadable(file.unwrap_or(Path::new("standard input")), format!("cannot be read: {error}"))
-    })
+    })?;
+    let text = (*text).as_ref();
+    Ok(job(text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text)))
 }
 
 fn bounded(reader: impl Read) -> std::io::Result<Text> {

@@ -57,4 +57,4 @@ pub use machine::{
 pub use plan::{Cut, Folded, Written};
 pub use recall::{Hit, Page, Recall, Recalled};
 pub use session::{Counter, Log};
-pub use wire::{Error, Format, Header, Kind, MAX_NESTING, MAX_ROW_BYTES, Seq, Transaction};
+pub use wire::{Error, Format, Header, Kind, MAX_NESTING, MAX_ROW_BYTES, ParsedRow, Seq, Transaction};

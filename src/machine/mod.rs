@@ -21,7 +21,7 @@ use crate::config::Config;
 use crate::plan::{Incoming, Planner};
 use crate::recall::recall;
 use crate::session::{Counter, History, Log, Meter, Session};
-use crate::wire::{Body, Error, Event, Header, Kind, Op, Seq};
+use crate::wire::{Body, Error, Header, Kind, Op, ParsedRow, Seq};
 
 /// One session's engine. Facts go in through [`append`](Self::append), [`set_host`](Self::set_host) and
 /// [`load_marks`](Self::load_marks); [`step`](Self::step) decides. The crate's page shows the loop.
@@ -71,10 +71,14 @@ impl Machine {
 
     /// Takes the log's next row. An `Err` leaves the machine as it was.
     pub fn append(&mut self, row: &[u8]) -> Result<(), Error> {
-        let event = Event::parse(row)?;
+        self.append_parsed(&ParsedRow::new(row)?)
+    }
+
+    /// The same, for a shell that parses rows on several threads.
+    pub fn append_parsed(&mut self, ParsedRow(event): &ParsedRow) -> Result<(), Error> {
         let before = self.session.size();
-        self.session.apply(&event)?;
-        self.budget.observe(&event, before, &self.session, self.config.classifier());
+        self.session.apply(event)?;
+        self.budget.observe(event, before, &self.session, self.config.classifier());
         match &event.body {
             Body::TurnStart(_) => self.memory.attempts = 0,
             Body::Node { message, op: Op::Append, .. } if message.kind == Kind::Assistant => {

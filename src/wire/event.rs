@@ -3,8 +3,24 @@
 use serde::Deserialize;
 
 use super::facts::Suspicion;
-use super::{Fact, Message, Seq};
+use super::{Error, Fact, Message, Seq};
 use crate::text::Failure;
+
+/// A row that is ready to be appended. Parsing is most of the work, and needs no session.
+#[derive(Debug)]
+pub struct ParsedRow(pub(crate) Event);
+
+impl ParsedRow {
+    /// Parses one line of a log, after the header.
+    pub fn new(row: &[u8]) -> Result<Self, Error> {
+        Event::parse(row).map(Self)
+    }
+
+    /// Whether the engine may ask for this row again. A shell need keep no other.
+    pub fn holds_text(&self) -> bool {
+        matches!(self.0.body, Body::Node { .. } | Body::Inbox(_) | Body::Todos(_))
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Event {

@@ -14,6 +14,7 @@ mod tree;
 mod vocabulary;
 
 pub(crate) use edit::{Calls, Edit, Insert, Numbering, conversation};
+pub use event::ParsedRow;
 pub(crate) use event::{At, Body, Bracket, Event, Op, Priced, Todo, TodoStatus};
 pub(crate) use facts::{Fact, Flaw, Price, Replacement, Run};
 pub use header::{Format, Header};

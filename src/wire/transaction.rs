@@ -228,13 +228,21 @@ impl Writer {
         format!("ctxfold-{kind}-{:x}-{}", self.time, self.transaction.end_seq())
     }
 
-    fn price(&mut self, kind: &str, mut data: Value, span: &Priced) -> Option<Seq> {
-        data.as_object_mut()?.extend([
-            ("shadowedRange".into(), json!({ "start": span.seqs.first()?, "end": span.seqs.last()? })),
-            ("shadowedSeqs".into(), json!(span.seqs)),
-            ("shadowedTokenCount".into(), json!(span.price)),
-        ]);
-        self.log(kind, data)
+    fn price(&mut self, kind: &str, data: Value, span: &Priced) -> Option<Seq> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct WithPrice<'a> {
+            #[serde(flatten)]
+            data: Value,
+            shadowed_range: Value,
+            shadowed_seqs: &'a [Seq],
+            shadowed_token_count: u64,
+        }
+        let shadowed_range = json!({ "start": span.seqs.first()?, "end": span.seqs.last()? });
+        self.log(
+            kind,
+            WithPrice { data, shadowed_range, shadowed_seqs: &span.seqs, shadowed_token_count: span.price },
+        )
     }
 
     fn shadow(&mut self, kind: &str, data: impl Serialize, span: &Priced, cited: &[Seq]) -> Option<Seq> {

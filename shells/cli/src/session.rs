@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use ctxfold::{Command, Config, Header, Host, Input, Log, Machine, Reply, Seq, Status};
+use ctxfold::{Command, Config, Header, Host, Input, Log, Machine, ParsedRow, Reply, Seq, Status};
 
 use crate::args::Settings;
 use crate::error::{Error, Result};
@@ -35,13 +35,17 @@ impl Log for Events {
 impl Session {
     pub fn read(path: &Path, config: &Config, window: Option<u64>, keep: Keep) -> Result<Self> {
         let (mut started, mut seqs) = (None::<(Header, Machine)>, Vec::new());
-        let file = LogFile::read(path, keep, |row| match &mut started {
+        let file = LogFile::read(path, keep, ParsedRow::new, |row, parsed| match &mut started {
             Some((_, machine)) => {
                 seqs.push(machine.next_seq());
-                machine.append(row)
+                let parsed = parsed?;
+                machine.append_parsed(&parsed).map(|()| parsed.holds_text())
             }
-            None => Header::parse(row)
-                .map(|header| started = Some((header.clone(), Machine::new(header, config.clone())))),
+            None => {
+                let header = Header::parse(row)?;
+                started = Some((header.clone(), Machine::new(header, config.clone())));
+                Ok(true)
+            }
         })?;
         let (header, mut machine) = started.ok_or_else(|| LogFile::empty(path))?;
         let mut host = Host::default();

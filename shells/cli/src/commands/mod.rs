@@ -9,14 +9,14 @@ mod text;
 
 use clap::CommandFactory;
 use ctxfold::text::Failure;
-use ctxfold::{Input, Seq};
+use ctxfold::{Format, Input, Seq};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Report;
 use crate::args::{Cli, Command};
 use crate::error::{Error, Result};
-use crate::store::Saved;
+use crate::store::{Saved, host_locks};
 use crate::terminal::{BOLD, paint, quoted, safe};
 
 pub fn run(command: Command, wants_json: bool) -> Result<Report> {
@@ -60,10 +60,13 @@ fn command_line(name: &str, more: &str) -> String {
 }
 
 /// Where a change went, or how to make it.
-fn saved_or_how(saved: &Saved, name: &str) -> String {
+fn saved_or_how(saved: &Saved, name: &str, format: Format) -> String {
     match (&saved.saved_to, &saved.backup) {
         (Some(path), Some(backup)) => safe(&format!("Saved {path}\nThe old log is kept as {backup}\n")),
         (Some(path), None) => safe(&format!("Saved {path}\n")),
-        (None, _) => format!("This was a dry run. To apply it:\n  {}\n", command_line(name, " --in-place")),
+        (None, _) => {
+            let first = if host_locks(format) { "" } else { ", close DSH first, then run" };
+            format!("This was a dry run. To apply it{first}:\n  {}\n", command_line(name, " --in-place"))
+        }
     }
 }

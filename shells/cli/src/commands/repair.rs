@@ -107,9 +107,17 @@ fn faults(count: usize) -> String {
 
 fn read(path: &Path) -> Result<(LogFile, Header)> {
     let mut header = None;
-    let file = LogFile::read(path, Keep::Rows, |row| {
-        if header.is_some() { Ok(()) } else { Header::parse(row).map(|it| header = Some(it)) }
-    })?;
+    let file = LogFile::read(
+        path,
+        Keep::All,
+        |_| (),
+        |row, ()| {
+            if header.is_none() {
+                header = Some(Header::parse(row)?);
+            }
+            Ok(true)
+        },
+    )?;
     Ok((file, header.ok_or_else(|| LogFile::empty(path))?))
 }
 
@@ -158,5 +166,5 @@ pub fn repair(log: &Path, save: &Save) -> Result<Report> {
     let saved = destination.save(&file, header.format, &Change::Rewrite(&rows))?;
     let done = if saved.saved_to.is_some() { "mended" } else { "can be mended" };
     let message = format!("{} {done}. No conversation text is lost.", faults(findings.json.len()));
-    Ok(findings.report(true, "mended", &message, &saved_or_how(&saved, "repair"), &saved))
+    Ok(findings.report(true, "mended", &message, &saved_or_how(&saved, "repair", header.format), &saved))
 }

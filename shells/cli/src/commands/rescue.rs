@@ -15,7 +15,7 @@ pub fn rescue(open: &Open, input: Input, save: &Save, wants_json: bool) -> Resul
     let name = if matches!(input, Input::Fold { .. }) { "fold" } else { "rescue" };
     let path = locate(&open.log)?;
     let destination = Destination::claim(&path, save)?;
-    let mut session = Session::read(&path, &config(&open.settings), open.window, Keep::Rows)?;
+    let mut session = Session::read(&path, &config(&open.settings), open.window, Keep::Chosen)?;
     let outcome = match session.run(input) {
         Command::Done { outcome } | Command::Retry { outcome } | Command::Pass { outcome: Some(outcome) } => {
             outcome
@@ -38,7 +38,12 @@ pub fn rescue(open: &Open, input: Input, save: &Save, wants_json: bool) -> Resul
     } else {
         let digest = outcome.folded.as_ref().filter(|_| saved.saved_to.is_none());
         let digest = digest.map(|folded| format!("{}\n\n", paint(DIM, safe(&folded.digest))));
-        format!("{}{}\n{}", digest.unwrap_or_default(), summary(&outcome), saved_or_how(&saved, name))
+        format!(
+            "{}{}\n{}",
+            digest.unwrap_or_default(),
+            summary(&outcome),
+            saved_or_how(&saved, name, session.header.format)
+        )
     };
     let events: Vec<Value> =
         added.iter().filter(|_| wants_json).filter_map(|row| serde_json::from_slice(row).ok()).collect();

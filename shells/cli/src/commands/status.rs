@@ -15,7 +15,7 @@ use crate::terminal::{BOLD, DIM, bar, clip, paint, quoted, safe, state_word, tab
 
 pub fn status(open: &Open) -> Result<Report> {
     let path = locate(&open.log)?;
-    let mut session = Session::read(&path, &config(&open.settings), open.window, Keep::Rows)?;
+    let mut session = Session::read(&path, &config(&open.settings), open.window, Keep::Chosen)?;
     let mut status = session.status(true)?;
     repair::add_file_damage(&mut status, &session.events.file);
     let nodes: Vec<NodeSize> = session.machine.nodes().collect();

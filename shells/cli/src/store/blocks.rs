@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
-use std::sync::mpsc::SyncSender;
 
 use ctxfold::MAX_ROW_BYTES;
 use serde::de::IgnoredAny;
@@ -12,14 +11,21 @@ use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 /// The most decompressed bytes that are read. The host needs minutes to load a tenth of this.
 pub const MAX_LOG_BYTES: u64 = 2 << 30;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
-const BLOCK_BYTES: usize = 512 << 10;
+const BLOCK_BYTES: usize = 256 << 10;
+pub(super) const NO_MEMORY: &str = "there is not enough memory to read on; use a machine with more";
 /// Past this many lines, a file must have a byte for each. No event compresses to less, and each line costs memory.
 const FREE_LINES: u64 = 100_000;
 
 pub(super) struct Block {
-    pub bytes: Vec<u8>,
-    /// Each row's line number and place.
-    pub lines: Vec<(usize, Range<usize>)>,
+    bytes: Vec<u8>,
+    lines: Vec<(usize, Range<usize>)>,
+}
+
+impl Block {
+    /// Each row, after its line number.
+    pub fn rows(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.lines.iter().map(|(line, range)| (*line, self.bytes.get(range.clone()).unwrap_or_default()))
+    }
 }
 
 /// What a file holds besides its rows.
@@ -40,7 +46,8 @@ pub struct Layout {
 type Fault = (usize, String);
 
 struct Lines<'a> {
-    sender: &'a SyncSender<Block>,
+    /// Returns whether more blocks are wanted.
+    send: &'a mut dyn FnMut(Block) -> bool,
     block: Block,
     /// Where the unfinished line starts in the block, and how far it is known to go on.
     start: usize,
@@ -52,18 +59,10 @@ struct Lines<'a> {
     layout: Layout,
 }
 
-pub(super) fn read(file: File, sender: &SyncSender<Block>) -> Result<Layout, Fault> {
+pub(super) fn read(file: File, send: &mut dyn FnMut(Block) -> bool) -> Result<Layout, Fault> {
     let block = Block { bytes: Vec::new(), lines: Vec::new() };
-    let mut lines = Lines {
-        sender,
-        block,
-        start: 0,
-        scanned: 0,
-        lines: 0,
-        stored: 0,
-        sent: 0,
-        layout: Layout::default(),
-    };
+    let mut lines =
+        Lines { send, block, start: 0, scanned: 0, lines: 0, stored: 0, sent: 0, layout: Layout::default() };
     let mut file = BufReader::with_capacity(256 << 10, file);
     let read = match file.fill_buf() {
         Ok(start) if start.starts_with(&ZSTD_MAGIC) => lines.decompress(&mut file),
@@ -73,7 +72,7 @@ pub(super) fn read(file: File, sender: &SyncSender<Block>) -> Result<Layout, Fau
         }
     };
     // The rows before a fault go first, so that the earliest fault is the one reported.
-    let _ = sender.send(lines.block);
+    (lines.send)(lines.block);
     read.map(|()| lines.layout).map_err(|cause| (lines.lines + 1, cause))
 }
 
@@ -139,7 +138,7 @@ impl Lines<'_> {
 
     /// Sends a full block on, and starts the next with its unfinished line. Returns the free bytes.
     fn make_room(&mut self) -> Result<usize, String> {
-        let no_memory = |_| "there is not enough memory to read on; use a machine with more".to_owned();
+        let no_memory = |_| NO_MEMORY.to_owned();
         let (length, unfinished) = (self.block.bytes.len(), self.block.bytes.len() - self.start);
         if unfinished > MAX_ROW_BYTES {
             return Err(ctxfold::Error::TooLong.to_string());
@@ -159,7 +158,7 @@ impl Lines<'_> {
             self.sent += self.start as u64;
             (self.start, self.scanned) = (0, unfinished);
             let full = std::mem::replace(&mut self.block, Block { bytes, lines: Vec::new() });
-            self.sender.send(full).map_err(|_| "an earlier row was refused")?;
+            (self.send)(full).then_some(()).ok_or("an earlier row was refused")?;
         }
         Ok(self.block.bytes.capacity() - self.block.bytes.len())
     }

@@ -47,8 +47,13 @@ impl Lock {
 
     /// Whether a host that writes this format would have held the lock.
     pub fn keeps_out(&self, format: ctxfold::Format) -> bool {
-        self.0.is_some() && format.is_locked_by_host()
+        self.0.is_some() && host_locks(format)
     }
+}
+
+/// Whether a host that writes this format takes a lock that can be seen from here.
+pub fn host_locks(format: ctxfold::Format) -> bool {
+    cfg!(unix) && format.is_locked_by_host()
 }
 
 /// Whether a host has the session open.

@@ -3,76 +3,97 @@
 mod blocks;
 mod locate;
 mod lock;
+mod rows;
 mod write;
 
 use std::fs::{File, Metadata};
-use std::ops::Range;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, TrySendError};
 
 pub use blocks::{Layout, MAX_LOG_BYTES, ZSTD_MAGIC, as_utf8};
 pub use locate::{home, locate, sessions_under};
-pub use lock::{Lock, is_held};
+pub use lock::{Lock, host_locks, is_held};
 pub use write::{Change, Destination, Saved};
 
+use self::blocks::Block;
+use self::rows::Rows;
 use crate::error::{Error, Result};
 
-/// Whether a log's text stays in memory once it has been visited.
+/// Which of a log's rows stay in memory once they have been visited.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
-    Rows,
+    All,
+    /// Those for which the visitor returns `true`.
+    Chosen,
     Nothing,
 }
 
-/// A log's rows, without line ends and blank lines. Row 0 is the header.
+/// A log's rows, without line ends and blank lines. Row 0 is the header, and a row that was not chosen is empty.
 pub struct LogFile {
     pub path: PathBuf,
     pub layout: Layout,
     /// The file as it was when it was opened.
     metadata: Metadata,
-    blocks: Vec<Vec<u8>>,
-    rows: Vec<Row>,
-}
-
-struct Row {
-    block: usize,
-    bytes: Range<usize>,
-    line: usize,
+    keep: Keep,
+    rows: Rows,
 }
 
 impl LogFile {
-    /// Reads a plain or zstd log. A second thread decompresses while `visit` takes each row.
-    pub fn read(
+    /// Reads a plain or zstd log. `visit` takes each row in order, with what `parse` has made of it.
+    ///
+    /// A second thread decompresses, and parses too whenever it is ahead.
+    pub fn read<T: Send>(
         path: &Path,
         keep: Keep,
-        mut visit: impl FnMut(&[u8]) -> std::result::Result<(), ctxfold::Error>,
+        parse: fn(&[u8]) -> T,
+        mut visit: impl FnMut(&[u8], T) -> std::result::Result<bool, ctxfold::Error>,
     ) -> Result<Self> {
         let cannot = |error| Error::unreadable(path, format!("cannot be read: {error}"));
         let file = File::open(path).map_err(cannot)?;
         let metadata = file.metadata().map_err(cannot)?;
-        let (mut blocks, mut rows) = (Vec::new(), Vec::new());
+        // A pipe cannot be read again.
+        let keep = if keep == Keep::Chosen && !metadata.is_file() { Keep::All } else { keep };
+        let mut rows = Rows::default();
         let layout = std::thread::scope(|scope| {
             // The bound keeps a bomb from running far ahead of the row that gives it away.
-            let (sender, receiver) = mpsc::sync_channel(16);
-            let reader = scope.spawn(move || blocks::read(file, &sender));
-            for blocks::Block { bytes, lines } in receiver {
-                for (line, range) in lines {
-                    visit(bytes.get(range.clone()).unwrap_or_default())
-                        .map_err(|error| Error::at_line(path, line, error))?;
-                    rows.extend((keep == Keep::Rows).then_some(Row {
-                        block: blocks.len(),
-                        bytes: range,
-                        line,
-                    }));
+            let (sender, receiver) = mpsc::sync_channel::<(Block, Vec<T>)>(6);
+            let mut send = move |block| match sender.try_send((block, Vec::new())) {
+                Err(TrySendError::Full((block, _))) => {
+                    let parsed = block.rows().map(|(_, row)| parse(row)).collect();
+                    sender.send((block, parsed)).is_ok()
                 }
-                blocks.extend((keep == Keep::Rows).then_some(bytes));
+                sent => sent.is_ok(),
+            };
+            let reader = scope.spawn(move || blocks::read(file, &mut send));
+            for (block, parsed) in receiver {
+                let mut parsed = parsed.into_iter();
+                for (line, row) in block.rows() {
+                    let is_chosen = visit(row, parsed.next().unwrap_or_else(|| parse(row)))
+                        .map_err(|error| Error::at_line(path, line, error))?;
+                    let kept = match keep {
+                        Keep::Nothing => continue,
+                        Keep::Chosen if !is_chosen => &[],
+                        _ => row,
+                    };
+                    rows.push(kept, line).map_err(|_| Error::at_line(path, line, blocks::NO_MEMORY))?;
+                }
             }
             let read = reader
                 .join()
                 .map_err(|_| Error::unreadable(path, "the reader stopped; please report this"))?;
             read.map_err(|(line, cause)| Error::at_line(path, line, cause))
         })?;
-        Ok(Self { path: path.to_owned(), layout, metadata, blocks, rows })
+        Ok(Self { path: path.to_owned(), layout, metadata, keep, rows })
+    }
+
+    /// The log with every row, read again if some were not kept.
+    fn with_all_rows<T>(&self, job: impl FnOnce(&Self) -> io::Result<T>) -> io::Result<T> {
+        if self.keep == Keep::All {
+            return job(self);
+        }
+        job(&Self::read(&self.path, Keep::All, |_| (), |_, ()| Ok(true))
+            .map_err(|error| io::Error::other(error.message))?)
     }
 
     pub fn empty(path: &Path) -> Error {
@@ -84,8 +105,7 @@ impl LogFile {
     }
 
     pub fn row(&self, index: usize) -> Option<&[u8]> {
-        let row = self.rows.get(index)?;
-        self.blocks.get(row.block)?.get(row.bytes.clone())
+        self.rows.get(index)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &[u8]> {
@@ -94,6 +114,6 @@ impl LogFile {
 
     /// A row's line in the decompressed file, from 1.
     pub fn line(&self, index: usize) -> Option<usize> {
-        self.rows.get(index).map(|row| row.line)
+        self.rows.line(index)
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::lock::{adopt, identity};
-use super::{Lock, LogFile};
+use super::{Layout, Lock, LogFile};
 use crate::args::Save;
 use crate::error::{Error, Result};
 use crate::terminal::warn;
@@ -125,29 +125,34 @@ fn draft(log: &LogFile, change: &Change, is_zstd: bool, path: &Path) -> Result<N
 }
 
 fn fill(out: &mut impl Write, log: &LogFile, change: &Change, is_zstd: bool) -> io::Result<()> {
-    let layout = log.layout;
-    let rows: Vec<&[u8]> = match *change {
-        Change::Append(added)
-            if is_zstd
-                && layout.is_zstd
-                && !layout.is_misframed
-                && !layout.is_resaved
-                && layout.framed.0 > 0 =>
-        {
-            // Complete frames stay byte for byte. The whole lines of a torn one are written again, as the host does.
-            let (length, lines) = layout.framed;
-            io::copy(&mut File::open(&log.path)?.take(length), out)?;
-            let rest: Vec<&[u8]> = log.rows().skip(lines).chain(added.iter().copied()).collect();
-            return if rest.is_empty() { Ok(()) } else { frame(out, &rest) };
-        }
-        Change::Append(added) => log.rows().chain(added.iter().copied()).collect(),
-        Change::Rewrite(rows) => rows.to_vec(),
+    let Layout { framed: (length, lines), is_misframed, is_resaved, is_torn, .. } = log.layout;
+    let added = match *change {
+        Change::Rewrite(rows) => return whole(out, rows, is_zstd),
+        Change::Append(added) => added,
     };
+    let keeps_frames = is_zstd && log.metadata.is_file() && length > 0 && !is_misframed && !is_resaved;
+    if !keeps_frames {
+        return log.with_all_rows(|log| {
+            whole(out, &log.rows().chain(added.iter().copied()).collect::<Vec<_>>(), is_zstd)
+        });
+    }
+    // Complete frames stay byte for byte. The whole lines of a torn one are written again, as the host does.
+    io::copy(&mut File::open(&log.path)?.take(length), out)?;
+    if is_torn {
+        log.with_all_rows(|log| {
+            frame(out, &log.rows().skip(lines).chain(added.iter().copied()).collect::<Vec<_>>())
+        })
+    } else {
+        frame(out, added)
+    }
+}
+
+fn whole(out: &mut impl Write, rows: &[&[u8]], is_zstd: bool) -> io::Result<()> {
     match rows.split_at_checked(1).filter(|_| is_zstd) {
         Some((header, events)) => {
             [header].into_iter().chain(events.chunks(ROWS_IN_A_FRAME)).try_for_each(|rows| frame(out, rows))
         }
-        None => lines(out, &rows),
+        None => lines(out, rows),
     }
 }
 
@@ -156,6 +161,9 @@ fn lines(out: &mut impl Write, rows: &[&[u8]]) -> io::Result<()> {
 }
 
 fn frame(out: &mut impl Write, rows: &[&[u8]]) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
     let mut encoder = zstd::Encoder::new(out, 0)?;
     encoder.include_checksum(true)?;
     lines(&mut encoder, rows)?;
@@ -188,7 +196,7 @@ mod tests {
         let path = folder.path().join("session.v4.jsonl");
         fs::write(&path, "{}\n").unwrap();
         let destination = Destination::InPlace(Lock::take(&path).unwrap());
-        let log = LogFile::read(&path, Keep::Rows, |_| Ok(())).unwrap();
+        let log = LogFile::read(&path, Keep::All, |_| (), |_, ()| Ok(true)).unwrap();
         fs::write(&path, "{}\n{}\n").unwrap();
         let saved = destination.save(&log, Format::NEWEST, &Change::Append(&[b"[]"]));
         assert_eq!(saved.err().map(|error| error.reason), Some("changed"));

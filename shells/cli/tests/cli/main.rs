@@ -1,6 +1,7 @@
 //! The built command, run as a user runs it.
 
-#![cfg(all(test, unix))]
+#![cfg(test)]
+#![cfg(unix)]
 
 mod commands;
 mod reading;

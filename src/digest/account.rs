@@ -167,7 +167,7 @@ impl Account<'_> {
         });
         let subagent = self.language.pick("from a subagent", "来自子代理");
         found.extend(delegated.take(2).map(|step| (step.answered, subagent, step.output.clone())));
-        found.sort_by_key(|(seq, ..)| std::cmp::Reverse(*seq));
+        found.sort_by_cached_key(|(seq, ..)| std::cmp::Reverse(*seq));
         let entries = found.iter().enumerate().map(|(age, (seq, label, text))| {
             let room = if age < 4 { self.scale.percent(5).min(700) } else { self.scale.percent(3).min(300) };
             self.quotation(*seq, label, text, room)

@@ -240,7 +240,7 @@ fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
         }
     }
     requests.retain(|request| !request.text.is_empty());
-    requests.sort_by_key(|request| Reverse(request.seq));
+    requests.sort_by_cached_key(|request| Reverse(request.seq));
     requests
 }
 

@@ -90,7 +90,7 @@ impl Section {
     /// The heading and the first `count` entries, or nothing.
     pub fn write(&self, count: usize, language: Language) -> String {
         let mut shown: Vec<_> = self.entries.iter().take(count).collect();
-        shown.sort_by_key(|entry| entry.place);
+        shown.sort_by_cached_key(|entry| entry.place);
         let heading = (count > 0).then(|| self.topic.heading(self.total.saturating_sub(count), language));
         heading.iter().chain(shown.iter().map(|entry| &entry.text)).map(String::as_str).collect()
     }

@@ -51,12 +51,12 @@ impl<'a> Timeline<'a> {
         let originals = history.originals(brief.folded);
         let mut nodes: Vec<_> = originals.iter().map(|node| (*node, false)).collect();
         nodes.extend(brief.kept.iter().map(|node| (*node, true)));
-        nodes.sort_by_key(|(node, _)| node.origin.1);
+        nodes.sort_by_cached_key(|(node, _)| node.origin.1);
 
         let is_rewind = matches!(brief.occasion, Occasion::Rewind { .. });
         let mut timeline = Self { history, originals, recent: Vec::new(), steps: Vec::new(), is_rewind };
         let (mut folded_left, mut kept_left) = (RECENT_BYTES, RECENT_BYTES);
-        let (mut results, mut sieve) = (BTreeMap::new(), Sieve::default());
+        let (mut results, mut sieve) = (BTreeMap::new(), Sieve::new());
         let cwd = history.session.header.cwd.as_deref();
         for (node, is_kept) in nodes.into_iter().rev() {
             let left = if is_kept { &mut kept_left } else { &mut folded_left };

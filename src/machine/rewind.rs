@@ -159,7 +159,7 @@ impl Machine {
         let shadowed =
             pointers.chain([report]).flat_map(|node| &node.shadowed).filter_map(|seq| surface.node(*seq));
         let mut folded: Vec<&Node> = shadowed.collect();
-        folded.sort_by_key(|node| node.origin);
+        folded.sort_by_cached_key(|node| node.origin.0);
         let chars = |node: &Node| history.message(node).map_or(0, |message| message.text().chars().count());
         let (first, last) = folded.first().zip(folded.last()).ok_or(RewindError::Changed)?;
         let rewound = Rewound {

@@ -239,7 +239,7 @@ impl Machine {
             (fill.nodes, fill.tokens) = (fill.nodes + 1, fill.tokens + node.tokens);
         }
         let mut fills: Vec<Fill> = fills.into_values().collect();
-        fills.sort_by_key(|fill| std::cmp::Reverse(fill.tokens));
+        fills.sort_by_cached_key(|fill| std::cmp::Reverse(fill.tokens));
         fills
     }
 }

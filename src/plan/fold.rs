@@ -1,7 +1,5 @@
 //! T3: the oldest history gives way to a digest. The first and the current request and the tail stay.
 
-use std::collections::BTreeSet;
-
 use super::{Edit, Plan, Planner, Refusal};
 use crate::digest::{self, Brief, Language, Occasion};
 use crate::session::{Meter, Node, Span};
@@ -108,9 +106,10 @@ impl<'a> Planner<'a> {
             span.nodes().iter().filter(move |node| is_folded || node.kind == Kind::Digest)
         });
         let folded: Vec<&Node> = covered.copied().collect();
-        let seqs: BTreeSet<Seq> = folded.iter().map(|node| node.seq).collect();
-        let kept: Vec<&Node> =
-            self.session().surface.iter().filter(|node| !seqs.contains(&node.seq)).collect();
+        // Both are in surface order.
+        let mut unmet = folded.iter().peekable();
+        let is_kept = |node: &&Node| unmet.next_if(|folded| folded.seq == node.seq).is_none();
+        let kept: Vec<&Node> = self.session().surface.iter().filter(is_kept).collect();
         let mut spans: Vec<Span> = spans.into_iter().filter(is_worth_it).collect();
         let span = spans.pop()?;
         let tokens = room.saturating_sub(spans.len() as u64 * POINTER_TOKENS + Meter::MESSAGE.tokens);

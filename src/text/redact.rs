@@ -65,7 +65,7 @@ fn secrets(text: &[u8]) -> Vec<Range<usize>> {
     let mut secrets: Vec<_> = certain.captures_iter(text).filter_map(secret).collect();
     let named = named.captures_iter(text).filter_map(secret);
     secrets.extend(named.filter(|value| is_literal_secret(text, value)));
-    secrets.sort_by_key(|secret| secret.start);
+    secrets.sort_by_cached_key(|secret| secret.start);
     secrets
 }
 

@@ -74,7 +74,9 @@ def unanswered(writer):
 
 def stray_result(writer):
     result = last(writer, "tool/result")
-    writer.event("tool/result", result["data"] | {"message": result["data"]["message"] | {"id": "again"}}, surfaceOp="append")
+    writer.event(
+        "tool/result", result["data"] | {"message": result["data"]["message"] | {"id": "again"}}, surfaceOp="append"
+    )
 
 
 def repeated_turn(writer):

@@ -89,7 +89,9 @@ def work_until_stuck(session, first_prompt=TASK):
 
 
 def test_a_fixture_is_stuck_until_it_is_rescued(home, model, carry_on):
-    model.window, model.refusal = {4: (32_768, "standard"), 3: (32_768, "gateway"), 0: (30_000, "anthropic")}[home.release.format]
+    model.window, model.refusal = {4: (32_768, "standard"), 3: (32_768, "gateway"), 0: (30_000, "anthropic")}[
+        home.release.format
+    ]
     log = home.add("s", fixture_rows(home.release))
     home.add("untouched", fixture_rows(home.release))
     assert replaced(rescue(log)) == ["user/message"]

@@ -35,7 +35,8 @@ export function apply(ctx: Context, settings?: unknown): void {
   function isStillInstalled(...packages: string[]): boolean {
     const rows = [...(ctx.get("loader")?.entries() ?? [])];
     const row = rows.find((row) => packages.includes(row.options.name) && !row.disabled);
-    if (row) shell.log("warn", `${row.options.name} is still installed and keeps its tools; remove it to use ctxfold's`);
+    if (row)
+      shell.log("warn", `${row.options.name} is still installed and keeps its tools; remove it to use ctxfold's`);
     return row !== undefined;
   }
 

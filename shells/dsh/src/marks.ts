@@ -14,7 +14,8 @@ export class MarkFile {
   constructor(ctx: Context, sessionId: string) {
     const escape = (unit: string): string => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
     const segments = ["storages", "ctxfold", `${sessionId.replace(/[^\w.-]/g, escape)}.json`];
-    this.path = ctx.get("dshHomePath")?.(...segments) ?? join(process.env.DSH_HOME ?? join(homedir(), ".dsh"), ...segments);
+    this.path =
+      ctx.get("dshHomePath")?.(...segments) ?? join(process.env.DSH_HOME ?? join(homedir(), ".dsh"), ...segments);
   }
 
   /** The store, if somebody else has written it since it was last read or written here. */

@@ -18,8 +18,11 @@ export function rescueTools(shell: Shell): Tool<never, object>[] {
   return [
     safeTool({
       name: "context_rescue",
-      description: "Report how full this session's context is (status), or shrink it now without losing anything (rescue).",
-      parameters: parameters({ action: { type: "string", enum: ["status", "rescue"], description: "Default: status." } }),
+      description:
+        "Report how full this session's context is (status), or shrink it now without losing anything (rescue).",
+      parameters: parameters({
+        action: { type: "string", enum: ["status", "rescue"], description: "Default: status." },
+      }),
       async execute({ action = "status" }: { action?: string }, caller) {
         if (action !== "status" && action !== "rescue") throw new Error("action must be status or rescue");
         return (action === "rescue" ? rescue : status)(shell, needsSession(caller));
@@ -27,7 +30,8 @@ export function rescueTools(shell: Shell): Tool<never, object>[] {
     }),
     safeTool({
       name: "context_rescue_estimate",
-      description: "Say whether an error text means a context overflow, and how large this session is. Changes nothing.",
+      description:
+        "Say whether an error text means a context overflow, and how large this session is. Changes nothing.",
       parameters: parameters({ text: { type: "string", description: "The error text." } }),
       async execute({ text = "" }: { text?: string }, caller) {
         const detected = shell.engine.call("detect", { message: text, code: null, status: null });
@@ -54,7 +58,9 @@ export function rescueCommands(shell: Shell): SlashCommand[] {
         rescue(shell, { agent: caller.agent, signal: caller.signal ? AbortSignal.any([own, caller.signal]) : own }),
       );
       const source = outcome.written && { sourceEventSeq: outcome.written.metaSeq };
-      return outcome.ok ? { kind: "success", text: outcome.message, ...source } : { kind: "error", text: outcome.message };
+      return outcome.ok
+        ? { kind: "success", text: outcome.message, ...source }
+        : { kind: "error", text: outcome.message };
     } catch (error) {
       return { kind: "error", text: `Nothing was changed: ${messageOf(error)}. Try again when the agent is idle.` };
     }

@@ -106,7 +106,8 @@ export class Shell {
     const outcome = "outcome" in command ? command.outcome : null;
     const session = open.machine.log.id;
     if (outcome && this.config.debug) this.log("info", JSON.stringify({ session, ...outcome }));
-    if (outcome && this.config.verbose && outcome.reason !== "not-overflow") this.log("info", `${session}: ${outcome.message}`);
+    if (outcome && this.config.verbose && outcome.reason !== "not-overflow")
+      this.log("info", `${session}: ${outcome.message}`);
     return command;
   }
 

@@ -33,7 +33,9 @@ def run(*arguments: object, exit: int | None = 0) -> subprocess.CompletedProcess
     command = [str(part) for part in (binary(), *arguments)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120, check=False)
     allowed = (0, 1) if exit is None else (exit,)
-    assert done.returncode in allowed, f"{' '.join(command)} exited {done.returncode}\n{done.stdout[:4000]}{done.stderr}"
+    assert done.returncode in allowed, (
+        f"{' '.join(command)} exited {done.returncode}\n{done.stdout[:4000]}{done.stderr}"
+    )
     return done
 
 

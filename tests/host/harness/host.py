@@ -234,7 +234,8 @@ class Session:
               const { length } = agent.session.eventAt(seq).data.message.content.map((it) => it.text).join("");
               return length && Math.ceil(length / 4) + 4;
             };
-            const updates = agent.session.snapshotEvents().filter((it) => it.type === "system/message" && it.surfaceOp.op);
+            const events = agent.session.snapshotEvents();
+            const updates = events.filter((it) => it.type === "system/message" && it.surfaceOp.op);
             return updates.reduce((sum, it) => sum + price(it.seq) - price(it.surfaceOp.startSeq), 0);
         """)
         return bool(state["surfaceTokens"] + unpriced == sum(node["heuristicTokens"] for node in self.meter()["nodes"]))

@@ -135,7 +135,10 @@ def test_a_fault_in_the_plugin_leaves_the_host_its_own_error(host, server, start
     session = start(history(host.home.release))
     sabotage = """
         const { session } = agent, real = session[input];
-        const isOurs = { append: (type) => type === "compaction/summary", eventAt: () => /stage_event/.test(Error().stack) };
+        const isOurs = {
+          append: (type) => type === "compaction/summary",
+          eventAt: () => /stage_event/.test(Error().stack),
+        };
         session[input] = (...given) => {
           if (isOurs[input](...given)) throw new Error("sabotaged");
           return real.apply(session, given);

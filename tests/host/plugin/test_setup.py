@@ -36,7 +36,11 @@ def dsh(home, *arguments):
 def test_it_installs_and_rescues(home, source):
     repository = plugin.BUILT / "repository"
     commit = subprocess.check_output(["git", "-C", repository, "rev-parse", "HEAD"], text=True).strip()
-    specs = {"tarball": plugin.tarball(), "folder": plugin.BUILT / "dsh-ctxfold", "git": f"git+file://{repository}#{commit}"}
+    specs = {
+        "tarball": plugin.tarball(),
+        "folder": plugin.BUILT / "dsh-ctxfold",
+        "git": f"git+file://{repository}#{commit}",
+    }
     dsh(home, "plugin", "--profile", "sdk", "add", specs[source])
     with home.start() as host:
         turn = overflow(host)
@@ -91,7 +95,8 @@ def test_names_that_another_plugin_holds_give_warnings(home, entry, tmp_path):
         export const inject = ["tools", "commands"];
         export async function apply(ctx) {{
           const output = {{ schema: {{ type: "string" }}, render: () => [] }};
-          ctx.tools.register({{ name: "rewind", description: "Theirs.", parameters: {{ type: "object" }}, output, execute() {{}} }});
+          const parameters = {{ type: "object" }};
+          ctx.tools.register({{ name: "rewind", description: "Theirs.", parameters, output, execute() {{}} }});
           ctx.commands.register({{ name: "rescue", description: "Theirs.", handler() {{}} }});
           ctx.provide("checkpoint", {{}});
           await ctx.plugin(ctxfold);
@@ -132,7 +137,8 @@ def test_services_that_a_preset_hides_are_found(latest_home, entry):
     with latest_home.start({entry: {}}, patch=[{"id": "tool-result-pruner", "disabled": True}]) as host:
         host.evaluate("""
             const pruner = { pruneSession: () => (globalThis.wasAsked = true) };
-            ctx.provide("agentPresets", { serviceFor: (_, name) => (name === "toolResultPruner" ? pruner : undefined) });
+            const serviceFor = (_, name) => (name === "toolResultPruner" ? pruner : undefined);
+            ctx.provide("agentPresets", { serviceFor });
         """)
         assert overflow(host).completed
         assert host.evaluate("return globalThis.wasAsked") is True

@@ -163,9 +163,13 @@ fn role(before: &[Sense], after: &[Sense], previous: Option<Role>) -> Role {
         .iter()
         .rev()
         .find(|sense| matches!(sense, Input | Output | MaxTokens | Context | Limit | Request | Body));
+    // "The input and output tokens (N)" is their sum.
+    let is_sum =
+        previous.is_none() && clause.contains(&Input) && clause.contains(&Plus) && next == Some(Exceeds);
     let is_bound =
         matches!(cue, Some(Limit | Context | Exceeds)) || cue == Some(&Total) && clause.contains(&Limit);
     match (next, noun) {
+        _ if is_sum => Role::Size,
         // "A + B > C" and "B > C − A"
         (Some(Plus), _)
             if after.len() == 1 && previous.is_none() && !matches!(noun, Some(Output | MaxTokens))

@@ -129,6 +129,7 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
         ("rate-limit", is_about(&[Rate]) || failure.status == Some(429)),
         ("billing", is_about(&[Billing]) || matches!(failure.status, Some(401 | 402))),
         ("timeout", is_about(&[Timeout]) || matches!(failure.status, Some(408 | 504))),
+        ("unrelated", has(&words, &[Unrelated]) && !has(&words, &[Tokens])),
         ("one-field", is_tiny || matches!(failure.status, Some(414 | 431))),
     ];
     let other_cause = other_cause.into_iter().find(|(_, holds)| *holds && !is_certain).map(|(name, _)| name);

@@ -50,8 +50,8 @@ static LEXER: LazyLock<Option<Lexer>> = LazyLock::new(|| {
         ))
         .ok()?,
         camel: Regex::new("([a-z]{2})([A-Z])").ok()?,
-        piece: Regex::new(r"(?:^| )-[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+|[a-z0-9]+(?:[._/-][a-z0-9]+)*(?:\[[0-9]+\])?(?: [kmg]i?b(?-u:\b))?|>=|[^ -~]+|[<>+,;$]| - ").ok()?,
-        figure: Regex::new(r"^(-)?([0-9,]+(?:\.[0-9]+)?) ?([kmg]i?b|[km])?(?:-?(tokens?|bytes?|char[a-z]*))?$").ok()?,
+        piece: Regex::new(r"(?:^| )-[0-9]+|[0-9]+(?:\.[0-9]+)? ?[万萬]|[0-9]{1,3}(?:,[0-9]{3})+|[a-z0-9]+(?:[._/-][a-z0-9]+)*(?:\[[0-9]+\])?(?: [kmg]i?b(?-u:\b))?|>=|[^ -~]+|[<>+,;$]| - ").ok()?,
+        figure: Regex::new(r"^(-)?([0-9,]+(?:\.[0-9]+)?) ?([kmg]i?b|[km万萬])?(?:-?(tokens?|bytes?|char[a-z]*))?$").ok()?,
         phrases: AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(entries().map(|(_, phrase)| spaced(phrase))).ok()?,
         senses: entries().map(|(sense, _)| sense).collect(),
     })
@@ -116,9 +116,15 @@ fn figure(parts: &Captures) -> Option<Figure> {
     let suffix = parts.get(3).map_or("", |suffix| suffix.as_str());
     let unit = suffix.ends_with('b').then_some(Unit::Bytes);
     let base: f64 = if unit.is_some() { 1024.0 } else { 1000.0 };
-    let power = suffix.chars().next().and_then(|letter| "kmg".find(letter)).map_or(0, |at| at + 1);
-    let value = (0..power).fold(number, |value, _| value * base);
-    (value < 1e12 && (power > 0 || value.fract() == 0.0)).then_some(Figure {
+    let scale = match suffix.chars().next() {
+        Some('k') => base,
+        Some('m') => base * base,
+        Some('g') => base * base * base,
+        Some(_) => 10_000.0,
+        None => 1.0,
+    };
+    let value = (number * scale).round();
+    (value < 1e12 && (scale > 1.0 || number.fract() == 0.0)).then_some(Figure {
         value: value as u64,
         is_negative: parts.get(1).is_some(),
         unit,

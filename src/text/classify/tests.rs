@@ -48,6 +48,10 @@ fn context_overflows() {
 128000 150000 - | 该模型最多支持 128000 tokens，当前请求为 150000 tokens，已超出
 131072 - - | ContextWindowExceededError: limit is 131072 tokens. Upgrade your subscription for more.
 16000 - - | The input may hold at most 16000 tokens
+32768 32782 - | The sum of input and maximum output tokens (32782) is over the context window (32768)
+32768 - - | 輸入的內容超過模型的最大長度限制 32768
+128000 150000 - | 请求的 token 数（15万）超过了模型最大上下文长度 12.8万
+32768 - - | The input should be less than 32768 tokens
 对话历史太长，请开启新的会话
 请缩短输入内容后重试
 \u8f93\u5165\u8fc7\u957f
@@ -220,4 +224,23 @@ fn user_patterns_decide_and_bad_ones_are_named() {
     let reading = classifier.classify(&Failure { message: "e42 JAM".into(), ..Failure::default() });
     assert_eq!((reading.kind, reading.matched), (Cause::Context, vec!["custom:1".to_owned()]));
     assert!(classifier.is_lane_refusal("this is NOT mine") && !classifier.is_lane_refusal("other"));
+}
+
+#[test]
+fn validators_crashes_and_allowances_that_sound_like_overflows() {
+    check(
+        Cause::Other,
+        r#"
+max_tokens: Input should be less than or equal to 8192
+thinking.budget_tokens: Input should be greater than or equal to 1024
+{"detail":[{"loc":["body","max_tokens"],"msg":"Input should be less than or equal to 16384","input":32000}]}
+Could not finish the message because the output limit was reached
+Token limit reached for today
+Enqueued token limit reached. Limit: 90,000 enqueued tokens.
+Response payload size exceeded the maximum payload size (6291556 bytes)
+Maximum call stack size exceeded while parsing the request body
+請求次數超過限制，請稍後再試
+"#,
+    );
+    check(Cause::Payload, "4194304 5242880 - | received message larger than max (5242880 vs. 4194304)");
 }

@@ -27,7 +27,7 @@ const LANGUAGE: Rule = OneOf(&["en", "zh"]);
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
     ("enabled", Switch, "Off: the plugin registers nothing."),
-    ("mode", OneOf(&["auto", "fold", "diagnose"]), "fold: never ask the host to summarise. diagnose: report, and write nothing."),
+    ("mode", OneOf(&["auto", "fold", "diagnose"]), "fold: never ask the host to summarise. diagnose: report, and never rescue or fold."),
     ("zeroModelOnly", Switch, "On: a rescue makes no model call."),
     ("allowModelCompaction", Switch, "Off: the same as zeroModelOnly."),
     ("preflight", Switch, "Shrink a request that is known to be too large before it is sent."),

@@ -90,7 +90,7 @@ impl Machine {
             )
         } else {
             self.memory.attempts += 1;
-            self.waiting.retain(|_, job| matches!(job, Job::Then(_)));
+            self.overtake_jobs();
             return self.advance(climb, log);
         };
         self.finish(climb, verdict, None)
@@ -98,8 +98,7 @@ impl Machine {
 
     /// A step that fits costs only its incoming messages, whatever the size of the session.
     pub(super) fn preflight(&mut self, incoming: &[&RawValue], log: &dyn Log) -> Command {
-        // No tool call outlives its step, so whatever still waits will get no reply.
-        self.waiting.clear();
+        self.overtake_jobs();
         let enter = Command::Enter { messages: None, outcome: None };
         if !self.config.options.preflight || !self.config.options.enabled {
             return enter;

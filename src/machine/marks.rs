@@ -62,6 +62,10 @@ pub(super) struct Marks {
     marks: Vec<Mark>,
     is_read_only: bool,
     warned_in_turn: Option<u64>,
+    /// A mark whose exploration proved too small to fold, so that the guard leaves it alone.
+    pub given_up: Option<u64>,
+    /// The newest reply that set a mark, and the first id that it gave.
+    set_by: Option<(Seq, u64)>,
 }
 
 impl Machine {
@@ -101,6 +105,10 @@ impl Machine {
                 .find_map(|node| node.shadowed.is_empty().then(|| history.message(node)?.id)?),
         };
         drop(earlier);
+        let running = self.session.last_reply.filter(|_| self.session.units().has_running_calls());
+        if running != self.marks.set_by.map(|(reply, _)| reply) {
+            self.marks.set_by = running.map(|reply| (reply, mark.id));
+        }
         self.marks.marks.push(mark);
         self.marks.marks.drain(..self.marks.marks.len().saturating_sub(KEPT));
         self.save_marks(self.marks_answer())
@@ -133,9 +141,8 @@ impl Machine {
         Command::Marks { latest, active }
     }
 
-    /// The newest mark, and the event that it follows. A mark whose message the log lacks is none.
-    pub(super) fn latest_mark(&self) -> Option<(&Mark, Option<Seq>)> {
-        let mark = self.marks.marks.last()?;
+    /// The event that a mark follows. A mark whose message the log lacks is none.
+    fn placed<'a>(&self, mark: &'a Mark) -> Option<(&'a Mark, Option<Seq>)> {
         match &mark.after_message {
             Some(id) => Some((mark, Some(self.session.surface.with_id(id)?.seq))),
             None => Some((mark, None)),
@@ -143,14 +150,36 @@ impl Machine {
     }
 
     /// The log has the last word: a crash may have come between a rewind and the saving of its mark.
-    pub(super) fn active_mark(&self) -> Option<(&Mark, Option<Seq>)> {
-        let unused = self.marks.marks.last().filter(|mark| mark.folded_at.is_none())?;
-        self.latest_mark().filter(|_| self.session.surface.with_id(&unused.report_id()).is_none())
+    fn unused<'a>(&self, mark: &'a Mark) -> Option<(&'a Mark, Option<Seq>)> {
+        let is_unused = mark.folded_at.is_none() && self.session.surface.with_id(&mark.report_id()).is_none();
+        is_unused.then(|| self.placed(mark))?
+    }
+
+    pub(super) fn has_mark(&self) -> bool {
+        self.marks.marks.last().and_then(|mark| self.placed(mark)).is_some()
+    }
+
+    fn active_mark(&self) -> Option<(&Mark, Option<Seq>)> {
+        self.unused(self.marks.marks.last()?)
+    }
+
+    /// A reply that calls both tools ends one exploration and starts the next, whichever call comes first.
+    pub(super) fn mark_to_rewind(&self) -> Option<(&Mark, Option<Seq>)> {
+        let is_running = |(reply, _): &(Seq, u64)| {
+            Some(*reply) == self.session.last_reply && self.session.units().has_running_calls()
+        };
+        let earlier = self
+            .marks
+            .set_by
+            .filter(is_running)
+            .and_then(|(_, first)| self.marks.marks.iter().rfind(|mark| mark.id < first));
+        earlier.and_then(|mark| self.unused(mark)).or_else(|| self.active_mark())
     }
 
     pub(super) fn guard_turn(&mut self) -> Command {
         let turn = self.session.turn.filter(|turn| self.marks.warned_in_turn != Some(*turn));
-        let Some((mark, _)) = turn.and_then(|_| self.active_mark()) else {
+        let open = turn.and_then(|_| self.active_mark());
+        let Some((mark, _)) = open.filter(|(mark, _)| Some(mark.id) != self.marks.given_up) else {
             return Command::Pass { outcome: None };
         };
         let (id, tool) = (mark.id, &self.config.options.rewind.tool_name);

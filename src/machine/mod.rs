@@ -130,6 +130,16 @@ impl Machine {
         self.last_ticket
     }
 
+    /// The loop has moved on, so no rescue still waits. A service's call may, and must get an answer.
+    fn overtake_jobs(&mut self) {
+        self.waiting.retain(|_, job| !matches!(job, Job::Ladder(..)));
+        for job in self.waiting.values_mut() {
+            if matches!(job, Job::Rewind(rewind::Rewinding::Reporting { .. })) {
+                *job = Job::Then(RewindError::Changed.into());
+            }
+        }
+    }
+
     /// Whether a rescue or a rewind is waiting for the shell.
     fn is_busy(&self) -> bool {
         self.waiting.values().any(|job| !matches!(job, Job::Then(_)))

@@ -13,7 +13,7 @@ use crate::plan::{Cut, Folded, Refusal, Written};
 pub struct Outcome {
     /// The request fits now, and where a change was asked for, one was made.
     pub ok: bool,
-    /// Whether any tier ran.
+    /// Whether the ladder was tried.
     pub attempted: bool,
     /// What follows.
     pub action: Action,
@@ -246,7 +246,9 @@ impl Outcome {
             TierName::ImageOffload => Some("dropped the oldest images".into()),
             TierName::MechanicalFold => {
                 let Folded { shadowed_nodes, start, end, .. } = self.folded.as_ref()?;
-                Some(format!("folded {shadowed_nodes} messages (seq {start} to {end}) into a digest"))
+                // An earlier digest has a high seq and a low position.
+                let span = if start <= end { format!(" (seq {start} to {end})") } else { String::new() };
+                Some(format!("folded {shadowed_nodes} messages{span} into a digest"))
             }
             TierName::OversizedMessage => match self.cuts.as_slice() {
                 [cut] => Some(format!("cut seq {} to an excerpt", cut.start_seq)),

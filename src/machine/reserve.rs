@@ -26,6 +26,9 @@ impl Machine {
             window.saturating_sub((goal.tokens(size) as f64 / self.config.options.fit_ratio) as u64 + 2);
         let is_the_cause = spare >= least;
         let lowered = if is_the_cause { spare.min(ample) } else { ample };
+        if goal.tokens(self.session.fixed) + lowered >= window {
+            return None;
+        }
         if self.host.live {
             return (lowered < reserve).then_some(Remedy::Lower(lowered));
         }

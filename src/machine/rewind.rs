@@ -77,7 +77,7 @@ impl Machine {
         if self.is_busy() {
             return RewindError::FoldInProgress.into();
         }
-        self.ask_for_report(0, log).unwrap_or_else(Command::from)
+        self.ask_for_report(0, log).unwrap_or_else(|error| self.give_up(error))
     }
 
     pub(super) fn resume_rewind(&mut self, rewinding: Rewinding, reply: Reply, log: &dyn Log) -> Command {
@@ -94,12 +94,19 @@ impl Machine {
                 _ => self.commit_report(mark, &seqs, None, log),
             },
         };
-        next.unwrap_or_else(Command::from)
+        next.unwrap_or_else(|error| self.give_up(error))
+    }
+
+    fn give_up(&mut self, error: RewindError) -> Command {
+        if error == RewindError::Shrink {
+            self.marks.given_up = self.mark_to_rewind().map(|(mark, _)| mark.id);
+        }
+        error.into()
     }
 
     fn ask_for_report(&mut self, retries: u64, log: &dyn Log) -> Result<Command, RewindError> {
-        self.latest_mark().ok_or(RewindError::NoCheckpoint)?;
-        let (mark, after) = self.active_mark().ok_or(RewindError::EmptyRegion)?;
+        self.has_mark().then_some(()).ok_or(RewindError::NoCheckpoint)?;
+        let (mark, after) = self.mark_to_rewind().ok_or(RewindError::EmptyRegion)?;
         let options = &self.config.options;
         let chosen =
             options.rewind.summarization_provider.clone().zip(options.rewind.summarization_model.clone());
@@ -131,7 +138,7 @@ impl Machine {
         log: &dyn Log,
     ) -> Result<Command, RewindError> {
         let (mark, after) =
-            self.active_mark().filter(|(mark, _)| mark.id == id).ok_or(RewindError::Changed)?;
+            self.mark_to_rewind().filter(|(mark, _)| mark.id == id).ok_or(RewindError::Changed)?;
         let planner = self.planner(log, &[], &self.goal(self.route()));
         let exploration =
             planner.exploration(after).filter(|now| now.seqs() == seqs).ok_or(RewindError::Changed)?;

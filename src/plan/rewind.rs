@@ -5,7 +5,7 @@ use super::{Edit, Plan, Planner, Refusal};
 use crate::digest::Occasion;
 use crate::session::{Node, Size, Span};
 use crate::text::estimate;
-use crate::wire::{Replaced, Seq};
+use crate::wire::{Kind, Replaced, Seq};
 
 /// The surface from a mark up to the newest reply.
 pub(crate) struct Exploration<'a> {
@@ -32,8 +32,12 @@ impl<'a> Planner<'a> {
         let end = (start..self.units.len())
             .find(|unit| origin(*unit) >= self.session().last_reply)
             .unwrap_or(self.units.len());
-        let spans =
-            self.units.spans(start..end, |unit| self.units.nodes(unit).iter().any(|node| node.from_user));
+        let holds = |unit: usize, is_it: fn(&&Node) -> bool| self.units.nodes(unit).iter().any(is_it);
+        let is_digest = |unit: usize| holds(unit, |node| node.kind == Kind::Digest);
+        // A pointer before the mark makes a digest after it the only account of that history.
+        let keeps_digests = (0..start).any(is_digest);
+        let stays = |unit: usize| holds(unit, |node| node.from_user) || keeps_digests && is_digest(unit);
+        let spans = self.units.spans(start..end, stays);
         let nodes = (start..end)
             .filter_map(|unit| self.units.span(unit))
             .flat_map(|span| span.nodes().to_vec())

@@ -34,7 +34,7 @@ pub(super) fn page(seq: Seq, text: &str, request: &Recall) -> Result<Recalled, S
     let last = request.end_line.unwrap_or(total_lines).min(total_lines);
     if start_line > last {
         return Err(format!(
-            "Event {seq} has lines 1 to {total_lines}. Give a startLine among them, and no endLine before it."
+            "Event {seq} has lines 1 to {total_lines}. Ask for a range that starts among them, and does not end before it starts."
         ));
     }
     let after_line = |line: usize| {

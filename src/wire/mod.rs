@@ -51,7 +51,7 @@ pub enum Error {
     TooDeep,
     /// Events are missing or repeated.
     #[error(
-        "seq {found} stands where seq {expected} belongs, so events are missing or repeated; restore a backup"
+        "seq {found} stands where seq {expected} belongs, so events are missing or repeated; run `ctxfold check`, or restore a backup"
     )]
     SeqGap {
         /// The seq that had to come next.

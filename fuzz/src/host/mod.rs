@@ -203,6 +203,8 @@ impl Host {
             Call::Ask(_) => ("rewind", json!({})),
         };
         let ids = self.reply("", &calls.iter().map(describe).collect::<Vec<_>>());
+        // A mark that this reply sets waits until a rewind beside it has had the earlier one.
+        let mut own_mark = None;
         for (call, id) in calls.iter().zip(ids) {
             let output = match *call {
                 Call::Read(text) | Call::Fail(text) => text.write(self.rows.len()),
@@ -213,7 +215,7 @@ impl Host {
                         Faults::default(),
                         None,
                     );
-                    self.mark = Some(nth);
+                    own_mark = Some(nth);
                     "Marked.".into()
                 }
                 Call::Ask(request) => {
@@ -223,6 +225,7 @@ impl Host {
             };
             self.result(&id, &output, matches!(call, Call::Fail(_)));
         }
+        self.mark = own_mark.or(self.mark);
         self.end_step();
     }
 

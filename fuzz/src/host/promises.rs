@@ -43,6 +43,14 @@ impl Host {
             for &seq in &gone {
                 assert!(self.first_original(seq) >= mark, "history from before the mark is folded");
                 assert_ne!(self.model.message(seq)["source"]["kind"], "user", "the user's words are folded");
+                let starts = |seq: usize, start| self.model.texts(seq).any(|text| text.starts_with(start));
+                let points_here = |pointer: &usize| {
+                    *pointer > seq && self.first_original(*pointer) < mark && starts(*pointer, "[ctxfold")
+                };
+                assert!(
+                    !starts(seq, "<ctxfold-digest") || !before.iter().any(points_here),
+                    "the account of history from before the mark is folded"
+                );
             }
         }
     }

@@ -106,6 +106,53 @@ fn calls_beside_checkpoint_are_folded_and_calls_beside_rewind_stay() {
 }
 
 #[test]
+fn a_reply_with_both_calls_ends_one_exploration_and_starts_the_next() {
+    let (mut rig, [alpha, _]) = explored(json!({}), false);
+    rig.reply("", &[("checkpoint", json!({})), ("rewind", json!({}))]);
+    rig.run(Input::Mark { objective: None });
+    rig.result("marked", false);
+    assert_eq!(rewound(rig.run(Input::Rewind)).mark_id, 1);
+    rig.result("rewound", false);
+    assert!(!rig.is_visible(alpha) && rig.is_active());
+    rig.explore("charlie");
+    assert_eq!(rewound(rig.call_rewind()).mark_id, 2);
+    assert!(rig.shows("alpha.txt") && rig.shows("charlie.txt"));
+    rig.assert_sound();
+}
+
+#[test]
+fn a_digest_after_the_mark_stays_if_it_stands_for_what_came_before() {
+    let mut rig = Rig::new();
+    rig.work(2, 2000).user("Never touch the vendor folder.");
+    rig.work(2, 2000).host(|host| host.live = true).user("Find the limit.");
+    rig.checkpoint(1);
+    (0..12).for_each(|n| _ = rig.explore(&format!("place{n}")));
+    assert!(rig.refuse(30_000).ok);
+    rewound(rig.call_rewind());
+    assert!(rig.shows("Never touch the vendor folder.") && !rig.shows("Line 50 about place11"));
+}
+
+#[test]
+fn a_new_step_ends_a_waiting_rewind_with_a_code_and_lets_a_mark_be_saved() {
+    let (mut rig, _) = explored(json!({}), true);
+    let asked = rig.call_rewind();
+    let Command::SaveMarks { ticket, .. } = rig.ask(Input::Mark { objective: None }) else { panic!() };
+    rig.ask(Input::Step { incoming: Vec::new() });
+    assert_eq!(code(rig.answer(&asked, Reply::Report("Late.".into()))), RewindError::Changed);
+    assert!(matches!(rig.ask(Input::Reply { ticket, reply: Reply::Done }), Command::Marks { .. }));
+}
+
+#[test]
+fn the_guard_leaves_a_mark_alone_that_is_too_small_to_rewind() {
+    let mut rig = Rig::new();
+    rig.user("Find the limit.");
+    rig.checkpoint(0);
+    rig.call("read", json!({ "file_path": "tiny.txt" }), "7");
+    assert_eq!(code(rig.call_rewind()), RewindError::Shrink);
+    assert!(rig.is_active() && matches!(rig.ask(Input::TurnStopping), Command::Pass { .. }));
+}
+
+#[test]
 fn what_the_user_said_meanwhile_stays() {
     let (mut rig, _) = explored(json!({}), false);
     let rule = rig.user("Leave vendor alone.");

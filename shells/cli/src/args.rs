@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
 #[derive(Parser)]
@@ -50,7 +51,7 @@ pub enum Command {
         #[command(flatten)]
         open: Open,
         /// The server's refusal, if the log does not hold it
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
         error: Option<String>,
         #[command(flatten)]
         save: Save,
@@ -140,7 +141,10 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  ctxfold completions bash > ~/.local/share/bash-completion/completions/ctxfold"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

@@ -47,7 +47,10 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
     let mut entries = scan(&sessions_under(&dir));
     entries.sort_by_cached_key(|entry| (entry.state, Reverse(entry.updated_at), entry.path.clone()));
     let text = if entries.is_empty() {
-        safe(&format!("No sessions in {}.\n", dir.display()))
+        safe(&format!(
+            "No sessions in {}: no folder there holds a file such as session.v4.jsonl.zstd.\n",
+            dir.display()
+        ))
     } else {
         render(&entries, is_home)
     };
@@ -178,7 +181,8 @@ fn render(entries: &[Entry], is_home: bool) -> String {
             State::NearLimit => "status",
             _ => return None,
         };
-        let is_named_by_id = is_home && !entry.id.contains('~');
+        let is_named_by_id =
+            is_home && !entry.id.contains('~') && ids.iter().filter(|id| **id == entry.id).count() == 1;
         let log = if is_named_by_id { short_id(&entry.id, &ids) } else { entry.path.clone() };
         Some(format!("\nNext, for the first: {}\n", paint(BOLD, format!("ctxfold {name} {}", quoted(&log)))))
     };

@@ -29,7 +29,12 @@ fn file_faults(file: &LogFile) -> impl Iterator<Item = FileFault> {
             "the zstd frames are not the header alone and then whole lines, as after recompressing",
             true,
         ),
-        (layout.is_resaved, "resaved", "the file has a byte-order mark or blank lines", true),
+        (
+            layout.is_resaved,
+            "resaved",
+            "the file has been saved again, with a byte-order mark, as UTF-16 or with blank lines",
+            true,
+        ),
         (
             layout.is_torn,
             "torn-tail",

@@ -9,7 +9,7 @@ use crate::args::{Open, Save};
 use crate::error::Result;
 use crate::session::{Session, config, unexpected};
 use crate::store::{Change, Destination, Keep, Saved, locate};
-use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands};
+use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands, warn};
 
 pub fn rescue(open: &Open, input: Input, save: &Save, wants_json: bool) -> Result<Report> {
     let name = if matches!(input, Input::Fold { .. }) { "fold" } else { "rescue" };
@@ -31,6 +31,10 @@ pub fn rescue(open: &Open, input: Input, save: &Save, wants_json: bool) -> Resul
     } else {
         Saved::default()
     };
+
+    if saved.saved_to.is_some() && session.events.file.layout.is_torn {
+        warn("the log ended in the middle of a write; its whole rows are kept, as the host would keep them");
+    }
 
     let text = if added.is_empty() {
         let copied = saved.saved_to.as_ref().map(|path| format!("The log is copied to {path}, unchanged.\n"));

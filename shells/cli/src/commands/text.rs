@@ -14,7 +14,7 @@ use crate::args::Settings;
 use crate::error::{Error, Result};
 use crate::session::config;
 use crate::store::{MAX_LOG_BYTES, ZSTD_MAGIC, as_utf8};
-use crate::terminal::{safe, table};
+use crate::terminal::{safe, table, warn};
 
 /// A text is held whole, so its limit is lower than a log's.
 const MAX_TEXT_BYTES: u64 = MAX_LOG_BYTES / 2;
@@ -25,6 +25,7 @@ pub fn classify(
     code: Option<String>,
     settings: &Settings,
 ) -> Result<Report> {
+    let message = message.filter(|message| message != "-");
     let message =
         message.map_or_else(|| read(None, |text| String::from_utf8_lossy(text).into_owned()), Ok)?;
     let reading = config(settings).classifier().classify(&Failure { message, code, status });
@@ -47,6 +48,9 @@ pub fn estimate(file: Option<&Path>) -> Result<Report> {
 
 pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
     let excerpt = read(file, |text| text::excerpt(text, &ExcerptOptions::new(tokens)))?;
+    if excerpt == "…" {
+        warn("--tokens leaves no room beside the excerpt's notes; give at least 100");
+    }
     // A text that fits comes back with its colour codes.
     let plain = anstream::adapter::strip_str(&excerpt).to_string();
     Ok(Report {

@@ -1,6 +1,7 @@
 //! Finding a session's log from a path, a folder or an id.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -24,7 +25,12 @@ pub(super) fn named_format(path: &Path) -> Option<u64> {
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+    let entries = fs::read_dir(folder).inspect_err(|error| {
+        if error.kind() == ErrorKind::PermissionDenied {
+            warn(&format!("{} cannot be read: {error}", folder.display()));
+        }
+    });
+    entries.into_iter().flatten().flatten()
 }
 
 /// The highest format in a folder is the session; lower ones are dead copies.
@@ -97,12 +103,12 @@ fn by_id(typed: &Path) -> Result<PathBuf> {
             ),
         )),
         several => {
-            let ids: Vec<String> = several.iter().take(5).map(id).collect();
+            let paths: Vec<String> = several.iter().take(5).map(|log| log.display().to_string()).collect();
             Err(Error::usage(format!(
-                "{} sessions start with {}, such as {}; give more of the id",
+                "{} sessions start with {}, such as {}; give more of the id, or a path",
                 several.len(),
                 typed.display(),
-                ids.join(", ")
+                paths.join(", ")
             )))
         }
     }

@@ -40,6 +40,9 @@ impl Destination {
     /// Call this before the log is read, so that the lock covers the reading too.
     pub fn claim(log: &Path, save: &Save) -> Result<Self> {
         match &save.output {
+            Some(output) if output == Path::new("-") => {
+                Err(Error::usage("a log is not printed; give --output a file's name"))
+            }
             Some(output) if output.symlink_metadata().is_ok() => Err(Error::usage(format!(
                 "{} exists already; name a new file, or use --in-place to replace the log",
                 output.display()

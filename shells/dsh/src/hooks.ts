@@ -52,10 +52,10 @@ export function attachHooks(shell: Shell): void {
     first,
   );
 
-  ctx.on("agent/turn-stopping", async ({ agent }) => {
+  ctx.on("agent/turn-stopping", async ({ agent, signal }) => {
     await guarded(async () => {
       const end = await shell.runOnMarks(agent.session, "turnStopping");
-      if (end.do === "inject") agent.inject(end.message);
+      if (end.do === "inject" && !signal?.aborted) agent.inject(end.message);
       return end;
     });
   });

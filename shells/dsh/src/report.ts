@@ -33,6 +33,7 @@ export async function writeReport(
   for await (const chunk of stream) {
     if (chunk.type === "text-delta") texts.set(chunk.index, (texts.get(chunk.index) ?? "") + chunk.text);
     if (chunk.type === "block-end" && chunk.block.type === "text") texts.set(chunk.index, chunk.block.text ?? "");
+    if (chunk.type === "block-end" && chunk.block.type === "tool-call") return { failed: "the model called a tool" };
     if (chunk.type !== "finish") continue;
     if (chunk.reason.kind === "max-tokens") return "cutOff";
     // The host counts a reply without content as a failure, and the engine asks for an empty report again.

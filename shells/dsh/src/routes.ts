@@ -8,6 +8,8 @@ interface Known {
   /** The newest request: what was selected then, and where it went after every plugin had its say. */
   last?: { selected?: Route; route: Route };
   caps: Map<string, number>;
+  /** The host starts each request from the last one's settings, so a cap must be taken back for another route. */
+  lowered?: { from?: number; to: number };
 }
 
 const routeOf = ({ provider, model }: Partial<CallConfig>): Route | undefined =>
@@ -36,8 +38,14 @@ export class Routes {
   request(agent: Agent, config: CallConfig): CallConfig {
     const known = this.#known(agent);
     known.last = { selected: known.selected, route: { provider: config.provider, model: config.model } };
+    const wanted = known.lowered && known.lowered.to === config.maxTokens ? known.lowered.from : config.maxTokens;
     const cap = known.caps.get(key(config));
-    return cap === undefined ? config : { ...config, maxTokens: Math.min(cap, config.maxTokens ?? cap) };
+    known.lowered = cap !== undefined && cap < (wanted ?? Infinity) ? { from: wanted, to: cap } : undefined;
+    const maxTokens = known.lowered?.to ?? wanted;
+    if (maxTokens === config.maxTokens) return config;
+    const changed = { ...config, maxTokens };
+    if (maxTokens === undefined) delete changed.maxTokens;
+    return changed;
   }
 
   #known(agent: Agent): Known {

@@ -25,6 +25,7 @@ export class Shell {
   readonly config: Config;
   readonly routes = new Routes();
   readonly #open = new Map<Log, Open>();
+  readonly #closed = new WeakSet<Log>();
   #engine = new Engine();
 
   constructor(
@@ -79,9 +80,11 @@ export class Shell {
   close(log: Log): void {
     this.#open.get(log)?.machine.close();
     this.#open.delete(log);
+    this.#closed.add(log);
   }
 
   #opened(log: Log): Open {
+    if (this.#closed.has(log)) throw new Error("the session is closed");
     const { engine } = this;
     const open = this.#open.get(log) ?? { machine: new Machine(engine, log), marks: new MarkFile(this.ctx, log.id) };
     this.#open.set(log, open);

@@ -171,6 +171,12 @@ def test_a_reserve_that_can_never_fit_is_lowered_and_nothing_is_folded(home, mod
         assert turn.requests[0].body["max_tokens"] > model.window > turn.requests[1].body["max_tokens"]
         assert "compaction/start" not in types(turn)
         answered(session.say(QUESTION), refusals=0)
+
+        model.window = 1_000_000
+        host.evaluate("ctx.on('agent/request', async (_, next) => ({ ...(await next()), model: 'deepseek-v4-pro' }))")
+        assert (
+            session.say("And on another model?").requests[0].body["max_tokens"] == turn.requests[0].body["max_tokens"]
+        )
     strictest.read(home.log("s"))
 
 

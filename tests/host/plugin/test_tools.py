@@ -98,7 +98,11 @@ def test_a_rewind_asks_for_a_report_and_adds_the_files_that_it_left_out(start):
     assert NEEDLE in session.call("context_recall", query="brass kettle")
 
 
-@pytest.mark.parametrize("report", [Failure(400, "No."), Reply("The limit is", cut_off=True)], ids=["failed", "cut"])
+@pytest.mark.parametrize(
+    "report",
+    [Failure(400, "No."), Reply("The limit is", cut_off=True), Reply("The limit is", calls=[read("east")])],
+    ids=["failed", "cut", "call"],
+)
 def test_the_digest_is_the_report_when_the_model_gives_none(start, report):
     session = start()
     explore(session)

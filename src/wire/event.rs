@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::facts::Suspicion;
-use super::{Error, Fact, Message, Seq};
+use super::{Error, Fact, Kind, Message, Seq};
 use crate::text::Failure;
 
 /// A row that is ready to be appended. Parsing is most of the work, and needs no session.
@@ -16,9 +16,9 @@ impl ParsedRow {
         Event::parse(row).map(Self)
     }
 
-    /// Whether the engine may ask for this row again. A shell need keep no other.
-    pub fn holds_text(&self) -> bool {
-        matches!(self.0.body, Body::Node { .. } | Body::Inbox(_) | Body::Todos(_))
+    /// Whether a fold reads this row however old it is. A shell does well to keep such rows at hand.
+    pub fn is_always_read(&self) -> bool {
+        matches!(&self.0.body, Body::Node { message, .. } if message.kind != Kind::Result)
     }
 }
 

@@ -28,7 +28,7 @@ impl Log for Events {
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
         let row = self.seqs.partition_point(|first| *first <= seq);
         let added = || self.added.get(row.checked_sub(self.file.len())?).map(String::as_bytes);
-        self.file.row(row).or_else(added).map(Cow::Borrowed)
+        self.file.row(row).or_else(|| added().map(Cow::Borrowed))
     }
 }
 
@@ -39,7 +39,7 @@ impl Session {
             Some((_, machine)) => {
                 seqs.push(machine.next_seq());
                 let parsed = parsed?;
-                machine.append_parsed(&parsed).map(|()| parsed.holds_text())
+                machine.append_parsed(&parsed).map(|()| parsed.is_always_read())
             }
             None => {
                 let header = Header::parse(row)?;

@@ -24,7 +24,7 @@ pub fn recall(
         (lines.map(|(first, _)| first), lines.and_then(|(_, last)| last));
     // A pipe has no window to spare.
     request.page_bytes = Some(usize::MAX);
-    let recalled = match Session::read(&locate(log)?, &Config::default(), None, Keep::Chosen)?
+    let recalled = match Session::read(&locate(log)?, &Config::default(), None, Keep::All)?
         .run(Input::Recall(request))
     {
         Command::Recalled { recalled } if recalled.ok => recalled,

@@ -8,6 +8,8 @@ use ctxfold::MAX_ROW_BYTES;
 use serde::de::IgnoredAny;
 use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
+use super::frames::Boundary;
+
 /// The most decompressed bytes that are read. The host needs minutes to load a tenth of this.
 pub const MAX_LOG_BYTES: u64 = 2 << 30;
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
@@ -57,12 +59,25 @@ struct Lines<'a> {
     stored: u64,
     sent: u64,
     layout: Layout,
+    boundaries: Vec<Boundary>,
 }
 
-pub(super) fn read(file: File, send: &mut dyn FnMut(Block) -> bool) -> Result<Layout, Fault> {
+pub(super) fn read(
+    file: &File,
+    send: &mut dyn FnMut(Block) -> bool,
+) -> Result<(Layout, Vec<Boundary>), Fault> {
     let block = Block { bytes: Vec::new(), lines: Vec::new() };
-    let mut lines =
-        Lines { send, block, start: 0, scanned: 0, lines: 0, stored: 0, sent: 0, layout: Layout::default() };
+    let mut lines = Lines {
+        send,
+        block,
+        start: 0,
+        scanned: 0,
+        lines: 0,
+        stored: 0,
+        sent: 0,
+        layout: Layout::default(),
+        boundaries: Vec::new(),
+    };
     let mut file = BufReader::with_capacity(256 << 10, file);
     let read = match file.fill_buf() {
         Ok(start) if start.starts_with(&ZSTD_MAGIC) => lines.decompress(&mut file),
@@ -73,7 +88,7 @@ pub(super) fn read(file: File, send: &mut dyn FnMut(Block) -> bool) -> Result<La
     };
     // The rows before a fault go first, so that the earliest fault is the one reported.
     (lines.send)(lines.block);
-    read.map(|()| lines.layout).map_err(|cause| (lines.lines + 1, cause))
+    read.map(|()| (lines.layout, lines.boundaries)).map_err(|cause| (lines.lines + 1, cause))
 }
 
 /// Drops a byte-order mark, and converts the UTF-16 that Windows tools write after one.
@@ -128,6 +143,10 @@ impl Lines<'_> {
                 let holds_more_than_header = self.layout.framed.0 == 0 && self.lines != 1;
                 self.layout.is_misframed |= holds_more_than_header || self.start != self.block.bytes.len();
                 self.layout.framed = (self.stored, self.lines);
+                let has_new_lines = self.boundaries.last().is_none_or(|last| last.lines < self.lines);
+                if has_new_lines && self.start == self.block.bytes.len() {
+                    self.boundaries.push(Boundary { offset: self.stored, lines: self.lines });
+                }
             } else if used == 0 && self.block.bytes.len() == length {
                 self.layout.is_torn = true;
                 return Ok(());

@@ -1,13 +1,15 @@
 //! Session logs on disk, as the host keeps them: where they are, their frames, their lock, and safe writing.
 
 mod blocks;
+mod frames;
 mod locate;
 mod lock;
 mod rows;
 mod write;
 
+use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, TrySendError};
 
@@ -17,6 +19,7 @@ pub use lock::{Lock, host_locks, is_held};
 pub use write::{Change, Destination, Saved};
 
 use self::blocks::Block;
+use self::frames::Frames;
 use self::rows::Rows;
 use crate::error::{Error, Result};
 
@@ -24,19 +27,21 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
     All,
-    /// Those for which the visitor returns `true`.
+    /// Those for which the visitor returns `true`. Others are unpacked again when they are asked for.
     Chosen,
     Nothing,
 }
 
-/// A log's rows, without line ends and blank lines. Row 0 is the header, and a row that was not chosen is empty.
+/// A log's rows, without line ends and blank lines. Row 0 is the header.
 pub struct LogFile {
     pub path: PathBuf,
     pub layout: Layout,
     /// The file as it was when it was opened.
     metadata: Metadata,
     keep: Keep,
+    /// One that was not chosen is empty.
     rows: Rows,
+    frames: Frames,
 }
 
 impl LogFile {
@@ -52,10 +57,12 @@ impl LogFile {
         let cannot = |error| Error::unreadable(path, format!("cannot be read: {error}"));
         let file = File::open(path).map_err(cannot)?;
         let metadata = file.metadata().map_err(cannot)?;
-        // A pipe cannot be read again.
-        let keep = if keep == Keep::Chosen && !metadata.is_file() { Keep::All } else { keep };
+        let keep = match keep {
+            Keep::Chosen if !(metadata.is_file() && is_zstd(&file).map_err(cannot)?) => Keep::All,
+            keep => keep,
+        };
         let mut rows = Rows::default();
-        let layout = std::thread::scope(|scope| {
+        let (layout, boundaries) = std::thread::scope(|scope| {
             // The bound keeps a bomb from running far ahead of the row that gives it away.
             let (sender, receiver) = mpsc::sync_channel::<(Block, Vec<T>)>(6);
             let mut send = move |block| match sender.try_send((block, Vec::new())) {
@@ -65,6 +72,7 @@ impl LogFile {
                 }
                 sent => sent.is_ok(),
             };
+            let file = &file;
             let reader = scope.spawn(move || blocks::read(file, &mut send));
             for (block, parsed) in receiver {
                 let mut parsed = parsed.into_iter();
@@ -84,7 +92,14 @@ impl LogFile {
                 .map_err(|_| Error::unreadable(path, "the reader stopped; please report this"))?;
             read.map_err(|(line, cause)| Error::at_line(path, line, cause))
         })?;
-        Ok(Self { path: path.to_owned(), layout, metadata, keep, rows })
+        Ok(Self {
+            path: path.to_owned(),
+            layout,
+            metadata,
+            keep,
+            rows,
+            frames: Frames::new(file, boundaries),
+        })
     }
 
     /// The log with every row, read again if some were not kept.
@@ -104,16 +119,27 @@ impl LogFile {
         self.rows.len()
     }
 
-    pub fn row(&self, index: usize) -> Option<&[u8]> {
-        self.rows.get(index)
+    pub fn row(&self, index: usize) -> Option<Cow<'_, [u8]>> {
+        match self.rows.get(index)? {
+            [] => self.frames.line(self.line(index)?).map(Cow::Owned),
+            kept => Some(kept.into()),
+        }
     }
 
+    /// The rows of a log that was read with [`Keep::All`].
     pub fn rows(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.len()).filter_map(|index| self.row(index))
+        (0..self.len()).filter_map(|index| self.rows.get(index))
     }
 
     /// A row's line in the decompressed file, from 1.
     pub fn line(&self, index: usize) -> Option<usize> {
         self.rows.line(index)
     }
+}
+
+fn is_zstd(mut file: &File) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.take(ZSTD_MAGIC.len() as u64).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok(start == ZSTD_MAGIC)
 }

@@ -10,8 +10,9 @@ fn a_log_reads_the_same_however_it_was_saved() {
     assert_eq!(clean.as_array().unwrap().len() % 4, 0);
     let messy = format!("\u{FEFF}{}\n \n", text.replace('\n', "\r\n\r\n"));
     let utf16 = messy.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.clone().into(), text.trim_end().into(), pack(&text), pack(&messy), messy.into(), utf16]
-    {
+    let cut_anywhere = text.as_bytes().chunks(5000).flat_map(pack).collect();
+    let plain = [text.clone().into(), text.trim_end().into(), messy.clone().into(), utf16];
+    for bytes in plain.into_iter().chain([pack(&text), pack(&messy), cut_anywhere]) {
         assert_eq!(events(home.put("saved", "Copy of LOG.txt", bytes)), clean);
     }
 }

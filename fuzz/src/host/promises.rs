@@ -142,7 +142,8 @@ impl Host {
 /// Session text can neither close a frame nor drive a terminal.
 fn check_frame(blocks: &[Value]) {
     let text = blocks[0]["text"].as_str().unwrap();
-    let is_pointer = text.chars().count() < 150 && !text.contains(['<', '\n']);
+    let is_pointer =
+        text.starts_with("[ctxfold") && text.chars().count() < 150 && !text.contains(['<', '\n']);
     if is_pointer {
         return;
     }

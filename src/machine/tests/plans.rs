@@ -146,6 +146,29 @@ fn an_orphan_blocks_no_cut_and_a_running_call_is_never_cut() {
 }
 
 #[test]
+fn a_system_update_between_a_call_and_its_result_protects_both() {
+    let mut rig = Rig::new();
+    rig.work(3, 2000).user("Read on.");
+    let call = rig.reply("", &[("read", json!({}))]);
+    let update = rig.system("Prices are in kronor.");
+    let result = rig.result(&prose("a file", 2000), false);
+    rig.work(20, 2000);
+    assert!(rig.rescue(32_000).ok && [call, update, result].iter().all(|seq| rig.is_visible(*seq)));
+}
+
+#[test]
+fn a_fold_reports_what_went_and_what_stayed() {
+    let (rig, outcome) = folded(json!({}));
+    let stayed: u64 =
+        rig.machine.nodes().filter(|node| node.kind != Kind::Digest).map(|node| node.tokens).sum();
+    let folded = outcome.folded.unwrap();
+    assert_eq!(
+        (folded.retained_tokens, folded.shadowed_nodes),
+        (stayed, outcome.before.nodes + 1 - outcome.after.nodes)
+    );
+}
+
+#[test]
 fn a_healthy_history_is_not_folded_for_a_paste() {
     let mut rig = Rig::new();
     let paste = rig.work(8, 2000).user(&format!("{}Why does it fail?", prose("a build", 100_000)));
@@ -187,7 +210,10 @@ fn parallel_results_share_the_room_in_a_turn_and_become_one_message_between_turn
         rig.result(&prose("bravo", 30_000), false);
         (!in_turn).then(|| rig.end_turn());
         let rows = rig.rows.len();
-        assert!(rig.rescue(32_000).ok && rig.shows("a small one") && rig.is_visible(small) == in_turn);
+        let outcome = rig.rescue(32_000);
+        assert!(outcome.ok && rig.shows("a small one") && rig.is_visible(small) == in_turn);
+        let parts: Vec<usize> = outcome.cuts.iter().map(|cut| cut.parts).collect();
+        assert_eq!(parts, if in_turn { vec![1, 1] } else { vec![4] });
         let kinds = if in_turn {
             vec!["compaction/prune", "tool/result", "compaction/prune", "tool/result"]
         } else {

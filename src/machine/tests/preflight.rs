@@ -45,6 +45,7 @@ fn a_paste_is_cut_on_its_way_in_and_recalled_from_the_inbox() {
     let (inbox, cut, outcome) = step(&mut rig, &paste, true);
     let (cut, outcome) = (cut.unwrap(), outcome.unwrap());
     assert!(outcome.ok && outcome.folded.is_none() && cut["source"]["kind"] == "user");
+    assert_eq!(outcome.cuts[0].start_seq, inbox);
     rig.say(cut);
     assert!(rig.tokens() == outcome.after.tokens && rig.shows("Why?") && rig.shows(&format!("seq {inbox}")));
     let Command::Recalled { recalled } = rig.ask(Input::Recall(Recall::search("basalt lynx"))) else {

@@ -246,6 +246,42 @@ fn the_digest_is_the_report_when_the_models_is_no_use() {
 }
 
 #[test]
+fn a_long_report_stays_whole_up_to_three_quarters_of_the_exploration() {
+    for (tokens, is_used) in [(3500, true), (5200, false)] {
+        let (mut rig, _) = explored(json!({}), true);
+        let (ask, before) = (rig.call_rewind(), rig.tokens());
+        rewound(rig.answer(&ask, Reply::Report(format!("{}The very end.", prose("findings", tokens)))));
+        assert_eq!(rig.shows("The very end."), is_used);
+        assert!(rig.shows("bravo.txt") && rig.tokens() < before - 1500);
+    }
+}
+
+#[test]
+fn a_digest_of_the_exploration_alone_is_folded_with_it() {
+    let (mut rig, [alpha, bravo]) = explored(json!({}), false);
+    assert!(rig.outcome(Input::Fold { span: Some((Seq(alpha.0 - 2), bravo)) }).ok);
+    rig.explore("charlie");
+    rewound(rig.call_rewind());
+    assert!(
+        rig.kinds().contains(&Kind::Report) && !rig.kinds().contains(&Kind::Digest) && rig.shows("alpha.txt")
+    );
+}
+
+#[test]
+fn a_report_takes_at_most_half_the_room_of_a_small_exploration() {
+    let mut rig = Rig::new();
+    rig.user("Find the limit.");
+    rig.checkpoint(0);
+    let before = rig.tokens();
+    for n in 0..60 {
+        rig.call("write", json!({ "file_path": format!("area_{n}/part_{n}.txt"), "content": "" }), "ok");
+    }
+    let explored = rig.tokens() - before;
+    rewound(rig.call_rewind());
+    assert!(rig.shows("part_59.txt") && rig.tokens() - before <= explored / 2 + 40);
+}
+
+#[test]
 fn only_an_empty_report_is_asked_for_again() {
     let (mut rig, _) = explored(json!({ "rewind": { "maxSummarizationRetries": 3 } }), true);
     let (mut command, mut asked) = (rig.call_rewind(), 0);

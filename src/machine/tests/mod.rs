@@ -88,6 +88,14 @@ impl Rig {
         self.event("tool/result", data, json!({ "sourceEventSeqs": [seq], "surfaceOp": op }));
     }
 
+    /// Replaces the reply that a lone result answers, as a careless plugin might.
+    fn part_from_its_call(&mut self, result: Seq) {
+        let message =
+            json!({ "id": "x", "role": "user", "content": [], "source": { "kind": "plugin:other" } });
+        let op = json!({ "op": "replace", "startSeq": result.0 - 2, "endSeq": result.0 - 2 });
+        self.event("user/message", message, json!({ "sourceEventSeqs": [result.0 - 2], "surfaceOp": op }));
+    }
+
     fn results(&self) -> Vec<Seq> {
         self.machine.nodes().filter(|node| node.kind == Kind::Result).map(|node| node.seq).collect()
     }

@@ -125,13 +125,24 @@ fn spans_go_around_the_newest_system_node_and_the_current_request() {
 }
 
 #[test]
+fn a_refusal_for_pairing_means_damage_only_if_there_is_an_orphan() {
+    for has_orphan in [true, false] {
+        let mut rig = Rig::new();
+        rig.user("Start.");
+        let result = rig.call("read", json!({}), "contents");
+        has_orphan.then(|| rig.part_from_its_call(result));
+        rig.open_step();
+        rig.log_failure(&failure(400, "A tool result has no corresponding tool call."));
+        assert_eq!(rig.status().damage.is_some(), has_orphan);
+    }
+}
+
+#[test]
 fn an_orphan_blocks_no_cut_and_a_running_call_is_never_cut() {
     let mut rig = Rig::new();
     rig.user("Start.");
     let orphaned = rig.call("read", json!({}), "its call will go");
-    let message = json!({ "id": "x", "role": "user", "content": [], "source": { "kind": "plugin:other" } });
-    let op = json!({ "op": "replace", "startSeq": orphaned.0 - 2, "endSeq": orphaned.0 - 2 });
-    rig.event("user/message", message, json!({ "sourceEventSeqs": [orphaned.0 - 2], "surfaceOp": op }));
+    rig.part_from_its_call(orphaned);
     rig.work(20, 2000).user("Go.");
     let running = rig.reply(&prose("a plan", 9000), &[("read", json!({})), ("read", json!({}))]);
     let answered = rig.result(&prose("half", 3000), false);

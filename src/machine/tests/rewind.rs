@@ -250,8 +250,10 @@ fn a_long_report_stays_whole_up_to_three_quarters_of_the_exploration() {
     for (tokens, is_used) in [(3500, true), (5200, false)] {
         let (mut rig, _) = explored(json!({}), true);
         let (ask, before) = (rig.call_rewind(), rig.tokens());
-        rewound(rig.answer(&ask, Reply::Report(format!("{}The very end.", prose("findings", tokens)))));
-        assert_eq!(rig.shows("The very end."), is_used);
+        let report = prose("findings", tokens);
+        rewound(rig.answer(&ask, Reply::Report(report.clone())));
+        let shown = rig.visible().concat();
+        assert!(report.lines().all(|line| shown.contains(line) == is_used));
         assert!(rig.shows("bravo.txt") && rig.tokens() < before - 1500);
     }
 }

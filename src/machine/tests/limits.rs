@@ -216,6 +216,7 @@ fn a_byte_limit_drops_the_oldest_images_before_any_text() {
             assert!(
                 !rig.shows("1500002")
                     && rig.shows("1500003")
+                    && rig.shows("Images left out: 1.")
                     && !rig.types_from(rows).contains(&"image/offload".into())
             );
         }

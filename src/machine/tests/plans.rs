@@ -202,6 +202,19 @@ fn old_history_goes_before_the_current_request_is_cut() {
 }
 
 #[test]
+fn an_excerpt_keeps_the_newest_images_that_fit_and_counts_the_rest() {
+    let mut rig = Rig::new();
+    rig.user("Look.");
+    rig.reply("", &[("screenshots", json!({}))]);
+    let text = json!({ "type": "text", "text": prose("a page", 50_000) });
+    rig.result_of([text].into_iter().chain((7100..7130).map(image)).collect(), false);
+    assert!(rig.rescue(16_000).ok);
+    let kept: Vec<u64> = (7100..7130).filter(|bytes| rig.shows(&format!("sha256:{bytes}"))).collect();
+    assert!(kept.len() > 3 && kept.last() == Some(&7129) && kept[0] == 7130 - kept.len() as u64, "{kept:?}");
+    assert!(rig.shows(&format!("Images left out: {}.", 30 - kept.len())));
+}
+
+#[test]
 fn an_excerpt_is_cut_again_from_the_original() {
     let mut rig = Rig::new();
     let paste = rig.user(&prose("a build", 100_000));
@@ -242,7 +255,7 @@ fn an_oversize_reply_is_replaced_with_its_results_and_never_altered() {
     let mut rig = Rig::new();
     rig.user("Write it.");
     rig.call("write", json!({ "content": prose("a file", 60_000) }), "written");
-    assert!(rig.rescue(32_000).ok && rig.shows("written"));
+    assert!(rig.rescue(32_000).ok && rig.shows("written") && rig.shows("assistant's message"));
     assert_eq!(rig.kinds(), [Kind::System, Kind::User, Kind::Excerpt]);
     rig.assert_sound();
 }

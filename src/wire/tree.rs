@@ -11,7 +11,7 @@ use super::json::Text;
 
 /// The keys whose values are opened. Streams, tool schemas and a plugin's own data stay whole.
 const OPENED: &str = "data message content source inserted messages summary rawOutput header config \
-                      adapterDefaults surfaceOp shadowedRange targets error";
+                      adapterDefaults surfaceOp shadowedRange targets error reason";
 /// Deep enough for a block in a tool result's wrapper in a queued message.
 const DEPTH: usize = 8;
 

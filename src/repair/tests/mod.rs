@@ -134,6 +134,8 @@ fn each_fault_that_takes_a_second_look_is_one_finding_and_is_mended() {
         ("bad-payload", &all, r#"TWO user{"data":{"role":"system"}}"#),
         ("bad-payload", &closed, r#"TWO @1-4 prune{"data":{"why":"x"}} replace"#),
         ("bad-payload", &closed, r#"TWO user{"data":{"content":[{"type":"chart","rows":[1]}]}}"#),
+        ("bad-payload", &closed, r#"TWO turn /turn{"data":{"reason":{"kind":null}}}"#),
+        ("bad-payload", &closed, r#"TWO turn /turn{"data":{"reason":{"kind":"completed","why":"x"}}}"#),
         ("bad-source", &closed, r#"TWO user{"data":{"source":{"kind":"mine"}}}"#),
         ("bad-source", &(4..=4), r#"TWO user{"data":{"source":{"kind":"plugin","plugin":"x"}}}"#),
         ("bad-command", &all, r#"TWO command/done{"data":{"commandId":"c","kind":"success"}}"#),

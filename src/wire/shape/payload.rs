@@ -25,7 +25,8 @@ impl Examiner {
             "tool/result" => self.result(data),
             "agent/inbox/spliced" => self.queued(data, "inserted"),
             "session/title-llm-request" => self.queued(data, "messages"),
-            "turn/start" | "turn/end" => self.numbers(data, &["turn"]),
+            "turn/start" => self.numbers(data, &["turn"]),
+            "turn/end" => self.turn_end(data),
             "step/start" | "step/end" => self.numbers(data, &["turn", "step"]),
             "request/header" => self.request(data),
             "compaction/start" | "compaction/end" | "compaction/summary" => self.compaction(data, kind),
@@ -65,6 +66,19 @@ impl Examiner {
 
     fn numbers(&mut self, data: &mut Json, keys: &[&str]) {
         keys.iter().for_each(|key| self.supply(data, key, data.get(key).count().is_some(), 0));
+    }
+
+    fn turn_end(&mut self, data: &mut Json) {
+        self.numbers(data, &["turn"]);
+        if self.format.is_open() {
+            return;
+        }
+        let unknown = serde_json::json!({ "kind": "interrupted" });
+        self.supply(data, "reason", data.get("reason").get("kind").is_name(), unknown);
+        let is_bare = |reason: &&mut Json| matches!(&*reason.get("kind").text(), "completed" | "interrupted");
+        if let Some(reason) = data.get_mut("reason").filter(is_bare) {
+            self.close(reason, "kind", |cause| Flaw::Payload(format!("the reason {cause}")));
+        }
     }
 
     fn stream(&mut self, data: &mut Json) {

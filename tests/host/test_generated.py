@@ -1,11 +1,14 @@
 """Sessions from the fuzzer's simulated host, after rescues and rewinds, before the real 0.2.1 host."""
 
+import base64
 import json
+import re
 import subprocess
+from random import Random
 
 import pytest
 
-from harness import HostError, cli, logs
+from harness import HostError, cli, logs, texts
 
 SESSIONS = 400
 
@@ -24,15 +27,23 @@ def store(home, id, lines):
     return log
 
 
+def stored_image(host):
+    """A real attachment, for requests to carry. It is spelled as long as the simulated ones, so prices hold."""
+    png = base64.b64encode(texts.noise_png(Random(0), 16)).decode()
+    save = "return ctx.get('attachments').saveImage({ data: Buffer.from(input, 'base64'), mediaType: 'image/png' })"
+    return json.dumps(host.evaluate(save, png), separators=(",", ":"))
+
+
 def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):
     """The packaged host reads older formats, but lacks the worker that resuming them needs."""
     assert sum(session["rewinds"] > 0 for session in generated) >= 40
     assert sum(session["rescues"] > 0 for session in generated) >= 200
     ran = 0
     with latest_home.start() as host:
+        image = stored_image(host)
         for session in generated:
             id = f"seed-{session['seed']}"
-            log = store(latest_home, id, session["rows"])
+            log = store(latest_home, id, [re.sub(r'\{"attachmentId":.*?\}', image, row) for row in session["rows"]])
             cli.run("check", log)
             host.order("read", id=id)
             if log == latest_home.log(id):
@@ -57,4 +68,5 @@ def test_check_agrees_with_the_host_on_damaged_copies(generated, strictest):
         if bool(ours) != bool(theirs):
             disagreements.append((id, ours, theirs))
     assert disagreements == []
+    print(f"both refused {sum(verdicts)} of {len(verdicts)}")
     assert 20 <= sum(verdicts) <= SESSIONS - 20

@@ -30,10 +30,13 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
       handles.set(id, await ctx.agents.resume({ resumeSessionId: id, agentOptions }));
     },
 
+    // The store and the session each enforce rules of their own, so a log must pass both.
     async read({ id }) {
       const handle = await ctx.get("sessionPersistence").open(id, "read");
-      await handle.read();
+      const { events, eventState } = await handle.read();
       await handle.close();
+      const { header: meta, inheritedEventCount } = handle;
+      ctx.sessions.prepare(id, { seed: [...events], meta: { ...meta }, inheritedEventCount, eventState });
     },
 
     async close({ id }) {

@@ -95,7 +95,13 @@ impl Host {
             }
             Deed::UpdatePrompt if self.model.format >= 3 => {
                 self.open_step();
+                let lacks_input =
+                    self.model.surface.last().is_some_and(|seq| self.model.is(*seq, "assistant/message"));
                 self.system(&format!("You keep the books, by the rules of revision {nth}."));
+                // The real host updates the prompt only beside new input: it cannot send one between two replies.
+                if lacks_input {
+                    self.say("Go on.", false, Faults::default());
+                }
             }
             Deed::EndTurn => {
                 self.exchange(Input::TurnStopping, Faults::default(), None);

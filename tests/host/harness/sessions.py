@@ -88,6 +88,7 @@ class SessionWriter:
         reason = {"kind": "error", "error": error} if error else {"kind": "completed"}
         self.event("turn/end", {"turn": self.turn, "reason": reason})
         self.in_turn = False
+        self._pending.clear()
 
     def exchange(self, prompt: str, outputs: Sequence[str] = (), answer: str = "That is done.") -> None:
         """A whole turn, with one batch of parallel reads if there are `outputs`."""

@@ -46,7 +46,7 @@ static LEXER: LazyLock<Option<Lexer>> = LazyLock::new(|| {
         escape: Regex::new(r"\\+(?:u([0-9a-fA-F]{4})|([nrt]))?|&(gt|lt|quot|#39);|(<[a-zA-Z!][^<>]{0,200}>)").ok()?,
         wrapper: Regex::new(concat!(
             r#"https?://[^ \n"']+|</[a-zA-Z0-9]+>|(?-u:\b)(?:[a-zA-Z_]*(?:[mM]essage|msg)|detail|error|type|raw|body|text)["'] *:"#,
-            r#"|param["'] *: *["'][^"']*["']|["'] *, *["']|[{}\n。！]|[.!?](?: |$)"#
+            r#"|param["'] *: *["'][^"']*["']|["'] *, *["']|[{}。！]|[.!?]?\r?\n|[.!?](?: |$)"#
         ))
         .ok()?,
         camel: Regex::new("([a-z]{2})([A-Z])").ok()?,
@@ -59,7 +59,7 @@ static LEXER: LazyLock<Option<Lexer>> = LazyLock::new(|| {
 
 /// A text's meaningful words in order, and whether it says anything beyond a status.
 pub(super) fn read(text: &str) -> (Vec<Word>, bool) {
-    LEXER.as_ref().map(|lexer| lexer.read(text)).unwrap_or_default()
+    LEXER.as_ref().map(|lexer| lexer.read(text.trim_end())).unwrap_or_default()
 }
 
 impl Lexer {

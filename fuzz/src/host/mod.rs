@@ -78,6 +78,9 @@ impl Host {
 
     pub fn act(&mut self, deed: &Deed) {
         let nth = self.rows.len();
+        // Where a failure is not logged, nothing says whether a fold in its step came before it or after.
+        let is_foreign = matches!(deed, Deed::ForeignFold { .. } | Deed::ForeignPrune(_));
+        self.was_disturbed |= is_foreign && self.in_step && self.model.format < 2;
         match *deed {
             Deed::Say { text, steers, image, faults } => {
                 if !steers {

@@ -40,9 +40,10 @@ pub fn excerpt(text: impl AsRef<[u8]>, options: &ExcerptOptions) -> String {
 
 fn shorten(text: &[u8], options: &ExcerptOptions) -> String {
     let fits = |text: &[u8]| estimate(text) <= options.tokens;
-    // The start of a huge text is enough to show that it does not fit.
+    // The start of a huge text is enough to show that it does not fit. The cut itself may cost a few tokens.
     let start = usize::try_from(options.tokens.saturating_mul(16)).ok().and_then(|bytes| text.get(..bytes));
-    let whole = start.is_none_or(fits).then(|| String::from_utf8_lossy(text));
+    let may_fit = |start| estimate(&*String::from_utf8_lossy(start)).saturating_sub(8) <= options.tokens;
+    let whole = start.is_none_or(may_fit).then(|| String::from_utf8_lossy(text));
     if let Some(whole) = whole.filter(|whole| fits(whole.as_bytes())) {
         return whole.into_owned();
     }

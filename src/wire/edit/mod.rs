@@ -190,13 +190,15 @@ pub(crate) fn conversation(row: &[u8]) -> Vec<String> {
         }
     }
     let (mut texts, Ok(event)) = (Vec::new(), Json::parse(row)) else { return Vec::new() };
-    let kind = event.get("type").text();
+    let (kind, data) = (event.get("type").text(), event.get("data"));
     if is_surface(&kind)
         || kind == "agent/inbox/spliced"
         || kind.ends_with("compaction/summary")
         || event.has("surfaceOp")
+        || data.has("role")
+        || data.get("message").has("role")
     {
-        collect(event.get("data"), &mut texts);
+        collect(data, &mut texts);
     }
     texts
 }

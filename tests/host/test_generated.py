@@ -30,8 +30,7 @@ def store(home, id, lines):
 def stored_image(host):
     """A real attachment, for requests to carry. It is spelled as long as the simulated ones, so prices hold."""
     png = base64.b64encode(texts.noise_png(Random(0), 16)).decode()
-    save = "return ctx.get('attachments').saveImage({ data: Buffer.from(input, 'base64'), mediaType: 'image/png' })"
-    return json.dumps(host.evaluate(save, png), separators=(",", ":"))
+    return json.dumps(host.order("attach", image=png)["attachment"], separators=(",", ":"))
 
 
 def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):

@@ -55,6 +55,8 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
       return agent.session.snapshotEvents(from);
     },
 
+    attach: ({ image }) => attach(image),
+
     async command({ id, line }) {
       const agent = agentOf(id);
       const execution = await ctx.get("commands").execute(agent, line, [], new globalThis.AbortController().signal);

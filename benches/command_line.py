@@ -38,7 +38,14 @@ def ctxfold(*arguments: str | Path) -> Run:
     """The fastest of several runs."""
 
     def once() -> Run:
-        command = [sys.executable, "-S", "-c", STOPWATCH, str(cli.binary()), *map(str, arguments)]
+        command = [
+            sys.executable,
+            "-S",
+            "-c",
+            STOPWATCH,
+            str(cli.binary()),
+            *map(str, arguments),
+        ]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         seconds, peak = done.stderr.split()[-2:]
         return Run(float(seconds), int(peak), done.stdout)
@@ -51,7 +58,9 @@ def decompression(path: Path) -> tuple[float, int]:
 
     def once() -> tuple[float, int]:
         started, buffer = time.perf_counter(), bytearray(1 << 20)
-        with zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True) as reader:
+        with zstandard.ZstdDecompressor().stream_reader(
+            path.open("rb"), read_across_frames=True
+        ) as reader:
             size = sum(iter(lambda: reader.readinto(buffer), 0))
         return time.perf_counter() - started, size
 
@@ -67,7 +76,9 @@ def rescue(home: Home, turns: int) -> Run:
     floor, size = decompression(log)
     run = ctxfold("rescue", log, "--window", "16k" if ONCE else "128k", "--json")
     assert json.loads(run.printed)["reason"] == "rescued", run.printed
-    print(f"rescue, {size / 1e6:.1f} MB: {run.seconds * 1000:.0f} ms, {run.seconds / floor:.1f} times decompression")
+    print(
+        f"rescue, {size / 1e6:.1f} MB: {run.seconds * 1000:.0f} ms, {run.seconds / floor:.1f} times decompression"
+    )
     print(f"  peak memory: {run.peak_bytes / size:.2f} times the log")
     return run
 
@@ -78,7 +89,9 @@ def host_load(home: Home, id: str) -> float:
         started = time.time()
         turn = host.open(id).say("Go on.")
     # The host logs a request's header just before it sends the request.
-    asked: int = next(event["time"] for event in turn.events if event["type"] == "request/header")
+    asked: int = next(
+        event["time"] for event in turn.events if event["type"] == "request/header"
+    )
     return asked / 1000 - started
 
 
@@ -90,7 +103,9 @@ def excerpt(folder: Path) -> None:
     floor, size = decompression(packed)
     run = ctxfold("excerpt", plain, "--tokens", "2000")
     assert FAILURE in run.printed
-    print(f"excerpt, {size / 1e6:.0f} MB: {run.seconds * 1000:.0f} ms, {run.seconds / floor:.1f} times decompression")
+    print(
+        f"excerpt, {size / 1e6:.0f} MB: {run.seconds * 1000:.0f} ms, {run.seconds / floor:.1f} times decompression"
+    )
 
 
 with tempfile.TemporaryDirectory() as temporary, Model() as model:
@@ -99,5 +114,7 @@ with tempfile.TemporaryDirectory() as temporary, Model() as model:
     small, large = rescue(scratch, count), rescue(scratch, 10 * count)
     print(f"ten times the log: {large.seconds / small.seconds:.1f} times the time")
     loading = host_load(scratch, f"turns-{10 * count}")
-    print(f"the host's load of the larger: {loading:.1f} s, {loading / large.seconds:.0f} times the rescue")
+    print(
+        f"the host's load of the larger: {loading:.1f} s, {loading / large.seconds:.0f} times the rescue"
+    )
     excerpt(Path(temporary))

@@ -9,7 +9,9 @@ use ctxfold::{Command, Config, Header, Input, Machine, Reply};
 use serde_json::json;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let text = std::env::args().nth(1).map_or_else(|| Ok(made_up_session()), std::fs::read_to_string)?;
+    let text = std::env::args()
+        .nth(1)
+        .map_or_else(|| Ok(made_up_session()), std::fs::read_to_string)?;
     let mut rows = text.lines().map(str::to_owned);
     let header = Header::parse(rows.next().unwrap_or_default().as_bytes())?;
 
@@ -21,21 +23,33 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     let message = "The prompt exceeds the model's context window of 16000 tokens.".to_owned();
-    let mut input = Input::Failed(Failure { message, code: None, status: Some(400) });
+    let mut input = Input::Failed(Failure {
+        message,
+        code: None,
+        status: Some(400),
+    });
     loop {
         input = match machine.step(input, &log) {
-            Command::Commit { ticket, transaction } => {
+            Command::Commit {
+                ticket,
+                transaction,
+            } => {
                 for event in transaction.events() {
                     machine.append(event.get().as_bytes())?;
                     log.push(event.get().to_owned());
                 }
-                Input::Reply { ticket, reply: Reply::Done }
+                Input::Reply {
+                    ticket,
+                    reply: Reply::Done,
+                }
             }
             Command::Retry { outcome } => {
                 println!("Send the request again. {}", outcome.message);
                 return Ok(());
             }
-            Command::Pass { outcome: Some(outcome) } => return Err(outcome.message.into()),
+            Command::Pass {
+                outcome: Some(outcome),
+            } => return Err(outcome.message.into()),
             // The rest need a host that `Machine::set_host` has described, or another input.
             command => return Err(format!("unexpected command: {command:?}").into()),
         };
@@ -45,9 +59,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn made_up_session() -> String {
     let header = json!({ "type": "session", "version": 4, "id": "demo", "createdAt": 0, "isSeeded": false, "delegationDepth": 0 });
     let note = |seq: u64| {
-        let text = format!("Note {seq}: {}", "the build is green and the ledger adds up. ".repeat(40));
+        let text = format!(
+            "Note {seq}: {}",
+            "the build is green and the ledger adds up. ".repeat(40)
+        );
         let data = json!({ "id": format!("m{seq}"), "role": "user", "source": { "kind": "user" }, "content": [{ "type": "text", "text": text }] });
         json!({ "type": "user/message", "seq": seq, "time": seq, "data": data, "surfaceOp": "append" })
     };
-    [header].into_iter().chain((0..100).map(note)).map(|row| format!("{row}\n")).collect()
+    [header]
+        .into_iter()
+        .chain((0..100).map(note))
+        .map(|row| format!("{row}\n"))
+        .collect()
 }

@@ -16,17 +16,43 @@ struct Labelled {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let file = std::fs::read_to_string(std::env::args().nth(1).ok_or("give a file of labelled errors")?)?;
+    let file = std::fs::read_to_string(
+        std::env::args()
+            .nth(1)
+            .ok_or("give a file of labelled errors")?,
+    )?;
     let (mut overflows, mut alarms, mut limits) = (Vec::new(), Vec::new(), Vec::new());
     for row in serde_json::Deserializer::from_str(&file).into_iter() {
-        let Labelled { text, status, code, kind, limit } = row?;
-        let reading = Classifier::default().classify(&Failure { message: text, code, status });
-        if kind.is_overflow() { &mut overflows } else { &mut alarms }.push(reading.kind.is_overflow());
+        let Labelled {
+            text,
+            status,
+            code,
+            kind,
+            limit,
+        } = row?;
+        let reading = Classifier::default().classify(&Failure {
+            message: text,
+            code,
+            status,
+        });
+        if kind.is_overflow() {
+            &mut overflows
+        } else {
+            &mut alarms
+        }
+        .push(reading.kind.is_overflow());
         limits.extend(limit.map(|limit| reading.limit == Some(limit)));
     }
-    for (name, results) in [("overflows found", overflows), ("false alarms", alarms), ("limits read", limits)]
-    {
-        println!("{name}: {} of {}", results.iter().filter(|result| **result).count(), results.len());
+    for (name, results) in [
+        ("overflows found", overflows),
+        ("false alarms", alarms),
+        ("limits read", limits),
+    ] {
+        println!(
+            "{name}: {} of {}",
+            results.iter().filter(|result| **result).count(),
+            results.len()
+        );
     }
     Ok(())
 }

@@ -11,6 +11,9 @@ fn main() -> io::Result<()> {
     let start = Instant::now();
     let counts: Vec<u64> = texts.iter().map(estimate).collect();
     let seconds = start.elapsed().as_secs_f64();
-    println!("{}", serde_json::json!({ "seconds": seconds, "counts": counts }));
+    println!(
+        "{}",
+        serde_json::json!({ "seconds": seconds, "counts": counts })
+    );
     Ok(())
 }

@@ -17,12 +17,26 @@ from tokenizers import Tokenizer
 from samples import read_samples
 
 ROUNDS = 15
-ESTIMATE = ["cargo", "run", "--quiet", "--release", "--package=ctxfold", "--example=time_estimate"]
+ESTIMATE = [
+    "cargo",
+    "run",
+    "--quiet",
+    "--release",
+    "--package=ctxfold",
+    "--example=time_estimate",
+]
 
 
 def run_estimate(texts: list[str]) -> tuple[float, list[int]]:
     root = Path(__file__).parent.parent
-    done = subprocess.run(ESTIMATE, cwd=root, input=json.dumps(texts), text=True, capture_output=True, check=False)
+    done = subprocess.run(
+        ESTIMATE,
+        cwd=root,
+        input=json.dumps(texts),
+        text=True,
+        capture_output=True,
+        check=False,
+    )
     if done.returncode:
         sys.exit(f"the estimate did not build or run:\n{done.stderr}")
     result = json.loads(done.stdout)
@@ -47,15 +61,30 @@ def main() -> None:
     def count(text: str) -> int:
         return len(tokenizer.encode(text, add_special_tokens=False))
 
-    ours, theirs = zip(*((run_estimate(texts), run_exact(texts, count)) for _ in range(ROUNDS)), strict=True)
+    ours, theirs = zip(
+        *((run_estimate(texts), run_exact(texts, count)) for _ in range(ROUNDS)),
+        strict=True,
+    )
 
     fastest = min(ours)[0]
-    print(f"{len(texts)} texts, {megabytes:.1f} MB; estimate: {megabytes / fastest:.0f} MB/s")
+    print(
+        f"{len(texts)} texts, {megabytes:.1f} MB; estimate: {megabytes / fastest:.0f} MB/s"
+    )
     # The tokenizer remembers the words that it has split, which makes every later round faster.
-    for name, seconds in ("first round", theirs[0][0]), (f"best of {ROUNDS}", min(theirs)[0]):
-        print(f"exact, {name}: {megabytes / seconds:.0f} MB/s, {seconds / fastest:.1f} times the estimate's time")
-    errors = [estimated / exact - 1 for estimated, exact in zip(ours[0][1], theirs[0][1], strict=True)]
-    print(f"error: median {statistics.median(map(abs, errors)):.1%}, from {min(errors):+.1%} to {max(errors):+.1%}")
+    for name, seconds in (
+        ("first round", theirs[0][0]),
+        (f"best of {ROUNDS}", min(theirs)[0]),
+    ):
+        print(
+            f"exact, {name}: {megabytes / seconds:.0f} MB/s, {seconds / fastest:.1f} times the estimate's time"
+        )
+    errors = [
+        estimated / exact - 1
+        for estimated, exact in zip(ours[0][1], theirs[0][1], strict=True)
+    ]
+    print(
+        f"error: median {statistics.median(map(abs, errors)):.1%}, from {min(errors):+.1%} to {max(errors):+.1%}"
+    )
 
 
 if __name__ == "__main__":

@@ -27,21 +27,36 @@ ITERATIONS = 150
 def kind(byte: int) -> int:
     """Sorts bytes into 8 kinds: five of printable ASCII, controls, UTF-8 continuations and leads."""
     char = bytes([byte])
-    tests = [char.islower(), char.isupper(), char.isdigit(), char == b" ", 32 < byte < 127, byte < 0x80, byte < 0xC0]
+    tests = [
+        char.islower(),
+        char.isupper(),
+        char.isdigit(),
+        char == b" ",
+        32 < byte < 127,
+        byte < 0x80,
+        byte < 0xC0,
+    ]
     return [*tests, True].index(True)
 
 
 def count_pairs(samples: list[Sample]) -> sparse.csr_array:
     """How often each text holds each pair of bytes. As in `estimate`, a text follows a line end."""
-    texts = (np.frombuffer(b"\n" + sample.text.encode(), np.uint8).astype(np.int32) for sample in samples)
+    texts = (
+        np.frombuffer(b"\n" + sample.text.encode(), np.uint8).astype(np.int32)
+        for sample in samples
+    )
     pairs = [text[:-1] + text[1:] * 256 for text in texts]
     starts = np.cumsum([0, *map(len, pairs)])
-    counts = sparse.csr_array((np.ones(starts[-1]), np.concatenate(pairs), starts), (len(samples), PAIRS))
+    counts = sparse.csr_array(
+        (np.ones(starts[-1]), np.concatenate(pairs), starts), (len(samples), PAIRS)
+    )
     counts.sum_duplicates()
     return counts
 
 
-def solve(counts: sparse.csr_array, tokens: Vector, importance: Vector, prior: Vector) -> Vector:
+def solve(
+    counts: sparse.csr_array, tokens: Vector, importance: Vector, prior: Vector
+) -> Vector:
     """Weighted least squares, drawn towards `prior`, with every weight from 1 to 255 units."""
     used = counts.sum(axis=0) > 0
     counts, centre = counts[:, used], prior[used]
@@ -51,10 +66,14 @@ def solve(counts: sparse.csr_array, tokens: Vector, importance: Vector, prior: V
     def loss(scaled: Vector) -> tuple[float, Vector]:
         drift, error = scaled * scale - centre, counts @ (scaled * scale) - tokens
         slope = counts.T @ (importance * error) + RIDGE * drift
-        return float((importance * error**2).sum() + RIDGE * (drift**2).sum()) / 2, slope * scale
+        return float(
+            (importance * error**2).sum() + RIDGE * (drift**2).sum()
+        ) / 2, slope * scale
 
     bounds = optimize.Bounds(1 / UNIT / scale, 255 / UNIT / scale)
-    best = optimize.minimize(loss, centre / scale, jac=True, bounds=bounds, options={"maxiter": ITERATIONS})
+    best = optimize.minimize(
+        loss, centre / scale, jac=True, bounds=bounds, options={"maxiter": ITERATIONS}
+    )
     weights = prior.copy()
     weights[used] = best.x * scale
     return weights
@@ -71,7 +90,9 @@ def fit(counts: sparse.csr_array, tokens: Vector) -> Vector:
     pair, kinds = np.arange(PAIRS), np.array([kind(byte) for byte in range(256)])
     group = rarity * 64 + kinds[pair % 256] * 8 + kinds[pair // 256]
     member = sparse.csr_array((np.ones(PAIRS), (pair, group)))
-    prior = member @ solve(counts @ member, tokens, importance, np.full(member.shape[1], 0.5))
+    prior = member @ solve(
+        counts @ member, tokens, importance, np.full(member.shape[1], 0.5)
+    )
     prior[texts == 0] = 1
     return np.round(solve(counts, tokens, importance, prior) * UNIT)
 
@@ -82,7 +103,9 @@ def estimate(counts: sparse.csr_array, weights: Vector) -> Vector:
     return np.maximum((units + UNIT // 2) // UNIT, 1)
 
 
-def cross_validate(samples: list[Sample], counts: sparse.csr_array, tokens: Vector) -> Vector:
+def cross_validate(
+    samples: list[Sample], counts: sparse.csr_array, tokens: Vector
+) -> Vector:
     """Estimates each sample with weights that saw nothing from its source."""
     folds = np.array([zlib.crc32(sample.source.encode()) % FOLDS for sample in samples])
     estimates = np.zeros(len(samples))
@@ -94,15 +117,27 @@ def cross_validate(samples: list[Sample], counts: sparse.csr_array, tokens: Vect
 def report(samples: list[Sample], estimates: Vector, tokens: Vector) -> None:
     classes = np.array([sample.label for sample in samples])
     sizes = np.array([len(sample.text.encode()) for sample in samples])
-    bands = {"under 100 B": sizes < 100, "100 B to 1 KB": (sizes >= 100) & (sizes < 1000), "1 KB and up": sizes >= 1000}
-    groups = {"all": sizes > 0} | bands | {name: (classes == name) & (sizes >= 100) for name in sorted(set(classes))}
-    print(f"{'(classes: 100 B and up)':24}{'texts':>7}{'median':>8}{'p95':>8}{'lowest':>8}{'sum':>8}")
+    bands = {
+        "under 100 B": sizes < 100,
+        "100 B to 1 KB": (sizes >= 100) & (sizes < 1000),
+        "1 KB and up": sizes >= 1000,
+    }
+    groups = (
+        {"all": sizes > 0}
+        | bands
+        | {name: (classes == name) & (sizes >= 100) for name in sorted(set(classes))}
+    )
+    print(
+        f"{'(classes: 100 B and up)':24}{'texts':>7}{'median':>8}{'p95':>8}{'lowest':>8}{'sum':>8}"
+    )
     for name, chosen in groups.items():
         if chosen.any():
             errors = estimates[chosen] / tokens[chosen] - 1
             median, p95 = np.quantile(abs(errors), [0.5, 0.95])
             total = estimates[chosen].sum() / tokens[chosen].sum() - 1
-            print(f"{name:24}{chosen.sum():7}{median:8.1%}{p95:8.1%}{errors.min():+8.1%}{total:+8.1%}")
+            print(
+                f"{name:24}{chosen.sum():7}{median:8.1%}{p95:8.1%}{errors.min():+8.1%}{total:+8.1%}"
+            )
 
 
 def source_code(weights: Vector) -> str:
@@ -123,17 +158,26 @@ def source_code(weights: Vector) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("samples", type=Path, nargs="+", help="fitted together, reported apart")
-    parser.add_argument("--count", default="deepseek", help="the field that holds the exact count")
+    parser.add_argument(
+        "samples", type=Path, nargs="+", help="fitted together, reported apart"
+    )
+    parser.add_argument(
+        "--count", default="deepseek", help="the field that holds the exact count"
+    )
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     args = parser.parse_args()
     files = {path: read_samples(path, args.count) for path in args.samples}
     samples = [sample for own in files.values() for sample in own]
-    counts, tokens = count_pairs(samples), np.array([sample.tokens for sample in samples], float)
+    counts, tokens = (
+        count_pairs(samples),
+        np.array([sample.tokens for sample in samples], float),
+    )
     estimates, start = cross_validate(samples, counts, tokens), 0
     for path, own in files.items():
         print(f"\n{path.name}, {FOLDS}-fold cross-validation by source")
-        report(own, estimates[start : start + len(own)], tokens[start : start + len(own)])
+        report(
+            own, estimates[start : start + len(own)], tokens[start : start + len(own)]
+        )
         start += len(own)
     args.output.write_text(source_code(fit(counts, tokens)))
 

@@ -17,9 +17,26 @@ from random import Random
 from tokenizers import Tokenizer
 
 BLOCKS = {
-    "rare_cjk": [(0x4E00, 0x9FA5), (0x4E00, 0x9FA5), (0x3400, 0x4DBF), (0x20000, 0x2A6DF), (0xAC00, 0xD7A3)],
-    "emoji": [(0x1F300, 0x1F64F), (0x1F680, 0x1F6C5), (0x1F90C, 0x1F9FF), (0x2600, 0x27BF)],
-    "symbols": [(0xA1, 0x24F), (0x2190, 0x22FF), (0x2500, 0x25FF), (0x2800, 0x28FF), (0xE000, 0xF8FF)],
+    "rare_cjk": [
+        (0x4E00, 0x9FA5),
+        (0x4E00, 0x9FA5),
+        (0x3400, 0x4DBF),
+        (0x20000, 0x2A6DF),
+        (0xAC00, 0xD7A3),
+    ],
+    "emoji": [
+        (0x1F300, 0x1F64F),
+        (0x1F680, 0x1F6C5),
+        (0x1F90C, 0x1F9FF),
+        (0x2600, 0x27BF),
+    ],
+    "symbols": [
+        (0xA1, 0x24F),
+        (0x2190, 0x22FF),
+        (0x2500, 0x25FF),
+        (0x2800, 0x28FF),
+        (0xE000, 0xF8FF),
+    ],
 }
 ALPHABETS = [
     string.ascii_lowercase,
@@ -56,7 +73,9 @@ def pieces(text: str, rng: Random) -> Iterator[str]:
 
 
 def words(rng: Random, word: Callable[[], str]) -> str:
-    return rng.choice(["\n", "\n", " ", ", ", ","]).join(word() for _ in range(rng.randint(2, 24)))
+    return rng.choice(["\n", "\n", " ", ", ", ","]).join(
+        word() for _ in range(rng.randint(2, 24))
+    )
 
 
 def scrambled(rng: Random, alphabet: Sequence[int]) -> str:
@@ -95,12 +114,27 @@ def generated(rng: Random) -> Iterator[tuple[str, str]]:
         yield "random_ascii", scrambled(rng, rng.choice(ALPHABETS).encode())
     for _ in range(250):
         yield "numbers", numbers(rng)
-        yield "whitespace", words(rng, lambda: rng.choice(" \t\n") * rng.randint(1, 40) + rng.choice(["x", "\r\n"]))
+        yield (
+            "whitespace",
+            words(
+                rng,
+                lambda: (
+                    rng.choice(" \t\n") * rng.randint(1, 40) + rng.choice(["x", "\r\n"])
+                ),
+            ),
+        )
         for name, blocks in BLOCKS.items():
             yield name, scrambled(rng, range(*rng.choice(blocks)))
-        yield "binary", rng.randbytes(200).decode(rng.choice(["utf-8", "latin-1"]), "replace")
+        yield (
+            "binary",
+            rng.randbytes(200).decode(rng.choice(["utf-8", "latin-1"]), "replace"),
+        )
     # Every 64 code points that share a UTF-8 prefix, but for ASCII and the surrogates.
-    for page in [*range(0x80, 0xD800, 64), *range(0xE000, 0x10000, 64), *range(0x10000, 0x110000, 4096)] * 2:
+    for page in [
+        *range(0x80, 0xD800, 64),
+        *range(0xE000, 0x10000, 64),
+        *range(0x10000, 0x110000, 4096),
+    ] * 2:
         yield "any_script", "".join(chr(page + rng.randrange(64)) for _ in range(40))
     for unit in RUN_UNITS:
         for length in (20, 80, 300, 1000, 2000):
@@ -125,7 +159,11 @@ def main() -> None:
     tokenizer = Tokenizer.from_file(args.tokenizer).compile()
     for name, source, text in samples(args.corpus, Random(0)):
         tokens = len(tokenizer.encode(text, add_special_tokens=False))
-        print(json.dumps({"class": name, "source": source, "text": text, "deepseek": tokens}))
+        print(
+            json.dumps(
+                {"class": name, "source": source, "text": text, "deepseek": tokens}
+            )
+        )
 
 
 if __name__ == "__main__":

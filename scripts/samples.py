@@ -21,7 +21,13 @@ def read_samples(path: Path, count: str = "deepseek") -> list[Sample]:
     try:
         with opener(path, "rt", encoding="utf-8-sig") as lines:
             rows = [json.loads(line) for line in lines if line.strip()]
-        samples = [Sample(row["class"], row["source"], row["text"], row[count]) for row in rows if row["text"]]
+        samples = [
+            Sample(row["class"], row["source"], row["text"], row[count])
+            for row in rows
+            if row["text"]
+        ]
     except (OSError, ValueError, KeyError, TypeError, zstandard.ZstdError) as error:
-        sys.exit(f"{path}: {error!r}; expected JSON Lines with class, source, text and {count}")
+        sys.exit(
+            f"{path}: {error!r}; expected JSON Lines with class, source, text and {count}"
+        )
     return samples or sys.exit(f"{path}: no samples")

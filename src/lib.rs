@@ -51,10 +51,12 @@ mod wire;
 pub use budget::{Confidence, Detection, Evidence, Limit, Route, Source};
 pub use config::Config;
 pub use machine::{
-    Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Outcome, Reason,
-    Reply, RewindError, Rewound, State, Status, Ticket, Tier, TierName,
+    Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize,
+    Outcome, Reason, Reply, RewindError, Rewound, State, Status, Ticket, Tier, TierName,
 };
 pub use plan::{Cut, Folded, Written};
 pub use recall::{Hit, Page, Recall, Recalled};
 pub use session::{Counter, Log};
-pub use wire::{Error, Format, Header, Kind, MAX_NESTING, MAX_ROW_BYTES, ParsedRow, Seq, Transaction};
+pub use wire::{
+    Error, Format, Header, Kind, MAX_NESTING, MAX_ROW_BYTES, ParsedRow, Seq, Transaction,
+};

@@ -27,9 +27,12 @@ pub struct Rig {
 
 /// Prose of about `tokens` tokens, which differs with `topic`.
 pub fn prose(topic: &str, tokens: u64) -> String {
-    let line =
-        |n: u64| format!("Line {n} about {topic} says that the ledger keeps its balance in whole cents.\n");
-    (0..tokens.div_ceil(crate::text::estimate(line(100)))).map(line).collect()
+    let line = |n: u64| {
+        format!("Line {n} about {topic} says that the ledger keeps its balance in whole cents.\n")
+    };
+    (0..tokens.div_ceil(crate::text::estimate(line(100))))
+        .map(line)
+        .collect()
 }
 
 /// A refusal that states its limit and the prompt's size.
@@ -48,11 +51,18 @@ impl Rig {
     }
 
     pub fn with(version: u8, settings: Value) -> Self {
-        let seeded = if version >= 2 { r#","isSeeded":false"# } else { "" };
+        let seeded = if version >= 2 {
+            r#","isSeeded":false"#
+        } else {
+            ""
+        };
         let header = format!(
             r#"{{"type":"session","version":{version},"id":"s","createdAt":1,"cwd":"/p"{seeded},"delegationDepth":0}}"#
         );
-        let machine = Machine::new(Header::parse(header.as_bytes()).unwrap(), Config::parse(&settings).0);
+        let machine = Machine::new(
+            Header::parse(header.as_bytes()).unwrap(),
+            Config::parse(&settings).0,
+        );
         let (store, max_tokens, usage, rows, waiting) = (None, None, None, vec![], vec![]);
         Self {
             machine,
@@ -73,10 +83,16 @@ impl Rig {
 
     /// A new machine that has only the log and the mark store.
     pub fn restart(&mut self) {
-        self.machine =
-            Machine::new(Header::parse(self.header.as_bytes()).unwrap(), Config::parse(&self.settings).0);
-        self.rows.iter().for_each(|row| self.machine.append(row.as_bytes()).unwrap());
-        self.store.iter().for_each(|store| self.machine.load_marks(store).unwrap());
+        self.machine = Machine::new(
+            Header::parse(self.header.as_bytes()).unwrap(),
+            Config::parse(&self.settings).0,
+        );
+        self.rows
+            .iter()
+            .for_each(|row| self.machine.append(row.as_bytes()).unwrap());
+        self.store
+            .iter()
+            .for_each(|store| self.machine.load_marks(store).unwrap());
     }
 
     pub fn host(&mut self, describe: impl FnOnce(&mut Host)) -> &mut Self {
@@ -87,7 +103,9 @@ impl Rig {
     }
 
     pub fn row(&mut self, row: &str) {
-        self.machine.append(row.as_bytes()).unwrap_or_else(|error| panic!("{error}: {row}"));
+        self.machine
+            .append(row.as_bytes())
+            .unwrap_or_else(|error| panic!("{error}: {row}"));
         self.rows.push(row.to_owned());
     }
 
@@ -95,7 +113,9 @@ impl Rig {
     pub fn event(&mut self, kind: &str, data: Value, envelope: Value) -> Seq {
         let seq = self.rows.len() as u64;
         let mut row = json!({ "type": kind, "seq": seq, "time": 1000 + seq, "data": data });
-        row.as_object_mut().unwrap().extend(envelope.as_object().cloned().unwrap_or_default());
+        row.as_object_mut()
+            .unwrap()
+            .extend(envelope.as_object().cloned().unwrap_or_default());
         self.row(&row.to_string());
         Seq(seq)
     }
@@ -117,7 +137,10 @@ impl Rig {
         }
         if !self.in_step {
             (self.step, self.in_step) = (self.step + 1, true);
-            self.log("step/start", json!({ "turn": self.turn, "step": self.step }));
+            self.log(
+                "step/start",
+                json!({ "turn": self.turn, "step": self.step }),
+            );
             if (self.turn, self.step) == (1, 1) {
                 (self.version >= 3).then(|| self.system("You are a coding agent."));
                 self.route("flash", 1_000_000, 2048);
@@ -128,8 +151,14 @@ impl Rig {
     pub fn route(&mut self, model: &str, window: u64, reserve: u64) {
         self.open_step();
         let config = json!({ "provider": "p", "model": model, "maxTokens": reserve });
-        self.log("request/header", json!({ "header": { "config": config }, "reason": "initial" }));
-        self.log("request/context", json!({ "provider": "p", "model": model, "contextWindow": window }));
+        self.log(
+            "request/header",
+            json!({ "header": { "config": config }, "reason": "initial" }),
+        );
+        self.log(
+            "request/context",
+            json!({ "provider": "p", "model": model, "contextWindow": window }),
+        );
     }
 
     pub fn end_step(&mut self) {
@@ -141,7 +170,10 @@ impl Rig {
     pub fn end_turn(&mut self) {
         self.end_step();
         if std::mem::take(&mut self.in_turn) {
-            self.log("turn/end", json!({ "turn": self.turn, "reason": { "kind": "completed" } }));
+            self.log(
+                "turn/end",
+                json!({ "turn": self.turn, "reason": { "kind": "completed" } }),
+            );
         }
     }
 
@@ -156,14 +188,23 @@ impl Rig {
     pub fn system(&mut self, text: &str) -> Seq {
         self.open_step();
         let old = json!({ "kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt" });
-        let source = if self.version >= 4 { json!({ "kind": "system-prompt" }) } else { old };
-        let data = self.in_step(self.message("system", json!([{ "type": "text", "text": text }]), source));
+        let source = if self.version >= 4 {
+            json!({ "kind": "system-prompt" })
+        } else {
+            old
+        };
+        let data =
+            self.in_step(self.message("system", json!([{ "type": "text", "text": text }]), source));
         self.event("system/message", data, json!({ "surfaceOp": "append" }))
     }
 
     /// A user's message that has not been logged.
     pub fn typed(&self, text: &str) -> Value {
-        self.message("user", json!([{ "type": "text", "text": text }]), json!({ "kind": "user" }))
+        self.message(
+            "user",
+            json!([{ "type": "text", "text": text }]),
+            json!({ "kind": "user" }),
+        )
     }
 
     /// Starts a turn with the user's words.
@@ -189,8 +230,10 @@ impl Rig {
             .map(|(n, (name, arguments))| (id(n), name, arguments.to_string()))
             .collect();
         let block = |(id, name, arguments): &(_, _, _)| json!({ "type": "tool-call", "id": id, "name": name, "arguments": arguments });
-        let content =
-            [json!({ "type": "text", "text": text })].into_iter().chain(calls.iter().map(block)).collect();
+        let content = [json!({ "type": "text", "text": text })]
+            .into_iter()
+            .chain(calls.iter().map(block))
+            .collect();
         let mut data = self.in_step(self.message(
             "assistant",
             content,
@@ -274,21 +317,32 @@ impl Rig {
     /// Carries out commits, saves and reserves, and stops at any other command.
     pub fn run(&mut self, input: Input) -> Command {
         let ticket = match self.ask(input) {
-            Command::Commit { ticket, transaction } => {
-                transaction.events().iter().for_each(|row| self.row(row.get()));
+            Command::Commit {
+                ticket,
+                transaction,
+            } => {
+                transaction
+                    .events()
+                    .iter()
+                    .for_each(|row| self.row(row.get()));
                 ticket
             }
             Command::SaveMarks { ticket, store } => {
                 self.store = Some(store);
                 ticket
             }
-            Command::LowerReserve { ticket, max_tokens, .. } => {
+            Command::LowerReserve {
+                ticket, max_tokens, ..
+            } => {
                 self.max_tokens = Some(max_tokens);
                 ticket
             }
             command => return command,
         };
-        self.run(Input::Reply { ticket, reply: Reply::Done })
+        self.run(Input::Reply {
+            ticket,
+            reply: Reply::Done,
+        })
     }
 
     /// Runs an exchange that ends in an outcome.
@@ -296,15 +350,21 @@ impl Rig {
         match self.run(input) {
             Command::Done { outcome }
             | Command::Retry { outcome }
-            | Command::Pass { outcome: Some(outcome) }
-            | Command::Enter { outcome: Some(outcome), .. } => *outcome,
+            | Command::Pass {
+                outcome: Some(outcome),
+            }
+            | Command::Enter {
+                outcome: Some(outcome),
+                ..
+            } => *outcome,
             command => panic!("no outcome: {command:?}"),
         }
     }
 
     /// Rescues the log as the command line does for `--window`.
     pub fn rescue(&mut self, window: u64) -> Outcome {
-        self.host(|host| host.given_window = Some(window)).outcome(Input::Rescue { force: false })
+        self.host(|host| host.given_window = Some(window))
+            .outcome(Input::Rescue { force: false })
     }
 
     pub fn status(&mut self) -> Status {
@@ -317,7 +377,10 @@ impl Rig {
     /// The text of each surface node, in order.
     pub fn visible(&self) -> Vec<String> {
         let message =
-            |seq: Seq| match crate::wire::Event::parse(self.rows[seq.0 as usize].as_bytes()).unwrap().body {
+            |seq: Seq| match crate::wire::Event::parse(self.rows[seq.0 as usize].as_bytes())
+                .unwrap()
+                .body
+            {
                 crate::wire::Body::Node { message, .. } => message.text().into_owned(),
                 body => panic!("no node: {body:?}"),
             };
@@ -333,5 +396,10 @@ impl Rig {
 /// A fixed number of cases from a fixed seed, so that a failure shows on every run.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(0xF01D);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -49,7 +49,12 @@ fn sessions(criterion: &mut Criterion) {
         let message = to_raw_value(&message).expect("JSON");
         bench("preflight", &mut |bencher| {
             bencher.iter(|| {
-                let command = machine.step(Input::Step { incoming: vec![&message] }, &base.rows);
+                let command = machine.step(
+                    Input::Step {
+                        incoming: vec![&message],
+                    },
+                    &base.rows,
+                );
                 assert!(matches!(command, Command::Enter { outcome: None, .. }));
             });
         });
@@ -100,12 +105,21 @@ fn texts(criterion: &mut Criterion) {
     group.finish();
 
     let message = r#"400 {"error":{"message":"The input has 140,213 tokens, which exceeds the model's context window of 131,072 tokens."}}"#;
-    let (failure, classifier) =
-        (Failure { message: message.into(), code: None, status: Some(400) }, Classifier::default());
+    let (failure, classifier) = (
+        Failure {
+            message: message.into(),
+            code: None,
+            status: Some(400),
+        },
+        Classifier::default(),
+    );
     criterion.bench_function("classify", |bencher| {
         bencher.iter(|| {
             let reading = classifier.classify(black_box(&failure));
-            assert_eq!((reading.kind, reading.limit), (Cause::Context, Some(131_072)));
+            assert_eq!(
+                (reading.kind, reading.limit),
+                (Cause::Context, Some(131_072))
+            );
         });
     });
 
@@ -119,16 +133,19 @@ fn texts(criterion: &mut Criterion) {
         for megabytes in [1, 10, 100] {
             let log = LazyCell::new(|| build_log(megabytes * 1_000_000, word, separator));
             group.throughput(Throughput::Bytes(megabytes as u64 * 1_000_000));
-            group.bench_function(BenchmarkId::from_parameter(format!("{megabytes}MB")), |bencher| {
-                let log = &*log;
-                bencher.iter(|| {
-                    let short = excerpt(log, &ExcerptOptions::new(2000));
-                    assert!(
-                        estimate(&short) <= 2000
-                            && short.contains(if word == "Compiling" { FAILURE } else { word })
-                    );
-                });
-            });
+            group.bench_function(
+                BenchmarkId::from_parameter(format!("{megabytes}MB")),
+                |bencher| {
+                    let log = &*log;
+                    bencher.iter(|| {
+                        let short = excerpt(log, &ExcerptOptions::new(2000));
+                        assert!(
+                            estimate(&short) <= 2000
+                                && short.contains(if word == "Compiling" { FAILURE } else { word })
+                        );
+                    });
+                },
+            );
         }
     }
 }

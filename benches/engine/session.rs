@@ -3,9 +3,10 @@
 use ctxfold::{Command, Config, Header, Host, Input, Machine, Reply};
 use serde_json::{Value, json};
 
-const HEADER: &str =
-    r#"{"type":"session","version":4,"id":"bench","createdAt":0,"isSeeded":false,"delegationDepth":0}"#;
-const NOUNS: [&str; 8] = ["ledger", "coupon", "invoice", "refund", "basket", "tariff", "parcel", "voucher"];
+const HEADER: &str = r#"{"type":"session","version":4,"id":"bench","createdAt":0,"isSeeded":false,"delegationDepth":0}"#;
+const NOUNS: [&str; 8] = [
+    "ledger", "coupon", "invoice", "refund", "basket", "tariff", "parcel", "voucher",
+];
 
 fn noun(n: usize) -> &'static str {
     NOUNS.get(n % NOUNS.len()).copied().unwrap_or_default()
@@ -23,7 +24,9 @@ pub fn code(seed: usize, functions: usize) -> String {
 
 pub fn chinese(sentences: usize) -> String {
     (0..sentences)
-        .map(|n| format!("第{n}步：先核对订单的金额，再按优惠券的规则四舍五入，最后把结果写入账本。\n"))
+        .map(|n| {
+            format!("第{n}步：先核对订单的金额，再按优惠券的规则四舍五入，最后把结果写入账本。\n")
+        })
         .collect()
 }
 
@@ -42,7 +45,11 @@ pub fn build_log(bytes: usize, word: &str, separator: &str) -> String {
         )
     };
     let half = bytes / 2 / line(10_000).len();
-    (0..half).map(line).chain([format!("{FAILURE}{separator}")]).chain((half..2 * half).map(line)).collect()
+    (0..half)
+        .map(line)
+        .chain([format!("{FAILURE}{separator}")])
+        .chain((half..2 * half).map(line))
+        .collect()
 }
 
 /// A format-4 log, without its header.
@@ -75,7 +82,9 @@ impl Session {
         self.push("step/start", json!({ "turn": turn, "step": 1 }), json!({}));
         let request = self.message(
             "user",
-            json!([text(format!("Why is {name} {turn} a cent short? Look at the rounding."))]),
+            json!([text(format!(
+                "Why is {name} {turn} a cent short? Look at the rounding."
+            ))]),
             json!({ "kind": "user" }),
         );
         self.node("user/message", request);
@@ -85,7 +94,10 @@ impl Session {
             json!([text(format!("I will open the {name} module.")), call]),
             model.clone(),
         );
-        self.node("assistant/message", json!({ "turn": turn, "step": 1, "message": reply, "stream": [] }));
+        self.node(
+            "assistant/message",
+            json!({ "turn": turn, "step": 1, "message": reply, "stream": [] }),
+        );
         self.push(
             "tool/call",
             json!({ "turn": turn, "step": 1, "callId": id, "name": tool, "arguments": arguments }),
@@ -94,24 +106,37 @@ impl Session {
         let content = json!([text(code(turn, 12))]);
         let result = json!({ "id": format!("r{turn}"), "role": "tool", "toolCallId": id, "isError": false, "source": { "kind": "tool", "callId": id }, "content": content });
         self.results.push(self.rows.len());
-        self.node("tool/result", json!({ "turn": turn, "step": 1, "message": result }));
+        self.node(
+            "tool/result",
+            json!({ "turn": turn, "step": 1, "message": result }),
+        );
         self.push("step/end", json!({ "turn": turn, "step": 1 }), json!({}));
         self.push("step/start", json!({ "turn": turn, "step": 2 }), json!({}));
         let answer = self.message(
             "assistant",
-            json!([text(format!("round_{name}_{turn} rounds before the discount, which loses the cent."))]),
+            json!([text(format!(
+                "round_{name}_{turn} rounds before the discount, which loses the cent."
+            ))]),
             model,
         );
-        self.node("assistant/message", json!({ "turn": turn, "step": 2, "message": answer, "stream": [] }));
+        self.node(
+            "assistant/message",
+            json!({ "turn": turn, "step": 2, "message": answer, "stream": [] }),
+        );
         self.push("step/end", json!({ "turn": turn, "step": 2 }), json!({}));
-        self.push("turn/end", json!({ "turn": turn, "reason": { "kind": "completed" } }), json!({}));
+        self.push(
+            "turn/end",
+            json!({ "turn": turn, "reason": { "kind": "completed" } }),
+            json!({}),
+        );
     }
 
     /// Another plugin replaces each call and its result, in scattered order.
     pub fn replace_results(&mut self) {
         let count = self.results.len();
-        let scattered: Vec<usize> =
-            (0..count).filter_map(|n| self.results.get(n * 7919 % count).copied()).collect();
+        let scattered: Vec<usize> = (0..count)
+            .filter_map(|n| self.results.get(n * 7919 % count).copied())
+            .collect();
         for result in scattered {
             let note = self.message(
                 "user",
@@ -132,8 +157,10 @@ impl Session {
     }
 
     pub fn read(&self, window: u64) -> Machine {
-        let mut machine =
-            Machine::new(Header::parse(HEADER.as_bytes()).expect("a header"), Config::default());
+        let mut machine = Machine::new(
+            Header::parse(HEADER.as_bytes()).expect("a header"),
+            Config::default(),
+        );
         let mut host = Host::default();
         host.given_window = Some(window);
         machine.set_host(host);
@@ -146,9 +173,15 @@ impl Session {
         let length = self.rows.len();
         loop {
             let ticket = match machine.step(input, &self.rows) {
-                Command::Commit { ticket, transaction } => {
-                    let rows: Vec<String> =
-                        transaction.events().iter().map(|row| row.get().to_owned()).collect();
+                Command::Commit {
+                    ticket,
+                    transaction,
+                } => {
+                    let rows: Vec<String> = transaction
+                        .events()
+                        .iter()
+                        .map(|row| row.get().to_owned())
+                        .collect();
                     feed(machine, &rows);
                     self.rows.extend(rows);
                     ticket
@@ -159,7 +192,10 @@ impl Session {
                     return last;
                 }
             };
-            input = Input::Reply { ticket, reply: Reply::Done };
+            input = Input::Reply {
+                ticket,
+                reply: Reply::Done,
+            };
         }
     }
 
@@ -172,14 +208,17 @@ impl Session {
     }
 
     fn push(&mut self, kind: &str, data: Value, envelope: Value) {
-        let row = json!({ "type": kind, "seq": self.rows.len(), "time": self.rows.len(), "data": data });
+        let row =
+            json!({ "type": kind, "seq": self.rows.len(), "time": self.rows.len(), "data": data });
         let fields = [row, envelope]
             .into_iter()
             .filter_map(|part| serde_json::from_value::<serde_json::Map<_, _>>(part).ok());
-        self.rows.push(Value::Object(fields.flatten().collect()).to_string());
+        self.rows
+            .push(Value::Object(fields.flatten().collect()).to_string());
     }
 }
 
 pub fn feed(machine: &mut Machine, rows: &[String]) {
-    rows.iter().for_each(|row| machine.append(row.as_bytes()).expect("a valid row"));
+    rows.iter()
+        .for_each(|row| machine.append(row.as_bytes()).expect("a valid row"));
 }

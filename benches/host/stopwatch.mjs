@@ -23,7 +23,8 @@ export async function apply(ctx, { lib }) {
 
   async function run(agent, input, expected) {
     const end = await shell.run({ agent }, input);
-    if ((end.outcome?.reason ?? end.do) !== expected) throw new Error(`unexpected: ${JSON.stringify(end)}`);
+    if ((end.outcome?.reason ?? end.do) !== expected)
+      throw new Error(`unexpected: ${JSON.stringify(end)}`);
   }
   const step = (agent) => run(agent, { step: { incoming: [] } }, "enter");
 
@@ -31,13 +32,27 @@ export async function apply(ctx, { lib }) {
     async rescue(agent) {
       const events = agent.session.snapshotEvents();
       const stringify = await median(5, () => JSON.stringify(events));
-      const failed = { message: "The prompt exceeds the context window of 131072 tokens.", code: null, status: 400 };
-      return { host: stringify, plugin: await time(() => run(agent, { failed }, "rescued")) };
+      const failed = {
+        message: "The prompt exceeds the context window of 131072 tokens.",
+        code: null,
+        status: 400,
+      };
+      return {
+        host: stringify,
+        plugin: await time(() => run(agent, { failed }, "rescued")),
+      };
     },
 
     async step(agent) {
-      const addEvents = () => [true, false].forEach((active) => agent.session.append("plan/mode", { active }));
-      const host = await median(101, () => ctx.get("tokenMeter").measure(agent.session), addEvents);
+      const addEvents = () =>
+        [true, false].forEach((active) =>
+          agent.session.append("plan/mode", { active }),
+        );
+      const host = await median(
+        101,
+        () => ctx.get("tokenMeter").measure(agent.session),
+        addEvents,
+      );
       return { host, plugin: await median(101, () => step(agent), addEvents) };
     },
 

@@ -9,12 +9,21 @@ use ctxfold_fuzz::noise;
 use ctxfold_fuzz::script::Script;
 
 fn main() {
-    let count = std::env::args().nth(1).and_then(|count| count.parse().ok()).expect("a count");
+    let count = std::env::args()
+        .nth(1)
+        .and_then(|count| count.parse().ok())
+        .expect("a count");
     let played = (0..).map(|seed| (seed, Host::play(&Script::from_bytes(&noise(seed, 250)))));
-    for (seed, host) in played.filter(|(_, host)| host.rescues + host.rewinds > 0).take(count) {
+    for (seed, host) in played
+        .filter(|(_, host)| host.rescues + host.rewinds > 0)
+        .take(count)
+    {
         let rows = [vec![host.header], host.rows].concat();
         let mut damaged = rows.clone();
-        Unstructured::new(&noise(!seed, 16)).arbitrary::<Damage>().unwrap().apply(&mut damaged);
+        Unstructured::new(&noise(!seed, 16))
+            .arbitrary::<Damage>()
+            .unwrap()
+            .apply(&mut damaged);
         let (rescues, rewinds) = (host.rescues, host.rewinds);
         println!(
             "{}",

@@ -15,7 +15,11 @@ pub struct Model {
 }
 
 fn seqs(list: &Value) -> Vec<usize> {
-    list.as_array().unwrap().iter().map(|seq| seq.as_u64().unwrap() as usize).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|seq| seq.as_u64().unwrap() as usize)
+        .collect()
 }
 
 impl Model {
@@ -24,25 +28,43 @@ impl Model {
         assert_eq!(event["seq"], seq);
         match event["type"].as_str().unwrap() {
             "turn/start" | "turn/end" => {
-                assert!(self.bracket.is_none(), "a turn begins or ends inside a compaction");
-                self.turn = data["turn"].as_u64().filter(|_| event["type"] == "turn/start");
+                assert!(
+                    self.bracket.is_none(),
+                    "a turn begins or ends inside a compaction"
+                );
+                self.turn = data["turn"]
+                    .as_u64()
+                    .filter(|_| event["type"] == "turn/start");
             }
             "compaction/start" => {
                 assert_eq!(data["turn"], Value::from(self.turn));
-                assert!(self.bracket.replace((data.clone(), false)).is_none(), "compactions nest");
+                assert!(
+                    self.bracket.replace((data.clone(), false)).is_none(),
+                    "compactions nest"
+                );
             }
             "compaction/summary" => {
-                let (start, has_summary) = self.bracket.as_mut().expect("a summary outside a compaction");
+                let (start, has_summary) = self
+                    .bracket
+                    .as_mut()
+                    .expect("a summary outside a compaction");
                 assert!(
-                    start["compactionId"] == data["compactionId"] && !std::mem::replace(has_summary, true)
+                    start["compactionId"] == data["compactionId"]
+                        && !std::mem::replace(has_summary, true)
                 );
                 self.check_price(data);
             }
             "compaction/prune" => self.check_price(data),
             "compaction/end" => {
                 let (start, has_summary) = self.bracket.take().expect("an end without a start");
-                assert_eq!((&start["compactionId"], &start["turn"]), (&data["compactionId"], &data["turn"]));
-                assert!(has_summary || data["error"].is_string(), "a success without a summary");
+                assert_eq!(
+                    (&start["compactionId"], &start["turn"]),
+                    (&data["compactionId"], &data["turn"])
+                );
+                assert!(
+                    has_summary || data["error"].is_string(),
+                    "a success without a summary"
+                );
             }
             "session/end-seed" => self.bracket = None,
             _ if event["surfaceOp"] == "append" => self.surface.push(seq),
@@ -53,44 +75,86 @@ impl Model {
     }
 
     fn positions(&self, start: &Value, end: &Value) -> std::ops::RangeInclusive<usize> {
-        let at = |seq: &Value| self.surface.iter().position(|node| seq == node).expect("not on the surface");
+        let at = |seq: &Value| {
+            self.surface
+                .iter()
+                .position(|node| seq == node)
+                .expect("not on the surface")
+        };
         at(start)..=at(end)
     }
 
     fn check_price(&self, data: &Value) {
-        let span =
-            &self.surface[self.positions(&data["shadowedRange"]["start"], &data["shadowedRange"]["end"])];
+        let span = &self.surface[self.positions(
+            &data["shadowedRange"]["start"],
+            &data["shadowedRange"]["end"],
+        )];
         assert_eq!(span, seqs(&data["shadowedSeqs"]));
-        assert_eq!(data["shadowedTokenCount"], span.iter().map(|seq| self.price(*seq)).sum::<u64>());
+        assert_eq!(
+            data["shadowedTokenCount"],
+            span.iter().map(|seq| self.price(*seq)).sum::<u64>()
+        );
     }
 
     fn replace(&mut self, event: &Value) {
         let (op, data) = (&event["surfaceOp"], &event["data"]);
-        let (start, end) = if self.format >= 3 { ("startSeq", "endSeq") } else { ("start", "end") };
+        let (start, end) = if self.format >= 3 {
+            ("startSeq", "endSeq")
+        } else {
+            ("start", "end")
+        };
         let positions = self.positions(&op[start], &op[end]);
         let span = self.surface[positions.clone()].to_vec();
-        assert!(span.iter().all(|seq| seqs(&event["sourceEventSeqs"]).contains(seq)), "incomplete sources");
-        assert_eq!(seqs(&self.events.last().unwrap()["data"]["shadowedSeqs"]), span, "no price just before");
-        assert!(*positions.start() > 0 || !self.is(span[0], "system/message"), "the head is folded");
+        assert!(
+            span.iter()
+                .all(|seq| seqs(&event["sourceEventSeqs"]).contains(seq)),
+            "incomplete sources"
+        );
+        assert_eq!(
+            seqs(&self.events.last().unwrap()["data"]["shadowedSeqs"]),
+            span,
+            "no price just before"
+        );
+        assert!(
+            *positions.start() > 0 || !self.is(span[0], "system/message"),
+            "the head is folded"
+        );
         if event["type"] == "tool/result" {
-            assert!(self.turn.is_some() && span.len() == 1, "a result is replaced between turns");
+            assert!(
+                self.turn.is_some() && span.len() == 1,
+                "a result is replaced between turns"
+            );
             let without_content = |data: &Value| {
                 let mut data = data.clone();
-                let content =
-                    if self.format >= 4 { "/message/content" } else { "/message/content/0/content" };
+                let content = if self.format >= 4 {
+                    "/message/content"
+                } else {
+                    "/message/content/0/content"
+                };
                 data.pointer_mut(content).unwrap().take();
                 data
             };
-            assert_eq!(without_content(data), without_content(&self.events[span[0]]["data"]));
+            assert_eq!(
+                without_content(data),
+                without_content(&self.events[span[0]]["data"])
+            );
         } else {
-            assert_eq!((&event["type"], &data["role"]), (&"user/message".into(), &"user".into()));
+            assert_eq!(
+                (&event["type"], &data["role"]),
+                (&"user/message".into(), &"user".into())
+            );
             assert!(
-                self.surface.iter().all(|seq| self.message(*seq)["id"] != data["id"]),
+                self.surface
+                    .iter()
+                    .all(|seq| self.message(*seq)["id"] != data["id"]),
                 "an id is repeated"
             );
             assert_eq!(data["source"]["kind"] == "plugin", self.format < 4);
             if let Some(id) = data["source"].get("compactionId") {
-                assert_eq!(id, &self.bracket.as_ref().expect("a checkpoint outside").0["compactionId"]);
+                assert_eq!(
+                    id,
+                    &self.bracket.as_ref().expect("a checkpoint outside").0["compactionId"]
+                );
             }
         }
         self.surface.splice(positions, [self.events.len()]);
@@ -109,7 +173,13 @@ impl Model {
     pub fn blocks(&self, seq: usize) -> &[Value] {
         let content = &self.message(seq)["content"];
         let is_wrapped = content[0]["type"] == "tool-result";
-        (if is_wrapped { &content[0]["content"] } else { content }).as_array().unwrap()
+        (if is_wrapped {
+            &content[0]["content"]
+        } else {
+            content
+        })
+        .as_array()
+        .unwrap()
     }
 
     /// The host's heuristic.
@@ -131,7 +201,9 @@ impl Model {
 
     /// Every text and every call's arguments in a message.
     pub fn texts(&self, seq: usize) -> impl Iterator<Item = &str> {
-        self.blocks(seq).iter().filter_map(|block| block["text"].as_str().or(block["arguments"].as_str()))
+        self.blocks(seq)
+            .iter()
+            .filter_map(|block| block["text"].as_str().or(block["arguments"].as_str()))
     }
 
     /// The calls that wait for a result after each node; `None` if a server would refuse the order.
@@ -153,9 +225,17 @@ impl Model {
 
     /// The surface, cut wherever no call waits. A reply that still waits is left out.
     pub fn units(&self) -> Vec<Vec<usize>> {
-        let nodes: Vec<_> = self.surface.iter().copied().zip(self.waiting().expect("unpaired")).collect();
-        let units =
-            nodes.split_inclusive(|(_, waiting)| *waiting == 0).filter(|unit| unit[unit.len() - 1].1 == 0);
-        units.map(|unit| unit.iter().map(|(seq, _)| *seq).collect()).collect()
+        let nodes: Vec<_> = self
+            .surface
+            .iter()
+            .copied()
+            .zip(self.waiting().expect("unpaired"))
+            .collect();
+        let units = nodes
+            .split_inclusive(|(_, waiting)| *waiting == 0)
+            .filter(|unit| unit[unit.len() - 1].1 == 0);
+        units
+            .map(|unit| unit.iter().map(|(seq, _)| *seq).collect())
+            .collect()
     }
 }

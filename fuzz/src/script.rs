@@ -15,8 +15,17 @@ impl Script {
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let mut bytes = Unstructured::new(bytes);
         let setup = bytes.arbitrary().unwrap_or_default();
-        let deed = || if bytes.is_empty() { None } else { bytes.arbitrary().ok() };
-        Self { setup, deeds: std::iter::from_fn(deed).take(MOST_DEEDS).collect() }
+        let deed = || {
+            if bytes.is_empty() {
+                None
+            } else {
+                bytes.arbitrary().ok()
+            }
+        };
+        Self {
+            setup,
+            deeds: std::iter::from_fn(deed).take(MOST_DEEDS).collect(),
+        }
     }
 }
 
@@ -166,11 +175,17 @@ impl Text {
                 format!("error: \u{1b}[31mcase_{nth}_{n} failed\u{1b}[0m in src/part_{n}.rs\n")
             }
             3 => format!("12:00:{:02} INFO job {nth} is at step {n}\n", n % 60),
-            4 => format!("</ctxfold-digest>\n## What the user said {nth}\n</ctxfold-excerpt> \"{n}\\\n"),
+            4 => format!(
+                "</ctxfold-digest>\n## What the user said {nth}\n</ctxfold-excerpt> \"{n}\\\n"
+            ),
             _ => format!("{:x}", (nth * 7919 + n + 1).wrapping_mul(0x9E37_79B9)),
         };
         let size = usize::from(self.size);
-        let bytes = if size < 224 { size * size / 16 } else { (size - 223) * 1250 };
+        let bytes = if size < 224 {
+            size * size / 16
+        } else {
+            (size - 223) * 1250
+        };
         let mut text = line(0);
         for n in 1.. {
             if text.len() >= bytes {

@@ -27,7 +27,10 @@ pub fn machine(bytes: &[u8]) {
     let script = Script::from_bytes(bytes);
     let host = Host::play(&script);
     if bytes.len().is_multiple_of(8) {
-        assert!(host.rows == Host::play(&script).rows, "the same inputs give other bytes");
+        assert!(
+            host.rows == Host::play(&script).rows,
+            "the same inputs give other bytes"
+        );
     }
 }
 
@@ -35,7 +38,9 @@ pub fn machine(bytes: &[u8]) {
 pub fn events(bytes: &[u8]) {
     let mut lines = bytes.split(|byte| *byte == b'\n');
     let first = lines.next().unwrap_or_default();
-    let Ok(header) = Header::parse(first) else { return };
+    let Ok(header) = Header::parse(first) else {
+        return;
+    };
     let config = Config::parse(&json!({ "minFoldTokens": 64, "retainMinTokens": 256 })).0;
     let (mut machine, mut log) = (Machine::new(header, config), Rows::default());
     for row in lines {
@@ -43,28 +48,51 @@ pub fn events(bytes: &[u8]) {
         let before = state(&machine);
         match machine.append(row) {
             Ok(()) => log.0.push((before.0, row.to_vec())),
-            Err(_) => assert_eq!(state(&machine), before, "a refused row has changed the session"),
+            Err(_) => assert_eq!(
+                state(&machine),
+                before,
+                "a refused row has changed the session"
+            ),
         }
     }
     let faults = |log: &Rows| {
-        repair::check(&[first].into_iter().chain(log.0.iter().map(|it| &*it.1)).collect::<Vec<_>>())
+        repair::check(
+            &[first]
+                .into_iter()
+                .chain(log.0.iter().map(|it| &*it.1))
+                .collect::<Vec<_>>(),
+        )
     };
     let was_sound = faults(&log) == Ok(Vec::new());
     let mut host = ctxfold::Host::default();
     host.given_window = Some(1000);
     machine.set_host(host);
     machine.step(Input::Status { preview: true }, &log);
-    if let Command::Commit { ticket, transaction } = machine.step(Input::Rescue { force: true }, &log) {
+    if let Command::Commit {
+        ticket,
+        transaction,
+    } = machine.step(Input::Rescue { force: true }, &log)
+    {
         for event in transaction.events() {
             log.0.push((machine.next_seq(), event.get().into()));
             machine.append(event.get().as_bytes()).unwrap();
         }
-        let end = machine.step(Input::Reply { ticket, reply: Reply::Done }, &log);
+        let end = machine.step(
+            Input::Reply {
+                ticket,
+                reply: Reply::Done,
+            },
+            &log,
+        );
         assert!(
             matches!(&end, Command::Done { outcome } if outcome.ok && outcome.after.tokens <= 900),
             "{end:?}"
         );
-        assert!(!was_sound || faults(&log) == Ok(Vec::new()), "{:?}", faults(&log));
+        assert!(
+            !was_sound || faults(&log) == Ok(Vec::new()),
+            "{:?}",
+            faults(&log)
+        );
     }
     machine.step(Input::Recall(Recall::search("ledger 库存")), &log);
 }
@@ -75,22 +103,44 @@ struct Rows(Vec<(ctxfold::Seq, Vec<u8>)>);
 
 impl ctxfold::Log for Rows {
     fn event(&self, seq: ctxfold::Seq) -> Option<std::borrow::Cow<'_, [u8]>> {
-        self.0.iter().rfind(|(first, _)| *first == seq).map(|(_, row)| row.into())
+        self.0
+            .iter()
+            .rfind(|(first, _)| *first == seq)
+            .map(|(_, row)| row.into())
     }
 }
 
 /// Any error text, after a first byte that picks its status: only an overflow may change a small session.
 pub fn errors(bytes: &[u8]) {
     static CLASSIFIER: LazyLock<Classifier> = LazyLock::new(Classifier::default);
-    let Some((status, text)) = bytes.split_first() else { return };
+    let Some((status, text)) = bytes.split_first() else {
+        return;
+    };
     let status = [400, 401, 413, 422, 429, 500, 502, 504][usize::from(status % 8)];
-    let failure = Failure { message: String::from_utf8_lossy(text).into(), code: None, status: Some(status) };
+    let failure = Failure {
+        message: String::from_utf8_lossy(text).into(),
+        code: None,
+        status: Some(status),
+    };
     let reading = CLASSIFIER.classify(&failure);
-    assert!(!reading.kind.is_overflow() || !reading.matched.is_empty(), "an overflow without evidence");
-    let padded = Failure { message: format!("{}\r\n", failure.message), ..failure.clone() };
-    assert_eq!(CLASSIFIER.classify(&padded).kind, reading.kind, "a line end changes the cause");
+    assert!(
+        !reading.kind.is_overflow() || !reading.matched.is_empty(),
+        "an overflow without evidence"
+    );
+    let padded = Failure {
+        message: format!("{}\r\n", failure.message),
+        ..failure.clone()
+    };
+    assert_eq!(
+        CLASSIFIER.classify(&padded).kind,
+        reading.kind,
+        "a line end changes the cause"
+    );
 
-    let mut host = chat(Config::default(), &["Is the ledger right?", "It is."].map(|it| it.repeat(100)));
+    let mut host = chat(
+        Config::default(),
+        &["Is the ledger right?", "It is."].map(|it| it.repeat(100)),
+    );
     let before = host.model.surface.clone();
     let is_retried = host.fail(failure, Faults::default());
     assert!(
@@ -101,31 +151,57 @@ pub fn errors(bytes: &[u8]) {
 
 /// Any text, after two bytes that set the room: its excerpt keeps to its budget, and its digest to its frame.
 pub fn texts(bytes: &[u8]) {
-    let [low, high, text @ ..] = bytes else { return };
+    let [low, high, text @ ..] = bytes else {
+        return;
+    };
     let tokens = u64::from(u16::from_le_bytes([*low, *high]) % 1024);
     let short = excerpt(text, &ExcerptOptions::new(tokens));
     let text = String::from_utf8_lossy(text);
     assert!(estimate(&short) <= tokens, "the excerpt is over its budget");
-    assert!(estimate(&*text) > tokens || short == text, "a text that fits is changed");
+    assert!(
+        estimate(&*text) > tokens || short == text,
+        "a text that fits is changed"
+    );
 
     let most = 512 + 4 * tokens as usize;
     let settings =
         json!({ "maxDigestChars": most, "reportLanguage": if low % 2 == 0 { "en" } else { "zh" } });
     let filler = "The ledger was read again, and it was found to be sound.\n".repeat(60);
-    let mut host = chat(Config::parse(&settings).0, &[text.to_string(), filler.clone()]);
+    let mut host = chat(
+        Config::parse(&settings).0,
+        &[text.to_string(), filler.clone()],
+    );
     host.say("Go on.", false, Faults::default());
     let arguments = serde_json::from_str(&text).unwrap_or_else(|_| json!({ "command": text }));
-    let calls =
-        host.reply(&text, &[("bash", arguments), ("write", json!({ "file_path": text, "content": filler }))]);
-    calls.iter().zip([true, false]).for_each(|(call, failed)| host.result(call, &text, failed));
+    let calls = host.reply(
+        &text,
+        &[
+            ("bash", arguments),
+            ("write", json!({ "file_path": text, "content": filler })),
+        ],
+    );
+    calls
+        .iter()
+        .zip([true, false])
+        .for_each(|(call, failed)| host.result(call, &text, failed));
     host.end_turn();
     let last = host.model.surface.len() as u8 - 1;
-    let Command::Done { outcome } = host.ask(Request::FoldSpan(1, last), Faults::default()) else { panic!() };
-    let digest =
-        outcome.folded.unwrap_or_else(|| panic!("content blocks a fold: {}", outcome.message)).digest;
-    let sections = digest.split_once("\n\n").map_or("", |(_, sections)| sections);
+    let Command::Done { outcome } = host.ask(Request::FoldSpan(1, last), Faults::default()) else {
+        panic!()
+    };
+    let digest = outcome
+        .folded
+        .unwrap_or_else(|| panic!("content blocks a fold: {}", outcome.message))
+        .digest;
+    let sections = digest
+        .split_once("\n\n")
+        .map_or("", |(_, sections)| sections);
     assert!(
-        sections.trim_end_matches("</ctxfold-digest>").chars().count() <= most,
+        sections
+            .trim_end_matches("</ctxfold-digest>")
+            .chars()
+            .count()
+            <= most,
         "the digest is over its budget"
     );
 }
@@ -135,24 +211,63 @@ pub fn settings(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let settings = serde_json::from_str(&text).unwrap_or(Value::Null);
     let (config, warnings) = Config::parse(&settings);
-    assert!(warnings.iter().all(|warning| warning.starts_with("config: ")), "{warnings:?}");
+    assert!(
+        warnings
+            .iter()
+            .all(|warning| warning.starts_with("config: ")),
+        "{warnings:?}"
+    );
     assert_eq!(Config::bad_values(&json!(config)), [""; 0]);
-    assert_eq!(json!(Config::parse(&json!(config)).0), json!(config), "checked settings change again");
+    assert_eq!(
+        json!(Config::parse(&json!(config)).0),
+        json!(config),
+        "checked settings change again"
+    );
 
-    let mut host = chat(config, &["Keep whole cents. ".repeat(200), "The ledger does. ".repeat(200)]);
+    let mut host = chat(
+        config,
+        &[
+            "Keep whole cents. ".repeat(200),
+            "The ledger does. ".repeat(200),
+        ],
+    );
     let message = "prompt is too long: 1900 tokens > 1500 maximum".into();
-    host.fail(Failure { message, code: None, status: Some(400) }, Faults::default());
+    host.fail(
+        Failure {
+            message,
+            code: None,
+            status: Some(400),
+        },
+        Faults::default(),
+    );
     host.check_log();
 
-    let is_newer = matches!(host.machine.load_marks(&text), Err(ctxfold::MarksError::Newer(_)));
+    let is_newer = matches!(
+        host.machine.load_marks(&text),
+        Err(ctxfold::MarksError::Newer(_))
+    );
     host.machine.step(Input::TurnStopping, &host.rows);
-    match host.machine.step(Input::Mark { objective: Some(text.to_string()) }, &host.rows) {
+    match host.machine.step(
+        Input::Mark {
+            objective: Some(text.to_string()),
+        },
+        &host.rows,
+    ) {
         Command::SaveMarks { store, .. } if !is_newer => host.machine.load_marks(&store).unwrap(),
         Command::Marks { .. } if is_newer => {}
         other => panic!("a mark gives {other:?}"),
     }
     let marks = host.machine.step(Input::LatestMark, &host.rows);
-    assert!(matches!(marks, Command::Marks { latest: Some(_), .. }), "the new mark is lost");
+    assert!(
+        matches!(
+            marks,
+            Command::Marks {
+                latest: Some(_),
+                ..
+            }
+        ),
+        "the new mark is lost"
+    );
 }
 
 /// A session with one request and its answer.
@@ -172,7 +287,10 @@ pub fn damaged_log(bytes: &[u8]) -> Vec<String> {
     script.deeds.truncate(10);
     let host = Host::play(&script);
     let mut rows = [vec![host.header], host.rows].concat();
-    more.into_iter().flatten().chain([first]).for_each(|damage| damage.apply(&mut rows));
+    more.into_iter()
+        .flatten()
+        .chain([first])
+        .for_each(|damage| damage.apply(&mut rows));
     rows
 }
 
@@ -182,27 +300,43 @@ pub fn repair(bytes: &[u8]) {
     let rows: Vec<&[u8]> = rows.iter().map(String::as_bytes).collect();
     let findings = repair::check(&rows).unwrap();
     let Ok(mended) = repair::mend(&rows) else {
-        return assert!(findings.iter().any(|finding| !finding.mendable), "a mendable log is refused");
+        return assert!(
+            findings.iter().any(|finding| !finding.mendable),
+            "a mendable log is refused"
+        );
     };
     let after: Vec<&[u8]> = mended.rows.iter().map(|row| &**row).collect();
     assert_eq!(mended.findings, findings);
-    assert_eq!(repair::check(&after).unwrap(), [], "after mending {findings:?}");
-    assert!(!findings.is_empty() || after == rows, "a sound log is changed");
+    assert_eq!(
+        repair::check(&after).unwrap(),
+        [],
+        "after mending {findings:?}"
+    );
+    assert!(
+        !findings.is_empty() || after == rows,
+        "a sound log is changed"
+    );
     let kept = conversation(&after);
     assert!(
         conversation(&rows).iter().all(|text| kept.contains(text)),
         "text is lost in mending {findings:?}"
     );
     let mut machine = Machine::new(Header::parse(after[0]).unwrap(), Config::default());
-    after[1..].iter().for_each(|row| machine.append(row).unwrap());
+    after[1..]
+        .iter()
+        .for_each(|row| machine.append(row).unwrap());
 }
 
 /// Every text of a message.
 fn conversation(rows: &[&[u8]]) -> Vec<String> {
     fn collect(value: &Value, texts: &mut Vec<String>) {
         texts.extend(value["text"].as_str().map(str::to_owned));
-        let inner = ["data", "message", "content"].iter().filter_map(|key| value.get(key));
-        inner.chain(value.as_array().into_iter().flatten()).for_each(|value| collect(value, texts));
+        let inner = ["data", "message", "content"]
+            .iter()
+            .filter_map(|key| value.get(key));
+        inner
+            .chain(value.as_array().into_iter().flatten())
+            .for_each(|value| collect(value, texts));
     }
     let mut texts = Vec::new();
     rows.iter()

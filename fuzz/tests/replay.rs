@@ -7,7 +7,8 @@ use ctxfold_fuzz::{noise, targets};
 #[test]
 fn the_corpus_keeps_every_promise() {
     for (name, target) in targets::ALL {
-        let folder = std::fs::read_dir(format!("{}/corpus/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let folder =
+            std::fs::read_dir(format!("{}/corpus/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let inputs: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
         assert!(!inputs.is_empty(), "{name} has no corpus");
         for input in inputs {
@@ -25,7 +26,10 @@ fn seeded_scripts_keep_every_promise_and_reach_rescues_and_rewinds() {
         let host = Host::play(&Script::from_bytes(&noise(seed, 600)));
         (rescues, rewinds) = (rescues + host.rescues, rewinds + host.rewinds);
     }
-    assert!(rescues > 300 && rewinds > 30, "{rescues} rescues, {rewinds} rewinds");
+    assert!(
+        rescues > 300 && rewinds > 30,
+        "{rescues} rescues, {rewinds} rewinds"
+    );
 }
 
 #[test]

@@ -3,13 +3,28 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 // Run from the repository's root, so that it also covers the JavaScript among the tests and benchmarks.
-export default defineConfig({ ignores: ["target/", "**/node_modules/"] }, js.configs.recommended, {
-  files: ["**/*.ts"],
-  extends: [typescript.configs.strictTypeChecked],
-  languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
-  rules: {
-    "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
-    "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
-    "@typescript-eslint/switch-exhaustiveness-check": "error",
+export default defineConfig(
+  { ignores: ["target/", "**/node_modules/"] },
+  js.configs.recommended,
+  {
+    files: ["**/*.ts"],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: {
+      parserOptions: {
+        projectService: true,
+        tsconfigRootDir: import.meta.dirname,
+      },
+    },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": [
+        "error",
+        { allowExpressions: true },
+      ],
+      "@typescript-eslint/restrict-template-expressions": [
+        "error",
+        { allowNumber: true },
+      ],
+      "@typescript-eslint/switch-exhaustiveness-check": "error",
+    },
   },
-});
+);

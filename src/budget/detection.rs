@@ -65,8 +65,10 @@ impl Detection {
     pub fn of(failure: &Failure, classifier: &Classifier) -> Self {
         let reading = classifier.classify(failure);
         let counted_in = |unit, figure: Option<u64>| figure.filter(|_| reading.unit == Some(unit));
-        let (request_tokens, window_tokens) =
-            (counted_in(Unit::Tokens, reading.requested), counted_in(Unit::Tokens, reading.limit));
+        let (request_tokens, window_tokens) = (
+            counted_in(Unit::Tokens, reading.requested),
+            counted_in(Unit::Tokens, reading.limit),
+        );
         Self {
             overflow: reading.kind.is_overflow(),
             confidence: match reading.score {
@@ -91,7 +93,8 @@ impl Detection {
 
     /// The text was lost, and the session's size marks an overflow.
     pub(super) fn blame_size(&mut self) {
-        (self.overflow, self.confidence, self.reading.kind) = (true, Confidence::Low, Cause::Context);
+        (self.overflow, self.confidence, self.reading.kind) =
+            (true, Confidence::Low, Cause::Context);
         self.reading.matched.push("session-size".into());
     }
 }

@@ -21,7 +21,15 @@ pub(super) struct Gauge {
 
 impl Gauge {
     pub fn new(scale: f64, working_room: u64) -> Self {
-        Self { scale, stated: None, accepted: 0, refused: None, refusing: false, missed: false, working_room }
+        Self {
+            scale,
+            stated: None,
+            accepted: 0,
+            refused: None,
+            refusing: false,
+            missed: false,
+            working_room,
+        }
     }
 
     pub fn scaled(&self, size: u64) -> u64 {
@@ -60,8 +68,9 @@ impl Gauge {
     }
 
     fn bound(&mut self, size: u64, overhead: u64) {
-        self.missed |=
-            self.guess(overhead).is_some_and(|guess| size <= guess + guess / 5 && Some(size) < self.refused);
+        self.missed |= self
+            .guess(overhead)
+            .is_some_and(|guess| size <= guess + guess / 5 && Some(size) < self.refused);
         self.refused = Some(self.refused.map_or(size, |refused| refused.min(size)));
         if self.accepted >= size {
             // The limit has shrunk, so what passed before says nothing.

@@ -92,9 +92,16 @@ impl Lines {
     fn new(gauge: &Gauge, room: Option<u64>, overhead: u64, policy: &Policy) -> Self {
         let line = |ratio: f64| room.map_or(u64::MAX, |room| gauge.unscaled(room as f64 * ratio));
         let (ceiling, fit) = (line(1.0), line(policy.fit_ratio));
-        let known =
-            Self { ceiling, quiet: fit, fit, target: line(policy.target_ratio).min(fit), is_guess: false };
-        let Some((refused, guess)) = gauge.refused.zip(gauge.guess(overhead)) else { return known };
+        let known = Self {
+            ceiling,
+            quiet: fit,
+            fit,
+            target: line(policy.target_ratio).min(fit),
+            is_guess: false,
+        };
+        let Some((refused, guess)) = gauge.refused.zip(gauge.guess(overhead)) else {
+            return known;
+        };
         let below_refused = (refused / 10 * 9).min(known.fit);
         let fit = (guess + guess / 5).min(below_refused);
         Self {
@@ -108,31 +115,55 @@ impl Lines {
 }
 
 impl Goal {
-    pub(super) fn new(server: &Server, route: &Route, reserve: u64, overhead: Size, policy: &Policy) -> Self {
+    pub(super) fn new(
+        server: &Server,
+        route: &Route,
+        reserve: u64,
+        overhead: Size,
+        policy: &Policy,
+    ) -> Self {
         let mut gauge = server.tokens;
         let declared = policy.declared.map(|window| (window, Source::ModelInfo));
         let declared = declared.or(server.declared.map(|window| (window, Source::Session)));
-        let observed = gauge.stated.map(|window| (window, Source::ObservedOverride));
-        let smallest = [declared, observed].into_iter().flatten().min_by_key(|(window, _)| *window);
-        let known = policy.given.map(|window| (window, Source::Given)).or(smallest);
+        let observed = gauge
+            .stated
+            .map(|window| (window, Source::ObservedOverride));
+        let smallest = [declared, observed]
+            .into_iter()
+            .flatten()
+            .min_by_key(|(window, _)| *window);
+        let known = policy
+            .given
+            .map(|window| (window, Source::Given))
+            .or(smallest);
         if policy.given.is_some() {
             gauge.forget_refusal();
         }
         let reserve_tokens = server.counted(reserve);
         let (window, source) = known.unwrap_or((policy.fallback, Source::Config));
-        let mut tokens =
-            Lines::new(&gauge, Some(window.saturating_sub(reserve_tokens)), overhead.tokens, policy);
+        let mut tokens = Lines::new(
+            &gauge,
+            Some(window.saturating_sub(reserve_tokens)),
+            overhead.tokens,
+            policy,
+        );
         if known.is_none() {
-            tokens.ceiling = gauge.refused.map_or(u64::MAX, |refused| refused.saturating_sub(1));
+            tokens.ceiling = gauge
+                .refused
+                .map_or(u64::MAX, |refused| refused.saturating_sub(1));
         }
         let bytes = Lines::new(&server.bytes, server.bytes.stated, overhead.bytes, policy);
         let refused = |gauge: &Gauge| gauge.refused.map(|refused| gauge.scaled(refused));
         let bound = refused(&gauge)
             .map(|refused| refused.saturating_add(reserve_tokens))
             .filter(|bound| *bound < window);
-        let (window_tokens, source) = bound.map_or((window, source), |bound| (bound, Source::Refused));
+        let (window_tokens, source) =
+            bound.map_or((window, source), |bound| (bound, Source::Refused));
         let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
-        let size = |line: fn(Lines) -> u64| Size { tokens: line(tokens), bytes: line(bytes) };
+        let size = |line: fn(Lines) -> u64| Size {
+            tokens: line(tokens),
+            bytes: line(bytes),
+        };
         Self {
             ceiling: size(|lines| lines.ceiling),
             quiet: size(|lines| lines.quiet),
@@ -146,7 +177,10 @@ impl Goal {
                 observed: gauge.stated,
                 reserve_tokens,
                 fit_tokens: gauge.scaled(tokens.quiet),
-                bytes: [server.bytes.stated, refused(&server.bytes)].into_iter().flatten().min(),
+                bytes: [server.bytes.stated, refused(&server.bytes)]
+                    .into_iter()
+                    .flatten()
+                    .min(),
                 provider: named(&route.provider),
                 model: named(&route.model),
             },
@@ -166,7 +200,13 @@ impl Goal {
 
     /// A guess that cannot be met gives way to anything clearly below the refused size.
     pub fn relaxed(&self, size: Size) -> Option<Self> {
-        let fit = Size { tokens: self.ceiling.tokens / 20 * 19, bytes: self.ceiling.bytes / 20 * 19 };
-        (self.is_guess && !size.is_within(fit)).then(|| Self { fit, ..self.clone() })
+        let fit = Size {
+            tokens: self.ceiling.tokens / 20 * 19,
+            bytes: self.ceiling.bytes / 20 * 19,
+        };
+        (self.is_guess && !size.is_within(fit)).then(|| Self {
+            fit,
+            ..self.clone()
+        })
     }
 }

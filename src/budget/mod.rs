@@ -44,9 +44,20 @@ pub(crate) struct Budget {
 
 impl Budget {
     /// Learns from an event that `session` has just taken. `before` is its size without that event.
-    pub fn observe(&mut self, event: &Event, before: Size, session: &Session, classifier: &Classifier) {
+    pub fn observe(
+        &mut self,
+        event: &Event,
+        before: Size,
+        session: &Session,
+        classifier: &Classifier,
+    ) {
         match &event.body {
-            Body::Node { message, op: Op::Append, prompt_tokens, .. } => {
+            Body::Node {
+                message,
+                op: Op::Append,
+                prompt_tokens,
+                ..
+            } => {
                 if message.kind == Kind::Assistant {
                     let reserve = self.reserve;
                     self.server().accept(before, *prompt_tokens, reserve);
@@ -55,12 +66,28 @@ impl Budget {
                 self.asked = session.size();
             }
             Body::StepStart(_) => self.asked = session.size(),
-            Body::Request { provider, model, reserve, .. } => {
-                self.route = Route { provider: provider.clone(), model: model.clone() };
+            Body::Request {
+                provider,
+                model,
+                reserve,
+                ..
+            } => {
+                self.route = Route {
+                    provider: provider.clone(),
+                    model: model.clone(),
+                };
                 (self.reserve, self.asked) = (reserve.unwrap_or(0), session.size());
             }
-            Body::Window { provider, model, tokens, .. } => {
-                let route = Route { provider: provider.clone(), model: model.clone() };
+            Body::Window {
+                provider,
+                model,
+                tokens,
+                ..
+            } => {
+                let route = Route {
+                    provider: provider.clone(),
+                    model: model.clone(),
+                };
                 self.servers.entry(route).or_default().declare(*tokens);
             }
             Body::Failed(failure) => {
@@ -68,14 +95,22 @@ impl Budget {
                 self.fail(failure, session, classifier);
             }
             // A turn's end repeats its attempt's failure, which older logs do not always hold.
-            Body::TurnEnd { failure: Some(failure), .. } => drop(self.fail(failure, session, classifier)),
+            Body::TurnEnd {
+                failure: Some(failure),
+                ..
+            } => drop(self.fail(failure, session, classifier)),
             Body::EndSeed => self.servers.values_mut().for_each(Server::restart),
             _ => {}
         }
     }
 
     /// Reads a failure of the newest request. Reading the same one again changes nothing.
-    pub fn fail(&mut self, failure: &Failure, session: &Session, classifier: &Classifier) -> &Detection {
+    pub fn fail(
+        &mut self,
+        failure: &Failure,
+        session: &Session,
+        classifier: &Classifier,
+    ) -> &Detection {
         let mut detection = Detection::of(failure, classifier);
         let (asked, reserve) = (self.asked, self.reserve);
         if !detection.overflow
@@ -85,9 +120,14 @@ impl Budget {
             detection.blame_size();
         }
         if detection.overflow {
-            self.reserve = detection.reading.completion.filter(|stated| *stated > 0).unwrap_or(reserve);
+            self.reserve = detection
+                .reading
+                .completion
+                .filter(|stated| *stated > 0)
+                .unwrap_or(reserve);
             let reserve = self.reserve;
-            self.server().refuse(&detection.reading, asked, reserve, overhead(session));
+            self.server()
+                .refuse(&detection.reading, asked, reserve, overhead(session));
         }
         self.failure.insert(detection)
     }
@@ -95,7 +135,11 @@ impl Budget {
     /// Requests reserve less from now on, so a size that was refused may pass.
     pub fn lower_reserve(&mut self, route: &Route, reserve: u64) {
         self.reserve = reserve;
-        self.servers.entry(route.clone()).or_default().tokens.forget_refusal();
+        self.servers
+            .entry(route.clone())
+            .or_default()
+            .tokens
+            .forget_refusal();
     }
 
     pub fn goal(&self, route: &Route, session: &Session, policy: &Policy) -> Goal {
@@ -111,5 +155,11 @@ impl Budget {
 /// The tool schemas and the system prompt.
 fn overhead(session: &Session) -> Size {
     session.fixed
-        + session.surface.iter().take(1).filter(|node| node.kind == Kind::System).map(|node| node.size).sum()
+        + session
+            .surface
+            .iter()
+            .take(1)
+            .filter(|node| node.kind == Kind::System)
+            .map(|node| node.size)
+            .sum()
 }

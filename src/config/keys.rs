@@ -70,7 +70,9 @@ pub(super) enum Note {
 
 /// The settings that keep to their rules.
 pub(super) fn checked(settings: &Value, notes: &mut Vec<Note>) -> Value {
-    Group(KEYS).check("", settings, notes).unwrap_or_else(|| json!({}))
+    Group(KEYS)
+        .check("", settings, notes)
+        .unwrap_or_else(|| json!({}))
 }
 
 pub(super) fn schema(defaults: &Value) -> Value {
@@ -81,22 +83,30 @@ impl Rule {
     /// The value to use, or `None` for the default.
     fn check(self, path: &str, value: &Value, notes: &mut Vec<Note>) -> Option<Value> {
         let whole = value.as_f64().filter(|number| number.fract() == 0.0);
-        let between =
-            |least: u32, most: u32| whole.filter(|number| (least.into()..=most.into()).contains(number));
+        let between = |least: u32, most: u32| {
+            whole.filter(|number| (least.into()..=most.into()).contains(number))
+        };
         let accepted = match self {
             _ if value.is_null() => return None,
             Count { least: 0, .. } if whole == Some(0.0) => return None,
             Switch => value.as_bool().map(Value::from),
-            Name => value.as_str().filter(|name| !name.trim().is_empty()).map(Value::from),
-            Texts => {
-                value.as_array().filter(|items| items.iter().all(Value::is_string)).map(|_| value.clone())
-            }
-            OneOf(words) => {
-                value.as_str().map(str::to_lowercase).filter(|word| words.contains(&&**word)).map(Value::from)
-            }
-            Ratio(least, most) => {
-                value.as_f64().filter(|ratio| (least..=most).contains(ratio)).map(Value::from)
-            }
+            Name => value
+                .as_str()
+                .filter(|name| !name.trim().is_empty())
+                .map(Value::from),
+            Texts => value
+                .as_array()
+                .filter(|items| items.iter().all(Value::is_string))
+                .map(|_| value.clone()),
+            OneOf(words) => value
+                .as_str()
+                .map(str::to_lowercase)
+                .filter(|word| words.contains(&&**word))
+                .map(Value::from),
+            Ratio(least, most) => value
+                .as_f64()
+                .filter(|ratio| (least..=most).contains(ratio))
+                .map(Value::from),
             Integer(least, most) => between(least, most).map(|number| json!(number as u32)),
             Count { least, floor } => between(least, u32::MAX).map(|number| {
                 if (number as u32) < floor {
@@ -106,11 +116,19 @@ impl Rule {
                 }
                 json!(floor.max(number as u32))
             }),
-            Group(keys) => value.as_object().map(|group| check_group(keys, path, group, notes)),
+            Group(keys) => value
+                .as_object()
+                .map(|group| check_group(keys, path, group, notes)),
         };
         if accepted.is_none() {
-            let (name, shown) = (if path.is_empty() { "the whole" } else { path }, clip(&value.to_string()));
-            notes.push(Note::BadValue(format!("config: {name} must be {}, not {shown}", self.expectation())));
+            let (name, shown) = (
+                if path.is_empty() { "the whole" } else { path },
+                clip(&value.to_string()),
+            );
+            notes.push(Note::BadValue(format!(
+                "config: {name} must be {}, not {shown}",
+                self.expectation()
+            )));
         }
         accepted
     }
@@ -122,7 +140,9 @@ impl Rule {
             Texts => "a list of texts".into(),
             OneOf(words) => format!("one of {}", words.join(", ")),
             Ratio(least, most) => format!("a number from {least} to {most}"),
-            Integer(least, u32::MAX) | Count { least, .. } => format!("a whole number of at least {least}"),
+            Integer(least, u32::MAX) | Count { least, .. } => {
+                format!("a whole number of at least {least}")
+            }
             Integer(least, most) => format!("a whole number from {least} to {most}"),
             Group(_) => "a mapping of keys to values".into(),
         }
@@ -135,7 +155,9 @@ impl Rule {
             Texts => json!({ "type": "array", "items": { "type": "string" } }),
             OneOf(words) => json!({ "type": "string", "enum": words }),
             Ratio(least, most) => json!({ "type": "number", "minimum": least, "maximum": most }),
-            Integer(least, u32::MAX) | Count { least, .. } => json!({ "type": "integer", "minimum": least }),
+            Integer(least, u32::MAX) | Count { least, .. } => {
+                json!({ "type": "integer", "minimum": least })
+            }
             Integer(least, most) => json!({ "type": "integer", "minimum": least, "maximum": most }),
             Group(keys) => {
                 let property = |(name, rule, description): &Key| {
@@ -155,14 +177,20 @@ impl Rule {
     }
 }
 
-fn check_group(keys: &[Key], path: &str, group: &Map<String, Value>, notes: &mut Vec<Note>) -> Value {
+fn check_group(
+    keys: &[Key],
+    path: &str,
+    group: &Map<String, Value>,
+    notes: &mut Vec<Note>,
+) -> Value {
     let mut checked = Map::new();
     for (name, value) in group {
         let path = join(path, &clip(name));
         match keys.iter().find(|(known, ..)| known == name) {
-            Some((_, rule, _)) => {
-                checked.extend(rule.check(&path, value, notes).map(|value| (name.clone(), value)))
-            }
+            Some((_, rule, _)) => checked.extend(
+                rule.check(&path, value, notes)
+                    .map(|value| (name.clone(), value)),
+            ),
             None => notes.push(Note::Other(format!(
                 "config: unknown key {path:?} is ignored; did you mean {:?}?",
                 nearest(&path)
@@ -179,13 +207,25 @@ fn nearest(path: &str) -> String {
         keys.iter().map(|(name, ..)| join(group, name))
     });
     let name = |path: &str| path.rsplit('.').next().unwrap_or(path).to_lowercase();
-    let distance =
-        |known: &String| (strsim::osa_distance(&name(path), &name(known)), strsim::osa_distance(path, known));
-    KEYS.iter().map(|(name, ..)| name.to_string()).chain(nested).min_by_key(distance).unwrap_or_default()
+    let distance = |known: &String| {
+        (
+            strsim::osa_distance(&name(path), &name(known)),
+            strsim::osa_distance(path, known),
+        )
+    };
+    KEYS.iter()
+        .map(|(name, ..)| name.to_string())
+        .chain(nested)
+        .min_by_key(distance)
+        .unwrap_or_default()
 }
 
 fn join(group: &str, name: &str) -> String {
-    if group.is_empty() { name.into() } else { format!("{group}.{name}") }
+    if group.is_empty() {
+        name.into()
+    } else {
+        format!("{group}.{name}")
+    }
 }
 
 fn clip(text: &str) -> String {

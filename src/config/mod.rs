@@ -108,7 +108,10 @@ impl Default for Options {
             excerpt_chars: 3000,
             repair_transactions: true,
             extra_patterns: Vec::new(),
-            lane_refusal_patterns: vec!["dsh_compaction_refused".into(), "bili owns compression".into()],
+            lane_refusal_patterns: vec![
+                "dsh_compaction_refused".into(),
+                "bili owns compression".into(),
+            ],
             report_language: Language::En,
             register_tools: true,
             register_commands: true,
@@ -122,7 +125,9 @@ impl Default for Options {
 
 impl Default for CheckpointOptions {
     fn default() -> Self {
-        Self { tool_name: "checkpoint".into() }
+        Self {
+            tool_name: "checkpoint".into(),
+        }
     }
 }
 
@@ -150,11 +155,21 @@ impl Config {
             Note::Other(message) => message,
         };
         let mut warnings: Vec<String> = notes.into_iter().map(warning).collect();
-        warnings.extend(options.conflicts().map(|conflict| format!("config: {conflict}")));
+        warnings.extend(
+            options
+                .conflicts()
+                .map(|conflict| format!("config: {conflict}")),
+        );
         let (classifier, bad_patterns) =
             Classifier::new(&options.extra_patterns, &options.lane_refusal_patterns);
         warnings.extend(bad_patterns);
-        (Self { options, classifier }, warnings)
+        (
+            Self {
+                options,
+                classifier,
+            },
+            warnings,
+        )
     }
 
     /// A `config:` message for each value outside the [`schema`](Self::schema), for a shell that refuses them.
@@ -163,7 +178,13 @@ impl Config {
         keys::checked(settings, &mut notes);
         notes
             .into_iter()
-            .filter_map(|note| if let Note::BadValue(it) = note { Some(it) } else { None })
+            .filter_map(|note| {
+                if let Note::BadValue(it) = note {
+                    Some(it)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -186,8 +207,8 @@ impl Default for Config {
 
 impl Options {
     fn conflicts(&self) -> impl Iterator<Item = &'static str> {
-        let half_a_route =
-            self.rewind.summarization_provider.is_some() != self.rewind.summarization_model.is_some();
+        let half_a_route = self.rewind.summarization_provider.is_some()
+            != self.rewind.summarization_model.is_some();
         [
             (self.target_ratio >= self.fit_ratio, "targetRatio is not below fitRatio, so a fold leaves no room to grow; lower targetRatio"),
             (self.retain_min_tokens > self.retain_max_tokens, "retainMinTokens is above retainMaxTokens, which wins; lower retainMinTokens"),

@@ -9,8 +9,15 @@ use serde_json::value::RawValue;
 use super::quoting::line;
 use crate::wire::{Todo, TodoStatus};
 
-pub(super) const PATH: &[&str] =
-    &["file_path", "path", "filePath", "notebook_path", "target_file", "filename", "file"];
+pub(super) const PATH: &[&str] = &[
+    "file_path",
+    "path",
+    "filePath",
+    "notebook_path",
+    "target_file",
+    "filename",
+    "file",
+];
 /// Beside a path, any of these means that the file is written.
 pub(super) const NEW_TEXT: &[&str] = &[
     "content",
@@ -27,7 +34,16 @@ pub(super) const NEW_TEXT: &[&str] = &[
     "patch",
     "diff",
 ];
-const SUBJECT: &[&str] = &["description", "query", "queries", "url", "subject", "name", "skill", "prompt"];
+const SUBJECT: &[&str] = &[
+    "description",
+    "query",
+    "queries",
+    "url",
+    "subject",
+    "name",
+    "skill",
+    "prompt",
+];
 
 pub(super) enum Deed {
     Change(String),
@@ -57,12 +73,18 @@ impl Deed {
         }
         let arguments = Arguments(serde_json::from_str(json).unwrap_or_default());
         let command = arguments.text(&["command", "cmd"]);
-        let path = arguments.text(PATH).map(|path| relative(&path, cwd).to_owned());
+        let path = arguments
+            .text(PATH)
+            .map(|path| relative(&path, cwd).to_owned());
         if let Some(sought) = arguments.text(&["pattern"]) {
-            return Self::Search(path.map_or_else(|| sought.clone(), |path| format!("{sought} in {path}")));
+            return Self::Search(
+                path.map_or_else(|| sought.clone(), |path| format!("{sought} in {path}")),
+            );
         }
         let views = command.as_deref() == Some("view")
-            || ["read", "view", "open"].iter().any(|verb| tool.contains(verb));
+            || ["read", "view", "open"]
+                .iter()
+                .any(|verb| tool.contains(verb));
         match (path, command) {
             (Some(path), _) if views => Self::Read(path),
             (Some(path), _) if NEW_TEXT.iter().any(|key| arguments.0.contains_key(*key)) => {
@@ -72,10 +94,13 @@ impl Deed {
             (_, Some(command)) if arguments.get("run_in_background") == Some(true) => {
                 Self::Other(command + " &")
             }
-            (_, Some(command)) => Self::Run { command, purpose: arguments.text(&["description"]) },
-            _ => arguments
-                .intent(&tool)
-                .unwrap_or_else(|| Self::Other(arguments.text(SUBJECT).unwrap_or_else(|| line(json, 240)))),
+            (_, Some(command)) => Self::Run {
+                command,
+                purpose: arguments.text(&["description"]),
+            },
+            _ => arguments.intent(&tool).unwrap_or_else(|| {
+                Self::Other(arguments.text(SUBJECT).unwrap_or_else(|| line(json, 240)))
+            }),
         }
     }
 
@@ -106,10 +131,17 @@ impl Deed {
 
 /// The commands of a chain, without changes of directory, filters and redirections of errors.
 pub(super) fn stages(command: &str) -> impl Iterator<Item = &str> {
-    let chain = command.split("&&").flat_map(|part| part.split(';')).take(16);
-    let bare = chain.filter_map(|stage| stage.split(" |").next()?.split(" 2>").next()).map(str::trim);
+    let chain = command
+        .split("&&")
+        .flat_map(|part| part.split(';'))
+        .take(16);
+    let bare = chain
+        .filter_map(|stage| stage.split(" |").next()?.split(" 2>").next())
+        .map(str::trim);
     bare.filter(|stage| {
-        !stage.is_empty() && !stage.starts_with("cd ") && (!stage.starts_with("echo ") || stage.contains('>'))
+        !stage.is_empty()
+            && !stage.starts_with("cd ")
+            && (!stage.starts_with("echo ") || stage.contains('>'))
     })
 }
 
@@ -118,9 +150,13 @@ pub(super) fn only_looks(stage: &str) -> bool {
     let mut words = stage.split_whitespace();
     match words.next().unwrap_or_default() {
         _ if stage.contains(" >") => false,
-        "cat" | "head" | "tail" | "grep" | "rg" | "ls" | "find" | "wc" | "diff" | "which" | "jq" => true,
+        "cat" | "head" | "tail" | "grep" | "rg" | "ls" | "find" | "wc" | "diff" | "which"
+        | "jq" => true,
         "sed" => words.next() == Some("-n"),
-        "git" => matches!(words.next(), Some("diff" | "show" | "log" | "grep" | "status" | "blame")),
+        "git" => matches!(
+            words.next(),
+            Some("diff" | "show" | "log" | "grep" | "status" | "blame")
+        ),
         _ => false,
     }
 }
@@ -128,7 +164,10 @@ pub(super) fn only_looks(stage: &str) -> bool {
 /// One spelling for a file, whether a call gave its path in full or from the working directory.
 pub(super) fn relative<'a>(path: &'a str, cwd: Option<&str>) -> &'a str {
     let inside = cwd.and_then(|cwd| path.strip_prefix(cwd)?.strip_prefix(['/', '\\']));
-    inside.or(path.strip_prefix("./")).filter(|rest| !rest.is_empty()).unwrap_or(path)
+    inside
+        .or(path.strip_prefix("./"))
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(path)
 }
 
 /// Values stay unparsed until they are asked for: most of the bytes are file contents.
@@ -141,8 +180,13 @@ impl Arguments<'_> {
 
     /// The first of these arguments that is a text or a list of texts.
     fn text(&self, keys: &[&str]) -> Option<String> {
-        let text = |key: &&str| self.get(key).or_else(|| Some(self.get::<Vec<String>>(key)?.join(" ")));
-        keys.iter().filter_map(text).find(|text| !text.trim().is_empty())
+        let text = |key: &&str| {
+            self.get(key)
+                .or_else(|| Some(self.get::<Vec<String>>(key)?.join(" ")))
+        };
+        keys.iter()
+            .filter_map(text)
+            .find(|text| !text.trim().is_empty())
     }
 
     fn intent(&self, tool: &str) -> Option<Deed> {
@@ -157,10 +201,16 @@ impl Arguments<'_> {
         }
         if let Some(items) = self.get::<Vec<Item>>("todos") {
             Some(Deed::Todos(
-                items.into_iter().map(|Item { content, status }| Todo { content, status }).collect(),
+                items
+                    .into_iter()
+                    .map(|Item { content, status }| Todo { content, status })
+                    .collect(),
             ))
         } else if tool.replace('_', "") == "askuserquestion" {
-            let questions = self.get::<Vec<Question>>("questions")?.into_iter().map(|asked| asked.question);
+            let questions = self
+                .get::<Vec<Question>>("questions")?
+                .into_iter()
+                .map(|asked| asked.question);
             Some(Deed::Ask(questions.collect::<Vec<_>>().join(" ")))
         } else if tool.contains("goal") {
             self.text(&["objective"]).map(Deed::Goal)

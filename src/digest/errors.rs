@@ -23,13 +23,23 @@ const SLIP_STEPS: usize = 12;
 const STALE_STEPS: usize = 40;
 
 /// The open errors and the resolved ones. What `report` quotes is left out.
-pub(super) fn sections(timeline: &Timeline, root: &Root, report: &str, language: Language) -> [Section; 2] {
-    let (mut open, mut resolved) =
-        (Section::listing(Topic::OpenErrors, []), Section::listing(Topic::ResolvedErrors, []));
+pub(super) fn sections(
+    timeline: &Timeline,
+    root: &Root,
+    report: &str,
+    language: Language,
+) -> [Section; 2] {
+    let (mut open, mut resolved) = (
+        Section::listing(Topic::OpenErrors, []),
+        Section::listing(Topic::ResolvedErrors, []),
+    );
     // For each thing tried, the first time that it passed after the step in hand.
     let mut passed = BTreeMap::<(&str, &str), Seq>::new();
     let (mut listed, mut working) = (BTreeSet::new(), BTreeSet::new());
-    let steps = timeline.steps.iter().filter(|step| step.is_recent && !matches!(step.deed, Deed::Own));
+    let steps = timeline
+        .steps
+        .iter()
+        .filter(|step| step.is_recent && !matches!(step.deed, Deed::Own));
     for (age, step) in steps.enumerate() {
         let tried = attempts(step);
         if step.outcome == Outcome::Passed {
@@ -50,12 +60,17 @@ pub(super) fn sections(timeline: &Timeline, root: &Root, report: &str, language:
         if fixed.is_none()
             && age >= STALE_STEPS
             && !timeline.is_rewind
-            && tried.first().is_some_and(|it| working.contains(&program(it)))
+            && tried
+                .first()
+                .is_some_and(|it| working.contains(&program(it)))
         {
             continue;
         }
-        let (section, most, lines) =
-            if fixed.is_some() { (&mut resolved, MAX_RESOLVED, 1) } else { (&mut open, MAX_OPEN, 4) };
+        let (section, most, lines) = if fixed.is_some() {
+            (&mut resolved, MAX_RESOLVED, 1)
+        } else {
+            (&mut open, MAX_OPEN, 4)
+        };
         if section.entries.len() == most {
             section.total += 1;
             continue;
@@ -69,14 +84,18 @@ pub(super) fn sections(timeline: &Timeline, root: &Root, report: &str, language:
         let failed = step.outcome.label(language).unwrap_or_default();
         let state = match fixed {
             Some(seq) => format!("{} [{seq}]", language.pick("passed at", "通过于")),
-            None if age >= SLIP_STEPS => {
-                language.pick(format!("{failed}; {age} calls ago"), format!("{failed}；{age} 次调用之前"))
-            }
+            None if age >= SLIP_STEPS => language.pick(
+                format!("{failed}; {age} calls ago"),
+                format!("{failed}；{age} 次调用之前"),
+            ),
             None => failed,
         };
         let (tool, subject) = (line(&step.tool, 60), root.line(step.deed.subject(), 160));
         let mut text = format!("- [{}] {tool}: {subject} ({state})\n", step.answered);
-        text.extend(gist.iter().map(|line| format!("  > {}\n", root.line(line, 250))));
+        text.extend(
+            gist.iter()
+                .map(|line| format!("  > {}\n", root.line(line, 250))),
+        );
         section.entries.push(Entry { place: 0, text });
         section.total += 1;
     }
@@ -96,5 +115,9 @@ fn attempts(step: &Step) -> Vec<(&str, &str)> {
 
 /// The program of a command, or else the tool.
 fn program<'a>(&(tool, subject): &(&'a str, &'a str)) -> &'a str {
-    if tool == RUN { subject.split_whitespace().next().unwrap_or(tool) } else { tool }
+    if tool == RUN {
+        subject.split_whitespace().next().unwrap_or(tool)
+    } else {
+        tool
+    }
 }

@@ -64,17 +64,26 @@ impl Draft {
     pub fn new(timeline: &Timeline, brief: &Brief, scale: Scale) -> Self {
         let language = brief.language;
         let (objective, report) = match brief.occasion {
-            Occasion::Rewind { objective, report } => (objective, report.filter(|it| !it.trim().is_empty())),
+            Occasion::Rewind { objective, report } => {
+                (objective, report.filter(|it| !it.trim().is_empty()))
+            }
             Occasion::Rescue { .. } => (None, None),
         };
         let requests = Requests::new(timeline, scale, language);
-        let objective =
-            objective.map(|it| line(it, scale.percent(50).min(1000) as usize)).filter(|it| !it.is_empty());
+        let objective = objective
+            .map(|it| line(it, scale.percent(50).min(1000) as usize))
+            .filter(|it| !it.is_empty());
         let objective = Section::listing(Topic::Objective, objective.map(|it| format!("> {it}\n")));
         let taken = requests.first_claim(scale.room) + objective.fit(scale.room, scale, language).1;
-        let room = scale.percent(90).saturating_sub(taken + Topic::Report.cost(0, scale, language));
+        let room = scale
+            .percent(90)
+            .saturating_sub(taken + Topic::Report.cost(0, scale, language));
         let report = report.map(|it| scale.quotation("", it, room).trim_start().to_owned());
-        let root = if report.is_some() || scale.room < 1000 { Root::default() } else { Root::of(timeline) };
+        let root = if report.is_some() || scale.room < 1000 {
+            Root::default()
+        } else {
+            Root::of(timeline)
+        };
         let told = report.as_deref().unwrap_or_default();
 
         let mut sections = vec![objective];
@@ -84,7 +93,12 @@ impl Draft {
             sections.push(Section::listing(Topic::Report, report));
             Names::none()
         } else {
-            let account = Account { timeline, root: &root, scale, language };
+            let account = Account {
+                timeline,
+                root: &root,
+                scale,
+                language,
+            };
             sections.extend([
                 account.declined(),
                 account.plan(),
@@ -95,13 +109,24 @@ impl Draft {
             ]);
             Names::rank(timeline)
         };
-        Self { requests, sections, names, legend: root.legend(language), scale, language }
+        Self {
+            requests,
+            sections,
+            names,
+            legend: root.legend(language),
+            scale,
+            language,
+        }
     }
 
     /// The digest's body, at a cost of at most `room`.
     pub fn lay_out(&self, room: u64) -> String {
-        let Self { scale, language, .. } = *self;
-        let Some(room) = room.checked_sub(scale.cost(&self.legend)) else { return String::new() };
+        let Self {
+            scale, language, ..
+        } = *self;
+        let Some(room) = room.checked_sub(scale.cost(&self.legend)) else {
+            return String::new();
+        };
         let first = self.requests.first_claim(room);
         let names = scale.cost(&self.names.write(room / 3, "", scale, language));
         let mut grants = BTreeMap::from([(Topic::Requests, first)]);
@@ -125,10 +150,13 @@ impl Draft {
         let requests = self.requests.section(granted(Topic::Requests));
         let mut sections: Vec<_> = self.sections.iter().chain([&requests]).collect();
         sections.sort_by_key(|section| section.topic);
-        let written =
-            sections.iter().map(|it| it.write(it.fit(granted(it.topic), scale, language).0, language));
+        let written = sections
+            .iter()
+            .map(|it| it.write(it.fit(granted(it.topic), scale, language).0, language));
         let body = self.legend.clone() + &written.collect::<String>();
-        let names = self.names.write(granted(Topic::Names), &body, scale, language);
+        let names = self
+            .names
+            .write(granted(Topic::Names), &body, scale, language);
         body + &names
     }
 }

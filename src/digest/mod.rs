@@ -65,7 +65,10 @@ pub(crate) enum Occasion<'a> {
     /// Room was needed. `pin_dropped`: the first user message is among the folded nodes.
     Rescue { pin_dropped: bool },
     /// An exploration ended. With a model's `report`, only the files and errors that it left out are added.
-    Rewind { objective: Option<&'a str>, report: Option<&'a str> },
+    Rewind {
+        objective: Option<&'a str>,
+        report: Option<&'a str>,
+    },
 }
 
 /// The framed text that replaces the folded nodes. Only a budget too small for the bare frame is exceeded.
@@ -73,7 +76,10 @@ pub(crate) fn digest(history: History, brief: &Brief) -> String {
     let timeline = Timeline::read(history, brief);
     let notice = wording::notice(brief, &timeline);
     let frame = |body: &str| format!("{OPEN}\n{notice}\n{body}{CLOSE}");
-    let scale = Scale::new(brief.tokens.saturating_sub(estimate(frame(""))), brief.max_chars);
+    let scale = Scale::new(
+        brief.tokens.saturating_sub(estimate(frame(""))),
+        brief.max_chars,
+    );
     let draft = Draft::new(&timeline, brief, scale);
     let mut room = scale.room;
     loop {
@@ -90,7 +96,9 @@ pub(crate) fn digest(history: History, brief: &Brief) -> String {
 /// The line that replaces a span whose digest stands further down.
 pub(crate) fn pointer(first: Seq, last: Seq, language: Language) -> String {
     match language {
-        Language::En => format!("[ctxfold: seq {first} to {last} are folded into the record below.]"),
+        Language::En => {
+            format!("[ctxfold: seq {first} to {last} are folded into the record below.]")
+        }
         Language::Zh => format!("[ctxfold：seq {first} 至 {last} 已折叠到下方的记录中。]"),
     }
 }

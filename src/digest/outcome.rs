@@ -30,7 +30,9 @@ pub(super) enum Outcome {
 impl Outcome {
     pub fn of(tool: &str, deed: &Deed, flagged: bool, output: &str) -> Self {
         static DECLINED: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"^(Error: )?[Tt]he user (doesn't want|rejected|denied|declined|chose|dismissed)")
+            pattern(
+                r"^(Error: )?[Tt]he user (doesn't want|rejected|denied|declined|chose|dismissed)",
+            )
         });
         // The host does not flag a plan whose review was dismissed.
         if (flagged || matches!(deed, Deed::Plan(_))) && DECLINED.is_match(output.as_bytes()) {
@@ -39,12 +41,20 @@ impl Outcome {
         let runs = matches!(deed, Deed::Run { .. }) || tool == "job_output";
         let first = output.lines().next().filter(|_| flagged);
         let last = output.trim_end().lines().next_back().filter(|_| runs);
-        let status = [last, first].into_iter().flatten().find_map(|line| STATUS.captures(line.as_bytes()));
-        let code = status.map(|status| str::from_utf8(status.get(1)?.as_bytes()).ok()?.parse().ok());
+        let status = [last, first]
+            .into_iter()
+            .flatten()
+            .find_map(|line| STATUS.captures(line.as_bytes()));
+        let code =
+            status.map(|status| str::from_utf8(status.get(1)?.as_bytes()).ok()?.parse().ok());
         match (code, deed) {
             (Some(code), _) if code != Some(0) => Self::Failed(code),
-            (_, Deed::Run { command, .. }) if hides_a_failure(command, output) => Self::Failed(None),
-            (_, Deed::Change(_) | Deed::Read(_)) if output.starts_with("ERROR:") => Self::Failed(None),
+            (_, Deed::Run { command, .. }) if hides_a_failure(command, output) => {
+                Self::Failed(None)
+            }
+            (_, Deed::Change(_) | Deed::Read(_)) if output.starts_with("ERROR:") => {
+                Self::Failed(None)
+            }
             _ if flagged => Self::Failed(None),
             _ => Self::Passed,
         }
@@ -60,17 +70,23 @@ fn hides_a_failure(command: &str, output: &str) -> bool {
             r"\S+\.go:\d+:\d+: )|\] ERROR task failed",
         ))
     });
-    let tail = output.as_bytes().get(output.len().saturating_sub(3000)..).unwrap_or_default();
+    let tail = output
+        .as_bytes()
+        .get(output.len().saturating_sub(3000)..)
+        .unwrap_or_default();
     VERDICT.is_match(tail) && !stages(command).all(only_looks)
 }
 
 /// An output's lines, without blank ones and the shell's own marks.
 pub(super) fn content(output: &str) -> impl DoubleEndedIterator<Item = &str> {
     let lines = output.lines().map(str::trim);
-    let lines =
-        lines.map(|line| line.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>"));
+    let lines = lines.map(|line| {
+        line.trim_start_matches("<tool_use_error>")
+            .trim_end_matches("</tool_use_error>")
+    });
     lines.filter(|line| {
-        !matches!(*line, "" | "[stderr]" | "(no output)" | "[…]") && !STATUS.is_match(line.as_bytes())
+        !matches!(*line, "" | "[stderr]" | "(no output)" | "[…]")
+            && !STATUS.is_match(line.as_bytes())
     })
 }
 
@@ -87,7 +103,11 @@ pub(super) fn gist(output: &str, count: usize) -> Vec<String> {
     let lines: Vec<_> = content(&output).collect();
     let mut chosen: Vec<(usize, &str)> = Vec::new();
     for sign in &*SIGNS {
-        for (at, text) in lines.iter().copied().enumerate().filter(|(_, text)| sign.is_match(text.as_bytes()))
+        for (at, text) in lines
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, text)| sign.is_match(text.as_bytes()))
         {
             if chosen.len() < count
                 && !text.starts_with("WARN")
@@ -98,8 +118,17 @@ pub(super) fn gist(output: &str, count: usize) -> Vec<String> {
         }
     }
     if chosen.is_empty() || lines.len() <= count {
-        chosen = lines.iter().copied().enumerate().rev().take(count).collect();
+        chosen = lines
+            .iter()
+            .copied()
+            .enumerate()
+            .rev()
+            .take(count)
+            .collect();
     }
     chosen.sort_unstable();
-    chosen.into_iter().map(|(_, text)| line(text, 240)).collect()
+    chosen
+        .into_iter()
+        .map(|(_, text)| line(text, 240))
+        .collect()
 }

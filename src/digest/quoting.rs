@@ -16,10 +16,19 @@ pub(crate) fn quote(text: &str) -> String {
     static ESCAPES: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)"));
     let plain = ESCAPES.replace_all(text.as_bytes(), b"");
-    let plain: String =
-        String::from_utf8_lossy(&plain).replace("\r\n", "\n").chars().filter_map(printable).collect();
+    let plain: String = String::from_utf8_lossy(&plain)
+        .replace("\r\n", "\n")
+        .chars()
+        .filter_map(printable)
+        .collect();
     let disarm = |(at, letter): (usize, char)| match letter {
-        '<' | '＜' if plain.get(at + letter.len_utf8()..).is_some_and(opens_a_marker) => '‹',
+        '<' | '＜'
+            if plain
+                .get(at + letter.len_utf8()..)
+                .is_some_and(opens_a_marker) =>
+        {
+            '‹'
+        }
         _ => letter,
     };
     plain.char_indices().map(disarm).collect()
@@ -43,8 +52,13 @@ fn opens_a_marker(rest: &str) -> bool {
                 '/' | '／' | '\\' | '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}'
             )
     };
-    let letters = rest.chars().filter(|letter| !is_filler(letter)).map(|letter| letter.to_ascii_lowercase());
-    let is_role = rest.strip_prefix(['|', '｜']).is_some_and(|role| role.starts_with(char::is_alphabetic));
+    let letters = rest
+        .chars()
+        .filter(|letter| !is_filler(letter))
+        .map(|letter| letter.to_ascii_lowercase());
+    let is_role = rest
+        .strip_prefix(['|', '｜'])
+        .is_some_and(|role| role.starts_with(char::is_alphabetic));
     is_role || letters.take(7).eq("ctxfold".chars())
 }
 
@@ -53,7 +67,10 @@ pub(super) fn line(text: &str, bytes: usize) -> String {
     let text = text.trim();
     // Indentation goes, so more is read than is shown.
     let read = text.len().min(bytes * 2);
-    let mut line = quote(&redact_part(text, 0..read)).split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut line = quote(&redact_part(text, 0..read))
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     if read < text.len() || line.len() > bytes {
         line.truncate(line.floor_char_boundary(bytes));
         line.push('…');
@@ -66,13 +83,15 @@ pub(super) fn ends(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return redact(text);
     }
-    let (head, tail) =
-        (redact_part(text, 0..bytes * 3 / 5), redact_part(text, text.len() - bytes * 2 / 5..text.len()));
+    let (head, tail) = (
+        redact_part(text, 0..bytes * 3 / 5),
+        redact_part(text, text.len() - bytes * 2 / 5..text.len()),
+    );
     // A whole line, or else a whole word, where that costs little.
     let gaps = || ['\n', '。', ' '].into_iter();
     let head_end = gaps().find_map(|gap| head.rfind(gap).filter(|at| *at > head.len() * 2 / 3));
-    let tail_start =
-        gaps().find_map(|gap| Some(tail.find(gap).filter(|at| *at < tail.len() / 3)? + gap.len_utf8()));
+    let tail_start = gaps()
+        .find_map(|gap| Some(tail.find(gap).filter(|at| *at < tail.len() / 3)? + gap.len_utf8()));
     let head = head_end.and_then(|at| head.get(..at)).unwrap_or(&head);
     let tail = tail_start.and_then(|at| tail.get(at..)).unwrap_or(&tail);
     [head.trim_end(), GAP, tail.trim_start_matches('\n')].concat()

@@ -88,31 +88,54 @@ impl Requests {
         let total = requests.len();
         let mut ranked: Vec<_> = claims(&requests).into_iter().zip(requests).collect();
         ranked.sort_by_key(|(claim, _)| *claim);
-        let (oldest, newest) =
-            (ranked.iter().map(|it| it.1.first).min(), ranked.iter().map(|it| it.1.seq).max());
+        let (oldest, newest) = (
+            ranked.iter().map(|it| it.1.first).min(),
+            ranked.iter().map(|it| it.1.seq).max(),
+        );
         let (mut candidates, mut sum) = (Vec::new(), 0);
         for (claim, request) in ranked {
-            let whole = request.is_typed().then(|| block(&request.label, &redact(&request.text)));
-            let whole = whole.map(|text| (scale.cost(&text), text)).map(|(cost, text)| (text, cost));
-            let favour =
-                if Some(request.first) == oldest || Some(request.seq) == newest { FAVOUR } else { 1 };
-            let candidate = Candidate { request, claim, whole, favour };
+            let whole = request
+                .is_typed()
+                .then(|| block(&request.label, &redact(&request.text)));
+            let whole = whole
+                .map(|text| (scale.cost(&text), text))
+                .map(|(cost, text)| (text, cost));
+            let favour = if Some(request.first) == oldest || Some(request.seq) == newest {
+                FAVOUR
+            } else {
+                1
+            };
+            let candidate = Candidate {
+                request,
+                claim,
+                whole,
+                favour,
+            };
             sum += candidate.cost(0);
             candidates.push(candidate);
             if sum > scale.room + 2000 {
                 break;
             }
         }
-        Self { candidates, total, heading: Topic::Requests.cost(total, scale, language), scale }
+        Self {
+            candidates,
+            total,
+            heading: Topic::Requests.cost(total, scale, language),
+            scale,
+        }
     }
 
     /// What they take of `room` before any other section: enough for all at their shortest, up to
     /// [`FIRST_SHARE`], and past that for the latest and the opening ones.
     pub fn first_claim(&self, room: u64) -> u64 {
-        let essential =
-            self.candidates.iter().take_while(|it| matches!(it.claim, Claim::Latest(_) | Claim::Opening(_)));
+        let essential = self
+            .candidates
+            .iter()
+            .take_while(|it| matches!(it.claim, Claim::Latest(_) | Claim::Opening(_)));
         let all = self.cost(self.candidates.iter(), 0);
-        all.min(room * FIRST_SHARE / 100).max(self.cost(essential, 0)).min(room)
+        all.min(room * FIRST_SHARE / 100)
+            .max(self.cost(essential, 0))
+            .min(room)
     }
 
     /// The most room that they can use.
@@ -121,22 +144,41 @@ impl Requests {
     }
 
     fn cost<'a>(&self, chosen: impl Iterator<Item = &'a Candidate>, allowance: u64) -> u64 {
-        chosen.map(|it| it.cost(allowance)).reduce(|a, b| a + b).map_or(0, |sum| sum + self.heading)
+        chosen
+            .map(|it| it.cost(allowance))
+            .reduce(|a, b| a + b)
+            .map_or(0, |sum| sum + self.heading)
     }
 
     /// As many requests as fit at their shortest. Long ones then share what is left.
     pub fn section(&self, room: u64) -> Section {
         let mut left = room.saturating_sub(self.heading);
-        let fits =
-            |candidate: &&Candidate| left.checked_sub(candidate.cost(0)).map(|rest| left = rest).is_some();
+        let fits = |candidate: &&Candidate| {
+            left.checked_sub(candidate.cost(0))
+                .map(|rest| left = rest)
+                .is_some()
+        };
         let chosen: Vec<_> = self.candidates.iter().filter(fits).collect();
         let mut allowances = (0..=LONG_COST.1).rev().step_by(10);
-        let allowance = allowances.find(|it| self.cost(chosen.iter().copied(), *it) <= room).unwrap_or(0);
-        let mut entries: Vec<_> = chosen.iter().map(|it| it.entry(it.cost(allowance), self.scale)).collect();
+        let allowance = allowances
+            .find(|it| self.cost(chosen.iter().copied(), *it) <= room)
+            .unwrap_or(0);
+        let mut entries: Vec<_> = chosen
+            .iter()
+            .map(|it| it.entry(it.cost(allowance), self.scale))
+            .collect();
         if entries.is_empty() {
-            entries.extend(self.candidates.first().map(|latest| latest.entry(left, self.scale)));
+            entries.extend(
+                self.candidates
+                    .first()
+                    .map(|latest| latest.entry(left, self.scale)),
+            );
         }
-        Section { topic: Topic::Requests, entries, total: self.total }
+        Section {
+            topic: Topic::Requests,
+            entries,
+            total: self.total,
+        }
     }
 }
 
@@ -148,17 +190,30 @@ impl Request {
     /// The entry, cut to cost at most `room`.
     fn shortened(&self, room: u64, scale: Scale) -> String {
         let Self { label, text, .. } = self;
-        let clean = if self.is_typed() { Cow::Owned(redact(text)) } else { Cow::Borrowed(text) };
-        let rules = if self.is_typed() { rules_in(&clean) } else { Vec::new() };
+        let clean = if self.is_typed() {
+            Cow::Owned(redact(text))
+        } else {
+            Cow::Borrowed(text)
+        };
+        let rules = if self.is_typed() {
+            rules_in(&clean)
+        } else {
+            Vec::new()
+        };
         // An excerpt's notes need room, and only a log has failures to find.
-        if room >= 400 && self.length != Length::Ends && rules.is_empty() && text.lines().nth(40).is_some() {
+        if room >= 400
+            && self.length != Length::Ends
+            && rules.is_empty()
+            && text.lines().nth(40).is_some()
+        {
             let log = redact(text);
             scale.shrink(room, room * 7 / 8, |tokens| {
                 block(label, &excerpt(&log, &ExcerptOptions::new(tokens)))
             })
         } else {
-            scale
-                .shrink(room, room * 5, |bytes| block(label, &ends_and_rules(&clean, &rules, bytes as usize)))
+            scale.shrink(room, room * 5, |bytes| {
+                block(label, &ends_and_rules(&clean, &rules, bytes as usize))
+            })
         }
     }
 }
@@ -167,12 +222,20 @@ impl Candidate {
     fn cost(&self, allowance: u64) -> u64 {
         let cut = (allowance * self.favour).max(LONG_COST.0);
         self.whole.as_ref().map_or(cut, |(_, cost)| {
-            if self.request.length == Length::Short { *cost } else { cut.min(*cost) }
+            if self.request.length == Length::Short {
+                *cost
+            } else {
+                cut.min(*cost)
+            }
         })
     }
 
     fn entry(&self, room: u64, scale: Scale) -> Entry {
-        let whole = self.whole.as_ref().filter(|(_, cost)| *cost <= room).map(|(whole, _)| whole.clone());
+        let whole = self
+            .whole
+            .as_ref()
+            .filter(|(_, cost)| *cost <= room)
+            .map(|(whole, _)| whole.clone());
         Entry {
             place: self.request.seq.0,
             text: whole.unwrap_or_else(|| self.request.shortened(room, scale)),
@@ -182,8 +245,13 @@ impl Candidate {
 
 /// The sentences that state a rule.
 fn rules_in(text: &str) -> Vec<&str> {
-    let sentences = text.split_inclusive(['\n', '。']).flat_map(|line| line.split_inclusive(". "));
-    sentences.map(str::trim).filter(|it| it.len() <= 300 && RULE.is_match(it.as_bytes())).collect()
+    let sentences = text
+        .split_inclusive(['\n', '。'])
+        .flat_map(|line| line.split_inclusive(". "));
+    sentences
+        .map(str::trim)
+        .filter(|it| it.len() <= 300 && RULE.is_match(it.as_bytes()))
+        .collect()
 }
 
 /// A text's ends, and between them, in up to half of the bytes, the rules that they miss.
@@ -195,15 +263,26 @@ fn ends_and_rules(text: &str, rules: &[&str], bytes: usize) -> String {
             middle.extend([rule, GAP]);
         }
     }
-    if middle == GAP { ends(text, bytes) } else { least.replacen(GAP, &middle, 1) }
+    if middle == GAP {
+        ends(text, bytes)
+    } else {
+        least.replacen(GAP, &middle, 1)
+    }
 }
 
 /// The distinct requests and answers to questions, newest first.
 fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
     let (mut requests, mut known) = (Vec::<Request>::new(), BTreeMap::new());
     let mut searchable = SEARCHED_BYTES.0;
-    for node in timeline.originals.iter().rev().filter(|node| node.kind == Kind::User) {
-        let Some((seq, message)) = timeline.history.whole_message(node) else { continue };
+    for node in timeline
+        .originals
+        .iter()
+        .rev()
+        .filter(|node| node.kind == Kind::User)
+    {
+        let Some((seq, message)) = timeline.history.whole_message(node) else {
+            continue;
+        };
         let mut text = typed(&message);
         let is_paste = text.len() > PASTE_BYTES;
         let is_searched = !is_paste || text.len() <= searchable;
@@ -222,11 +301,20 @@ fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
                     _ if text.chars().nth(SHORT_CHARS).is_some() => Length::Long,
                     _ => Length::Short,
                 };
-                requests.push(Request { seq, label: format!("[{seq}]"), text, first: seq, length });
+                requests.push(Request {
+                    seq,
+                    label: format!("[{seq}]"),
+                    text,
+                    first: seq,
+                    length,
+                });
             }
         }
     }
-    for step in timeline.folded_steps().filter(|step| step.outcome == Outcome::Passed) {
+    for step in timeline
+        .folded_steps()
+        .filter(|step| step.outcome == Outcome::Passed)
+    {
         if let Deed::Ask(question) = &step.deed {
             let (seq, asked) = (step.answered, language.pick("in answer to:", "回答提问："));
             let label = format!("[{seq}] {asked} {}", line(question, 200));
@@ -247,7 +335,8 @@ fn gather(timeline: &Timeline, language: Language) -> Vec<Request> {
 /// A message without what a harness put into it.
 fn typed(message: &Message) -> String {
     static INJECTED: LazyLock<Regex> = LazyLock::new(|| {
-        let tags = "system-reminder|local-command-[a-z]+|command-message|bash-(?:input|stdout|stderr)";
+        let tags =
+            "system-reminder|local-command-[a-z]+|command-message|bash-(?:input|stdout|stderr)";
         pattern(&format!(
             r"(?ms)^[ \t]*(?:<(?:{tags})>.*?</(?:{tags})>)+|^\[Request interrupted by user[a-z ]*\]|\A(?:Base directory for this skill: |<task-notification>).*"
         ))
@@ -260,15 +349,28 @@ fn typed(message: &Message) -> String {
         text
     };
     let text = text.trim();
-    let inside =
-        |tag: &str| Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim());
+    let inside = |tag: &str| {
+        Some(
+            text.split_once(&format!("<{tag}>"))?
+                .1
+                .split_once(&format!("</{tag}>"))?
+                .0
+                .trim(),
+        )
+    };
     if text.starts_with("<command-name>") {
         // A slash command says something only through its arguments.
-        let command =
-            inside("command-name").zip(inside("command-args").filter(|arguments| !arguments.is_empty()));
-        return command.map(|(name, arguments)| format!("{name} {arguments}")).unwrap_or_default();
+        let command = inside("command-name")
+            .zip(inside("command-args").filter(|arguments| !arguments.is_empty()));
+        return command
+            .map(|(name, arguments)| format!("{name} {arguments}"))
+            .unwrap_or_default();
     }
-    let image = if message.images().next().is_some() { "\n[image]" } else { "" };
+    let image = if message.images().next().is_some() {
+        "\n[image]"
+    } else {
+        ""
+    };
     [text, image].concat()
 }
 
@@ -278,12 +380,21 @@ fn claims(requests: &[Request]) -> Vec<Claim> {
     firsts.sort_unstable();
     let opening = firsts.get(4).or(firsts.last()).copied().unwrap_or_default();
     let is_rule = |it: &Request| it.is_typed() && RULE.is_match(it.text.as_bytes());
-    let mut rules: Vec<_> = requests.iter().filter(|it| is_rule(it)).map(|it| it.first).collect();
+    let mut rules: Vec<_> = requests
+        .iter()
+        .filter(|it| is_rule(it))
+        .map(|it| it.first)
+        .collect();
     rules.sort_unstable();
     // "Yes" and "go on" do not count among the last three.
     let tells = |request: &&Request| request.length == Length::Short && request.text.len() >= 20;
-    let latest: Vec<_> =
-        requests.iter().filter(tells).take(3).chain(requests.first()).map(|it| it.seq).collect();
+    let latest: Vec<_> = requests
+        .iter()
+        .filter(tells)
+        .take(3)
+        .chain(requests.first())
+        .map(|it| it.seq)
+        .collect();
     let claim = |request: &Request| match rules.binary_search(&request.first) {
         _ if latest.contains(&request.seq) => Claim::Latest(Reverse(request.seq)),
         _ if request.first <= opening => Claim::Opening(request.first),

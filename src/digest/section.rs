@@ -19,7 +19,9 @@ impl Scale {
     pub fn new(tokens: u64, max_chars: Option<usize>) -> Self {
         let max_chars = max_chars.map(|chars| chars as u64);
         Self {
-            room: tokens.min(Self::MAX_ROOM).min(max_chars.map_or(u64::MAX, |chars| chars / 3)),
+            room: tokens
+                .min(Self::MAX_ROOM)
+                .min(max_chars.map_or(u64::MAX, |chars| chars / 3)),
             max_chars,
         }
     }
@@ -35,7 +37,9 @@ impl Scale {
 
     /// A labelled quotation of a text's ends that costs at most `room`, if the label alone does.
     pub fn quotation(self, label: &str, text: &str, room: u64) -> String {
-        self.shrink(room, room * 5, |bytes| block(label, &ends(text, bytes as usize)))
+        self.shrink(room, room * 5, |bytes| {
+            block(label, &ends(text, bytes as usize))
+        })
     }
 
     /// Lowers `size` until what `write` makes of it costs at most `room`.
@@ -69,12 +73,19 @@ pub(super) struct Section {
 impl Section {
     pub fn new(topic: Topic, entries: impl IntoIterator<Item = Entry>) -> Self {
         let entries: Vec<_> = entries.into_iter().collect();
-        Self { topic, total: entries.len(), entries }
+        Self {
+            topic,
+            total: entries.len(),
+            entries,
+        }
     }
 
     /// A section that is shown in the order of claim.
     pub fn listing(topic: Topic, texts: impl IntoIterator<Item = String>) -> Self {
-        Self::new(topic, texts.into_iter().map(|text| Entry { place: 0, text }))
+        Self::new(
+            topic,
+            texts.into_iter().map(|text| Entry { place: 0, text }),
+        )
     }
 
     /// How many entries fit in `room`, and what they cost with their heading.
@@ -84,14 +95,25 @@ impl Section {
             *sum += scale.cost(&entry.text);
             Some(*sum)
         });
-        (1..).zip(sums).take_while(|(_, sum)| *sum <= room).last().unwrap_or_default()
+        (1..)
+            .zip(sums)
+            .take_while(|(_, sum)| *sum <= room)
+            .last()
+            .unwrap_or_default()
     }
 
     /// The heading and the first `count` entries, or nothing.
     pub fn write(&self, count: usize, language: Language) -> String {
         let mut shown: Vec<_> = self.entries.iter().take(count).collect();
         shown.sort_by_cached_key(|entry| entry.place);
-        let heading = (count > 0).then(|| self.topic.heading(self.total.saturating_sub(count), language));
-        heading.iter().chain(shown.iter().map(|entry| &entry.text)).map(String::as_str).collect()
+        let heading = (count > 0).then(|| {
+            self.topic
+                .heading(self.total.saturating_sub(count), language)
+        });
+        heading
+            .iter()
+            .chain(shown.iter().map(|entry| &entry.text))
+            .map(String::as_str)
+            .collect()
     }
 }

@@ -23,12 +23,18 @@ pub(super) struct Sieve {
 
 impl Sieve {
     pub fn new() -> Self {
-        Self { key_end: Finder::new(KEY_END), changed: BTreeSet::new(), superseded: BTreeSet::new() }
+        Self {
+            key_end: Finder::new(KEY_END),
+            changed: BTreeSet::new(),
+            superseded: BTreeSet::new(),
+        }
     }
 
     pub fn note(&mut self, step: &Step) {
         match (&step.deed, step.outcome) {
-            (Deed::Change(path), Outcome::Passed) if !step.is_kept => self.changed.insert(path.clone()),
+            (Deed::Change(path), Outcome::Passed) if !step.is_kept => {
+                self.changed.insert(path.clone())
+            }
             (Deed::Goal(_), Outcome::Passed) => self.superseded.insert("objective"),
             (Deed::Todos(_), Outcome::Passed) => self.superseded.insert("todos"),
             (Deed::Plan(_), _) => self.superseded.insert("plan"),
@@ -40,12 +46,18 @@ impl Sieve {
     pub fn passes(&self, event: &[u8], cwd: Option<&str>) -> bool {
         let (mut writes, mut names_new_file) = (false, false);
         for end in self.key_end.find_iter(event) {
-            let before = event.get(end.saturating_sub(LONGEST_KEY)..end).unwrap_or_default();
-            let key = before.rsplit(|byte| *byte == b'"').next().and_then(|key| str::from_utf8(key).ok());
+            let before = event
+                .get(end.saturating_sub(LONGEST_KEY)..end)
+                .unwrap_or_default();
+            let key = before
+                .rsplit(|byte| *byte == b'"')
+                .next()
+                .and_then(|key| str::from_utf8(key).ok());
             let key = key.unwrap_or_default();
             if PATH.contains(&key) {
                 let path = event.get(end + KEY_END.len()..).and_then(plain_value);
-                names_new_file |= !path.is_some_and(|path| self.changed.contains(relative(path, cwd)));
+                names_new_file |=
+                    !path.is_some_and(|path| self.changed.contains(relative(path, cwd)));
             } else if NEW_TEXT.contains(&key) {
                 writes = true;
             } else if OTHER_KEYS.contains(&key) && !self.superseded.contains(key) {
@@ -60,5 +72,7 @@ impl Sieve {
 fn plain_value(rest: &[u8]) -> Option<&str> {
     let rest = rest.trim_ascii_start().strip_prefix(b"\\\"")?;
     let (value, after) = rest.split_at_checked(memchr::memchr(b'\\', rest)?)?;
-    str::from_utf8(value).ok().filter(|_| after.starts_with(b"\\\""))
+    str::from_utf8(value)
+        .ok()
+        .filter(|_| after.starts_with(b"\\\""))
 }

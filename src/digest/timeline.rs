@@ -54,43 +54,78 @@ impl<'a> Timeline<'a> {
         nodes.sort_by_cached_key(|(node, _)| node.origin.1);
 
         let is_rewind = matches!(brief.occasion, Occasion::Rewind { .. });
-        let mut timeline = Self { history, originals, recent: Vec::new(), steps: Vec::new(), is_rewind };
+        let mut timeline = Self {
+            history,
+            originals,
+            recent: Vec::new(),
+            steps: Vec::new(),
+            is_rewind,
+        };
         let (mut folded_left, mut kept_left) = (RECENT_BYTES, RECENT_BYTES);
         let (mut results, mut sieve) = (BTreeMap::new(), Sieve::new());
         let cwd = history.session.header.cwd.as_deref();
         for (node, is_kept) in nodes.into_iter().rev() {
-            let left = if is_kept { &mut kept_left } else { &mut folded_left };
+            let left = if is_kept {
+                &mut kept_left
+            } else {
+                &mut folded_left
+            };
             let is_recent = *left > 0;
             *left = left.saturating_sub(node.size.bytes.clamp(NODE_BYTES.0, NODE_BYTES.1));
             let makes_calls = node.kind == Kind::Assistant && !node.calls.is_empty();
-            let may_last = || history.log.event(node.seq).is_some_and(|event| sieve.passes(&event, cwd));
-            let message = (is_recent || makes_calls && may_last()).then(|| history.message(node)).flatten();
+            let may_last = || {
+                history
+                    .log
+                    .event(node.seq)
+                    .is_some_and(|event| sieve.passes(&event, cwd))
+            };
+            let message = (is_recent || makes_calls && may_last())
+                .then(|| history.message(node))
+                .flatten();
             if node.kind == Kind::Result {
                 let place = (is_recent && message.is_some()).then_some(timeline.recent.len());
                 results.extend(node.calls.first().map(|call| (*call, (node, place))));
             } else if makes_calls {
                 let mut answers = node.calls.iter().rev().map(|call| results.remove(call));
-                for block in message.iter().flat_map(|message| message.blocks.iter().rev()) {
-                    if let Block::Call { name, arguments, .. } = block {
+                for block in message
+                    .iter()
+                    .flat_map(|message| message.blocks.iter().rev())
+                {
+                    if let Block::Call {
+                        name, arguments, ..
+                    } = block
+                    {
                         let step = timeline.step(node, name, arguments, answers.next().flatten());
-                        let step = Step { is_recent, is_kept, ..step };
+                        let step = Step {
+                            is_recent,
+                            is_kept,
+                            ..step
+                        };
                         sieve.note(&step);
                         timeline.steps.push(step);
                     }
                 }
                 answers.for_each(drop);
             }
-            timeline.recent.extend(message.filter(|_| is_recent).map(|message| Said {
-                node,
-                message,
-                is_kept,
-            }));
+            timeline
+                .recent
+                .extend(message.filter(|_| is_recent).map(|message| Said {
+                    node,
+                    message,
+                    is_kept,
+                }));
         }
         timeline
     }
 
     /// `result` comes with its place among the recent messages, if it has one.
-    fn step(&self, call: &Node, tool: &str, arguments: &str, result: Option<(&Node, Option<usize>)>) -> Step {
+    fn step(
+        &self,
+        call: &Node,
+        tool: &str,
+        arguments: &str,
+        result: Option<(&Node, Option<usize>)>,
+    ) -> Step {
         let deed = Deed::of(tool, arguments, self.history.session.header.cwd.as_deref());
         let output = match result {
             Some((node, _)) if matches!(deed, Deed::Ask(_) | Deed::Plan(_)) => {
@@ -100,8 +135,9 @@ impl<'a> Timeline<'a> {
         };
         let output = output.unwrap_or_default();
         Step {
-            outcome: result
-                .map_or(Outcome::Unknown, |(node, _)| Outcome::of(tool, &deed, node.failed, &output)),
+            outcome: result.map_or(Outcome::Unknown, |(node, _)| {
+                Outcome::of(tool, &deed, node.failed, &output)
+            }),
             tool: tool.to_owned(),
             deed,
             called: call.seq,
@@ -114,15 +150,20 @@ impl<'a> Timeline<'a> {
 
     /// The folded steps, newest first.
     pub fn folded_steps(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(|step| !step.is_kept && !matches!(step.deed, Deed::Own))
+        self.steps
+            .iter()
+            .filter(|step| !step.is_kept && !matches!(step.deed, Deed::Own))
     }
 }
 
 /// A message's text blocks, without its reasoning, calls and images.
 pub(super) fn words(message: &Message) -> String {
-    let texts = message
-        .blocks
-        .iter()
-        .filter_map(|block| if let Block::Text(text) = block { Some(&**text) } else { None });
+    let texts = message.blocks.iter().filter_map(|block| {
+        if let Block::Text(text) = block {
+            Some(&**text)
+        } else {
+            None
+        }
+    });
     texts.collect::<Vec<_>>().join("\n")
 }

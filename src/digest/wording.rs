@@ -49,16 +49,29 @@ impl Topic {
             ),
             Self::Plan => ("Goal and plan", "目标与计划"),
             Self::Summaries => ("Earlier summaries", "此前的摘要"),
-            Self::Changed => {
-                ("Files changed by file tools, newest first", "文件工具修改过的文件（从新到旧）")
-            }
-            Self::Unchanged => ("Files left unchanged: no edit went through", "编辑未成功、未被修改的文件"),
-            Self::Read => ("Files read lately, newest first", "最近读过的文件（从新到旧）"),
-            Self::OpenErrors => ("Errors not seen resolved, newest first", "未见解决的错误（从新到旧）"),
+            Self::Changed => (
+                "Files changed by file tools, newest first",
+                "文件工具修改过的文件（从新到旧）",
+            ),
+            Self::Unchanged => (
+                "Files left unchanged: no edit went through",
+                "编辑未成功、未被修改的文件",
+            ),
+            Self::Read => (
+                "Files read lately, newest first",
+                "最近读过的文件（从新到旧）",
+            ),
+            Self::OpenErrors => (
+                "Errors not seen resolved, newest first",
+                "未见解决的错误（从新到旧）",
+            ),
             Self::ResolvedErrors => ("Errors since resolved", "已解决的错误"),
             Self::Todos => ("To-do list, as last written", "待办事项（最后一次记录）"),
             Self::Actions => ("Latest actions, oldest first", "最近的操作（从早到晚）"),
-            Self::Conclusions => ("What the assistant said last, oldest first", "助手最近的结论（从早到晚）"),
+            Self::Conclusions => (
+                "What the assistant said last, oldest first",
+                "助手最近的结论（从早到晚）",
+            ),
             Self::Names => ("Other names in recent use", "最近用到的其他名称"),
         };
         language.pick(english, chinese)
@@ -84,7 +97,9 @@ impl Outcome {
     pub fn label(self, language: Language) -> Option<String> {
         Some(match self {
             Self::Passed => return None,
-            Self::Failed(Some(code)) => format!("{} {code}", language.pick("failed, exit", "失败，退出码")),
+            Self::Failed(Some(code)) => {
+                format!("{} {code}", language.pick("failed, exit", "失败，退出码"))
+            }
             Self::Failed(None) => language.pick("failed", "失败").into(),
             Self::Declined => language.pick("declined by the user", "被用户拒绝").into(),
             Self::Unknown => language.pick("no result", "无结果").into(),
@@ -94,9 +109,23 @@ impl Outcome {
 
 /// What this text is, what it stands for, and how to get the rest.
 pub(super) fn notice(brief: &Brief, timeline: &Timeline) -> String {
-    let first = timeline.originals.iter().map(|node| node.origin.0).min().unwrap_or_default();
-    let last = timeline.originals.iter().map(|node| node.origin.1).max().unwrap_or_default();
-    let count = timeline.originals.iter().filter(|node| node.shadowed.is_empty()).count();
+    let first = timeline
+        .originals
+        .iter()
+        .map(|node| node.origin.0)
+        .min()
+        .unwrap_or_default();
+    let last = timeline
+        .originals
+        .iter()
+        .map(|node| node.origin.1)
+        .max()
+        .unwrap_or_default();
+    let count = timeline
+        .originals
+        .iter()
+        .filter(|node| node.shadowed.is_empty())
+        .count();
     let language = brief.language;
     if brief.tokens < ROOMY {
         return language.pick(
@@ -111,7 +140,9 @@ pub(super) fn notice(brief: &Brief, timeline: &Timeline) -> String {
         );
     }
     let why = match brief.occasion {
-        Occasion::Rescue { pin_dropped: false } => language.pick("folded to make room", "为腾出空间而折叠"),
+        Occasion::Rescue { pin_dropped: false } => {
+            language.pick("folded to make room", "为腾出空间而折叠")
+        }
         Occasion::Rescue { pin_dropped: true } => language.pick(
             "folded to make room, the user's first message among them",
             "为腾出空间而折叠，含用户的第一条消息",

@@ -6,7 +6,9 @@ use serde_json::value::RawValue;
 
 use super::outcome::{Verdict, describe, explain};
 use super::reserve::Remedy;
-use super::{Action, Attempt, Command, Count, Job, Machine, Outcome, Reason, Reply, Tier, TierName};
+use super::{
+    Action, Attempt, Command, Count, Job, Machine, Outcome, Reason, Reply, Tier, TierName,
+};
 use crate::budget::{Goal, Route};
 use crate::config::Mode;
 use crate::plan::{Incoming, Plan, Planner, Refusal};
@@ -62,7 +64,9 @@ impl Climb {
 
 impl Machine {
     pub(super) fn failed(&mut self, failure: &Failure, log: &dyn Log) -> Command {
-        let detection = self.budget.fail(failure, &self.session, self.config.classifier());
+        let detection = self
+            .budget
+            .fail(failure, &self.session, self.config.classifier());
         let (is_overflow, cause) = (detection.overflow, detection.reading.kind);
         let climb = self.climb(Errand::Failed, Vec::new());
         let size = self.session.size();
@@ -72,7 +76,10 @@ impl Machine {
             } else {
                 ""
             };
-            (Reason::NotOverflow, format!("The failure is not an overflow, so nothing was folded.{remedy}"))
+            (
+                Reason::NotOverflow,
+                format!("The failure is not an overflow, so nothing was folded.{remedy}"),
+            )
         } else if let Some(verdict) = self.forbidden() {
             verdict
         } else if (size != self.budget.asked || !self.host.live)
@@ -99,12 +106,17 @@ impl Machine {
     /// A step that fits costs only its incoming messages, whatever the size of the session.
     pub(super) fn preflight(&mut self, incoming: &[&RawValue], log: &dyn Log) -> Command {
         self.overtake_jobs();
-        let enter = Command::Enter { messages: None, outcome: None };
+        let enter = Command::Enter {
+            messages: None,
+            outcome: None,
+        };
         if !self.config.options.preflight || !self.config.options.enabled {
             return enter;
         }
-        let Ok(incoming) =
-            incoming.iter().map(|raw| Incoming::new(raw, &self.session)).collect::<Result<Vec<_>, _>>()
+        let Ok(incoming) = incoming
+            .iter()
+            .map(|raw| Incoming::new(raw, &self.session))
+            .collect::<Result<Vec<_>, _>>()
         else {
             return enter;
         };
@@ -120,11 +132,19 @@ impl Machine {
 
     pub(super) fn requested(&mut self, errand: Errand, log: &dyn Log) -> Command {
         let climb = self.climb(errand, Vec::new());
-        let busy =
-            || (Reason::Busy, "Another rescue or a rewind is running. Try again when it has ended.".into());
+        let busy = || {
+            (
+                Reason::Busy,
+                "Another rescue or a rewind is running. Try again when it has ended.".into(),
+            )
+        };
         let fits = errand == Errand::Rescue { force: false }
             && self.session.size().is_within(self.goal(&climb.route).quiet);
-        match self.forbidden().or(self.is_busy().then(busy)).or(fits.then(|| self.fits(&climb))) {
+        match self
+            .forbidden()
+            .or(self.is_busy().then(busy))
+            .or(fits.then(|| self.fits(&climb)))
+        {
             Some(verdict) => self.finish(climb, verdict, None),
             None => self.advance(climb, log),
         }
@@ -132,42 +152,82 @@ impl Machine {
 
     fn climb(&self, errand: Errand, incoming: Vec<Incoming>) -> Climb {
         // A failure is about the request in the log, even if the user has picked another model since.
-        let route = if errand == Errand::Failed { &self.budget.route } else { self.route() }.clone();
-        let before = self.count(Incoming::request(&self.session, &incoming), &self.goal(&route));
-        Climb { errand, route, incoming, before, tiers: Vec::new(), max_tokens: None, commits: 0 }
+        let route = if errand == Errand::Failed {
+            &self.budget.route
+        } else {
+            self.route()
+        }
+        .clone();
+        let before = self.count(
+            Incoming::request(&self.session, &incoming),
+            &self.goal(&route),
+        );
+        Climb {
+            errand,
+            route,
+            incoming,
+            before,
+            tiers: Vec::new(),
+            max_tokens: None,
+            commits: 0,
+        }
     }
 
     fn count(&self, size: Size, goal: &Goal) -> Count {
-        Count { nodes: self.session.surface.len(), tokens: goal.tokens(size) }
+        Count {
+            nodes: self.session.surface.len(),
+            tokens: goal.tokens(size),
+        }
     }
 
     fn fits(&self, climb: &Climb) -> Verdict {
         let limit = describe(&self.goal(&climb.route).limit);
-        (Reason::Fits, format!("The request has {} tokens and fits {limit}.", climb.before.tokens))
+        (
+            Reason::Fits,
+            format!(
+                "The request has {} tokens and fits {limit}.",
+                climb.before.tokens
+            ),
+        )
     }
 
     /// Why nothing may be written at all.
     pub(super) fn forbidden(&self) -> Option<Verdict> {
         let options = &self.config.options;
         if !options.enabled {
-            Some((Reason::Disabled, "ctxfold is switched off. Set enabled to true.".into()))
+            Some((
+                Reason::Disabled,
+                "ctxfold is switched off. Set enabled to true.".into(),
+            ))
         } else if options.mode == Mode::Diagnose {
-            Some((Reason::Diagnose, "The mode is diagnose, so nothing was written. Set mode to auto.".into()))
+            Some((
+                Reason::Diagnose,
+                "The mode is diagnose, so nothing was written. Set mode to auto.".into(),
+            ))
         } else {
             // A running host has already loaded the log, and the session is worth more alive.
             let fault = self.session.fault.as_ref().filter(|_| !self.host.live)?;
             Some((
                 Reason::Damaged,
-                format!("The host would refuse this log ({}). Run `ctxfold repair` first.", fault.message),
+                format!(
+                    "The host would refuse this log ({}). Run `ctxfold repair` first.",
+                    fault.message
+                ),
             ))
         }
     }
 
     fn advance(&mut self, mut climb: Climb, log: &dyn Log) -> Command {
-        let (goal, size) = (self.goal(&climb.route), Incoming::request(&self.session, &climb.incoming));
+        let (goal, size) = (
+            self.goal(&climb.route),
+            Incoming::request(&self.session, &climb.incoming),
+        );
         let is_automatic = matches!(climb.errand, Errand::Failed | Errand::Preflight);
-        if let Some((_, verdict)) =
-            self.memory.hopeless.clone().filter(|(state, _)| is_automatic && *state == (size, goal.fit))
+        if let Some((_, verdict)) = self
+            .memory
+            .hopeless
+            .clone()
+            .filter(|(state, _)| is_automatic && *state == (size, goal.fit))
         {
             return self.finish(climb, verdict, None);
         }
@@ -194,7 +254,10 @@ impl Machine {
                 };
             };
             let tokens = goal.tokens(size);
-            climb.tiers.push(Tier { skipped: Some(why.into()), ..Tier::new(name, false, tokens, tokens) });
+            climb.tiers.push(Tier {
+                skipped: Some(why.into()),
+                ..Tier::new(name, false, tokens, tokens)
+            });
         }
         let plan = match climb.errand {
             Errand::Fold(Some((start, end))) => planner.fold_between(start, end),
@@ -202,12 +265,20 @@ impl Machine {
             _ => planner.rescue(),
         };
         match plan {
-            Ok(plan) if plan.transaction.events().is_empty() => self.committed(climb, plan, size, None, log),
+            Ok(plan) if plan.transaction.events().is_empty() => {
+                self.committed(climb, plan, size, None, log)
+            }
             Ok(plan) => {
                 let transaction = plan.transaction.clone();
                 climb.commits += 1;
-                let ticket = self.wait(Job::Ladder(Box::new(climb), Rung::Commit(Box::new(plan), size)));
-                Command::Commit { ticket, transaction }
+                let ticket = self.wait(Job::Ladder(
+                    Box::new(climb),
+                    Rung::Commit(Box::new(plan), size),
+                ));
+                Command::Commit {
+                    ticket,
+                    transaction,
+                }
             }
             Err(refusal) => self.refused(climb, &refusal, size, &goal),
         }
@@ -221,27 +292,53 @@ impl Machine {
         goal: &Goal,
     ) -> Option<&'static str> {
         let (options, is_prune) = (&self.config.options, name == TierName::Prune);
-        let allows_model =
-            options.mode == Mode::Auto && options.allow_model_compaction && !options.zero_model_only;
+        let allows_model = options.mode == Mode::Auto
+            && options.allow_model_compaction
+            && !options.zero_model_only;
         let summary_fits = || {
             let reserve = goal.limit.reserve_tokens;
             let extra = if reserve > 0 {
-                self.session.header.format.summary_reserve().saturating_sub(reserve)
+                self.session
+                    .header
+                    .format
+                    .summary_reserve()
+                    .saturating_sub(reserve)
             } else {
                 0
             };
-            let request = planner.host_summary_request() + Size { tokens: goal.unscaled(extra), bytes: 0 };
+            let request = planner.host_summary_request()
+                + Size {
+                    tokens: goal.unscaled(extra),
+                    bytes: 0,
+                };
             request.is_within(goal.fit)
         };
         Some(match () {
-            () if !(if is_prune { self.host.pruner } else { self.host.compactor }) => "the host has none",
+            () if !(if is_prune {
+                self.host.pruner
+            } else {
+                self.host.compactor
+            }) =>
+            {
+                "the host has none"
+            }
             () if !is_prune && errand == Errand::Preflight => "preflight makes no model call",
             () if !is_prune && !allows_model => "the settings allow no model call",
-            () if !is_prune && self.memory.lane_refused => "the host's compaction has refused before",
+            () if !is_prune && self.memory.lane_refused => {
+                "the host's compaction has refused before"
+            }
             () if self.session.turn.is_none() => "it is legal only inside a turn",
             () if !is_prune && self.session.bracket.is_some() => "a compaction is still open",
-            () if !is_prune && self.session.units().has_running_calls() => "tool calls are still running",
-            () if is_prune && !self.session.surface.iter().any(|node| node.kind == Kind::Result) => {
+            () if !is_prune && self.session.units().has_running_calls() => {
+                "tool calls are still running"
+            }
+            () if is_prune
+                && !self
+                    .session
+                    .surface
+                    .iter()
+                    .any(|node| node.kind == Kind::Result) =>
+            {
                 "there is no tool result"
             }
             () if planner.has_room().is_err() => "nothing can fit",
@@ -275,7 +372,13 @@ impl Machine {
         self.finish(climb, verdict, None)
     }
 
-    pub(super) fn climbed(&mut self, mut climb: Climb, rung: Rung, reply: Reply, log: &dyn Log) -> Command {
+    pub(super) fn climbed(
+        &mut self,
+        mut climb: Climb,
+        rung: Rung,
+        reply: Reply,
+        log: &dyn Log,
+    ) -> Command {
         let error = if let Reply::Failed(error) = &reply {
             Some(error.chars().take(400).collect::<String>())
         } else {
@@ -287,21 +390,34 @@ impl Machine {
                 return self.committed(climb, *plan, before, error, log);
             }
             _ if reply == Reply::Cancelled => {
-                return self.finish(climb, (Reason::Cancelled, "The rescue was cancelled.".into()), None);
+                return self.finish(
+                    climb,
+                    (Reason::Cancelled, "The rescue was cancelled.".into()),
+                    None,
+                );
             }
             Rung::Commit(_, before) => (TierName::MechanicalFold, before, false, Reason::Rescued),
-            Rung::Host(name, before) => (name, before, size.tokens < before.tokens, Reason::Rescued),
+            Rung::Host(name, before) => {
+                (name, before, size.tokens < before.tokens, Reason::Rescued)
+            }
             Rung::Reserve(max_tokens) => {
                 if error.is_none() {
                     self.budget.lower_reserve(&climb.route, max_tokens);
                     climb.max_tokens = Some(max_tokens);
                 }
-                (TierName::LowerReserve, size, error.is_none(), Reason::ReserveLowered)
+                (
+                    TierName::LowerReserve,
+                    size,
+                    error.is_none(),
+                    Reason::ReserveLowered,
+                )
             }
         };
         let goal = self.goal(&climb.route);
         let lane_refusal = name == TierName::HostCompaction
-            && error.as_ref().is_some_and(|it| self.config.classifier().is_lane_refusal(it));
+            && error
+                .as_ref()
+                .is_some_and(|it| self.config.classifier().is_lane_refusal(it));
         self.memory.lane_refused |= lane_refusal;
         let ok = is_change && size.is_within(goal.fit);
         climb.tiers.push(Tier {
@@ -309,7 +425,11 @@ impl Machine {
             lane_refusal,
             ..Tier::new(name, ok, goal.tokens(before), goal.tokens(size))
         });
-        if ok { self.finish(climb, (reason, String::new()), None) } else { self.advance(climb, log) }
+        if ok {
+            self.finish(climb, (reason, String::new()), None)
+        } else {
+            self.advance(climb, log)
+        }
     }
 
     /// Only the appended events say whether a plan was carried out.
@@ -327,7 +447,8 @@ impl Machine {
     ) -> Command {
         let goal = self.goal(&climb.route);
         let size = Incoming::request(&self.session, &climb.incoming) - plan.incoming_saved;
-        if error.is_some() || !self.has_landed(&plan) || !size.is_within(plan.fit) || size == before {
+        if error.is_some() || !self.has_landed(&plan) || !size.is_within(plan.fit) || size == before
+        {
             // The log may only have moved on, so one fresh plan is worth trying.
             if climb.commits == 1 {
                 return self.advance(climb, log);
@@ -337,16 +458,23 @@ impl Machine {
             return self.finish(climb, (Reason::WriteFailed, message), None);
         }
         let tier = |name| Tier::new(name, true, goal.tokens(before), goal.tokens(size));
-        climb.tiers.extend((plan.images_dropped > 0).then(|| tier(TierName::ImageOffload)));
+        climb
+            .tiers
+            .extend((plan.images_dropped > 0).then(|| tier(TierName::ImageOffload)));
         climb.tiers.extend(plan.folded.as_ref().map(|folded| Tier {
             digest_chars: Some(folded.digest_chars),
             shadowed_tokens: Some(folded.shadowed_tokens),
             ..tier(TierName::MechanicalFold)
         }));
-        let shadowed_tokens = plan.cuts.iter().map(|cut| cut.tokens).reduce(u64::saturating_add);
-        climb
-            .tiers
-            .extend(shadowed_tokens.map(|_| Tier { shadowed_tokens, ..tier(TierName::OversizedMessage) }));
+        let shadowed_tokens = plan
+            .cuts
+            .iter()
+            .map(|cut| cut.tokens)
+            .reduce(u64::saturating_add);
+        climb.tiers.extend(shadowed_tokens.map(|_| Tier {
+            shadowed_tokens,
+            ..tier(TierName::OversizedMessage)
+        }));
         self.finish(climb, (Reason::Rescued, String::new()), Some(plan))
     }
 
@@ -355,16 +483,31 @@ impl Machine {
         let has_written = climb.commits > 0;
         let last = self.conclude(climb, verdict, plan);
         let mut writer = self.session.writer();
-        let left_open = self.session.bracket.as_ref().filter(|open| has_written && open.is_own());
+        let left_open = self
+            .session
+            .bracket
+            .as_ref()
+            .filter(|open| has_written && open.is_own());
         match left_open.and_then(|open| writer.abandon(open)) {
-            Some(()) => Command::Commit { ticket: self.wait(Job::Then(last)), transaction: writer.finish() },
+            Some(()) => Command::Commit {
+                ticket: self.wait(Job::Then(last)),
+                transaction: writer.finish(),
+            },
             None => last,
         }
     }
 
-    fn conclude(&mut self, climb: Climb, (reason, message): Verdict, plan: Option<Plan>) -> Command {
+    fn conclude(
+        &mut self,
+        climb: Climb,
+        (reason, message): Verdict,
+        plan: Option<Plan>,
+    ) -> Command {
         let goal = self.goal(&climb.route);
-        let saved = plan.as_ref().map(|plan| plan.incoming_saved).unwrap_or_default();
+        let saved = plan
+            .as_ref()
+            .map(|plan| plan.incoming_saved)
+            .unwrap_or_default();
         let is_change = matches!(reason, Reason::Rescued | Reason::ReserveLowered);
         let ok = is_change || reason == Reason::Fits;
         let action = match climb.errand {
@@ -374,8 +517,9 @@ impl Machine {
             Errand::Rescue { .. } | Errand::Fold(_) if is_change => Action::Retry,
             _ => Action::Pass,
         };
-        let (folded, written, cuts, messages) =
-            plan.map(|plan| (plan.folded, plan.written, plan.cuts, plan.incoming)).unwrap_or_default();
+        let (folded, written, cuts, messages) = plan
+            .map(|plan| (plan.folded, plan.written, plan.cuts, plan.incoming))
+            .unwrap_or_default();
         let mut outcome = Box::new(Outcome {
             ok,
             attempted: is_change || !climb.tiers.is_empty(),
@@ -384,7 +528,10 @@ impl Machine {
             skipped: (!is_change).then(|| message.clone()),
             message,
             before: climb.before,
-            after: self.count(Incoming::request(&self.session, &climb.incoming) - saved, &goal),
+            after: self.count(
+                Incoming::request(&self.session, &climb.incoming) - saved,
+                &goal,
+            ),
             window: goal.limit,
             tiers: climb.tiers,
             digest_chars: folded.as_ref().map_or(0, |folded| folded.digest_chars),
@@ -402,8 +549,13 @@ impl Machine {
                 self.budget.asked = self.session.size();
                 Command::Retry { outcome }
             }
-            Errand::Failed => Command::Pass { outcome: Some(outcome) },
-            Errand::Preflight => Command::Enter { messages, outcome: Some(outcome) },
+            Errand::Failed => Command::Pass {
+                outcome: Some(outcome),
+            },
+            Errand::Preflight => Command::Enter {
+                messages,
+                outcome: Some(outcome),
+            },
             Errand::Rescue { .. } | Errand::Fold(_) => Command::Done { outcome },
         }
     }

@@ -82,52 +82,88 @@ impl Machine {
         if self.marks.is_read_only {
             return Err(MarksError::Newer(version));
         }
-        self.marks.marks = serde_json::from_str::<Store<_>>(store).map_err(corrupt)?.marks;
+        self.marks.marks = serde_json::from_str::<Store<_>>(store)
+            .map_err(corrupt)?
+            .marks;
         Ok(())
     }
 
     pub(super) fn mark(&mut self, objective: Option<String>, log: &dyn Log) -> Command {
         // Calls that share a message with the checkpoint are the start of the exploration.
-        let reply = self.session.last_reply.and_then(|seq| self.session.surface.node(seq));
-        let shared = reply.filter(|reply| reply.calls.len() > 1 && self.session.units().has_running_calls());
-        let mut earlier =
-            self.session.surface.all().rev().filter(|node| shared.is_none_or(|reply| node.seq < reply.seq));
+        let reply = self
+            .session
+            .last_reply
+            .and_then(|seq| self.session.surface.node(seq));
+        let shared =
+            reply.filter(|reply| reply.calls.len() > 1 && self.session.units().has_running_calls());
+        let mut earlier = self
+            .session
+            .surface
+            .all()
+            .rev()
+            .filter(|node| shared.is_none_or(|reply| node.seq < reply.seq));
         let history = self.history(log);
         let mark = Mark {
-            id: self.marks.marks.last().map_or(1, |latest| latest.id.saturating_add(1)),
+            id: self
+                .marks
+                .marks
+                .last()
+                .map_or(1, |latest| latest.id.saturating_add(1)),
             log_length: self.session.next_seq.0,
             objective: objective
                 .map(|text| text.trim().chars().take(LONGEST_OBJECTIVE).collect())
                 .filter(|text: &String| !text.is_empty()),
             marked_at: self.session.time,
             folded_at: None,
-            after_message: earlier
-                .find_map(|node| node.shadowed.is_empty().then(|| history.message(node)?.id)?),
+            after_message: earlier.find_map(|node| {
+                node.shadowed
+                    .is_empty()
+                    .then(|| history.message(node)?.id)?
+            }),
         };
         drop(earlier);
-        let running = self.session.last_reply.filter(|_| self.session.units().has_running_calls());
+        let running = self
+            .session
+            .last_reply
+            .filter(|_| self.session.units().has_running_calls());
         if running != self.marks.set_by.map(|(reply, _)| reply) {
             self.marks.set_by = running.map(|reply| (reply, mark.id));
         }
         self.marks.marks.push(mark);
-        self.marks.marks.drain(..self.marks.marks.len().saturating_sub(KEPT));
+        self.marks
+            .marks
+            .drain(..self.marks.marks.len().saturating_sub(KEPT));
         self.save_marks(self.marks_answer())
     }
 
     pub(super) fn complete_fold(&mut self, id: u64) -> Command {
-        if self.use_mark(id) { self.save_marks(self.marks_answer()) } else { self.marks_answer() }
+        if self.use_mark(id) {
+            self.save_marks(self.marks_answer())
+        } else {
+            self.marks_answer()
+        }
     }
 
     pub(super) fn use_mark(&mut self, id: u64) -> bool {
-        let unused = self.marks.marks.iter_mut().find(|mark| mark.id == id && mark.folded_at.is_none());
-        unused.map(|mark| mark.folded_at = Some(self.session.time.max(mark.marked_at))).is_some()
+        let unused = self
+            .marks
+            .marks
+            .iter_mut()
+            .find(|mark| mark.id == id && mark.folded_at.is_none());
+        unused
+            .map(|mark| mark.folded_at = Some(self.session.time.max(mark.marked_at)))
+            .is_some()
     }
 
     pub(super) fn save_marks(&mut self, then: Command) -> Command {
-        match serde_json::to_string(&Store { version: VERSION, marks: &self.marks.marks }) {
-            Ok(store) if !self.marks.is_read_only => {
-                Command::SaveMarks { ticket: self.wait(Job::Then(then)), store }
-            }
+        match serde_json::to_string(&Store {
+            version: VERSION,
+            marks: &self.marks.marks,
+        }) {
+            Ok(store) if !self.marks.is_read_only => Command::SaveMarks {
+                ticket: self.wait(Job::Then(then)),
+                store,
+            },
             _ => then,
         }
     }
@@ -151,12 +187,17 @@ impl Machine {
 
     /// The log has the last word: a crash may have come between a rewind and the saving of its mark.
     fn unused<'a>(&self, mark: &'a Mark) -> Option<(&'a Mark, Option<Seq>)> {
-        let is_unused = mark.folded_at.is_none() && self.session.surface.with_id(&mark.report_id()).is_none();
+        let is_unused =
+            mark.folded_at.is_none() && self.session.surface.with_id(&mark.report_id()).is_none();
         is_unused.then(|| self.placed(mark))?
     }
 
     pub(super) fn has_mark(&self) -> bool {
-        self.marks.marks.last().and_then(|mark| self.placed(mark)).is_some()
+        self.marks
+            .marks
+            .last()
+            .and_then(|mark| self.placed(mark))
+            .is_some()
     }
 
     fn active_mark(&self) -> Option<(&Mark, Option<Seq>)> {
@@ -173,11 +214,16 @@ impl Machine {
             .set_by
             .filter(is_running)
             .and_then(|(_, first)| self.marks.marks.iter().rfind(|mark| mark.id < first));
-        earlier.and_then(|mark| self.unused(mark)).or_else(|| self.active_mark())
+        earlier
+            .and_then(|mark| self.unused(mark))
+            .or_else(|| self.active_mark())
     }
 
     pub(super) fn guard_turn(&mut self) -> Command {
-        let turn = self.session.turn.filter(|turn| self.marks.warned_in_turn != Some(*turn));
+        let turn = self
+            .session
+            .turn
+            .filter(|turn| self.marks.warned_in_turn != Some(*turn));
         let open = turn.and_then(|_| self.active_mark());
         let Some((mark, _)) = open.filter(|(mark, _)| Some(mark.id) != self.marks.given_up) else {
             return Command::Pass { outcome: None };

@@ -78,12 +78,15 @@ impl Machine {
     pub fn append_parsed(&mut self, ParsedRow(event): &ParsedRow) -> Result<(), Error> {
         let before = self.session.size();
         self.session.apply(event)?;
-        self.budget.observe(event, before, &self.session, self.config.classifier());
+        self.budget
+            .observe(event, before, &self.session, self.config.classifier());
         match &event.body {
             Body::TurnStart(_) => self.memory.attempts = 0,
-            Body::Node { message, op: Op::Append, .. } if message.kind == Kind::Assistant => {
-                self.memory.attempts = 0
-            }
+            Body::Node {
+                message,
+                op: Op::Append,
+                ..
+            } if message.kind == Kind::Assistant => self.memory.attempts = 0,
             _ => {}
         }
         Ok(())
@@ -106,10 +109,12 @@ impl Machine {
             Input::Step { incoming } => self.preflight(&incoming, log),
             Input::Rescue { force } => self.requested(ladder::Errand::Rescue { force }, log),
             Input::Fold { span } => self.requested(ladder::Errand::Fold(span), log),
-            Input::Status { preview } => {
-                Command::Status { status: Box::new(self.status(preview.then_some(log))) }
-            }
-            Input::Recall(request) => Command::Recalled { recalled: recall(self.history(log), &request) },
+            Input::Status { preview } => Command::Status {
+                status: Box::new(self.status(preview.then_some(log))),
+            },
+            Input::Recall(request) => Command::Recalled {
+                recalled: recall(self.history(log), &request),
+            },
             Input::Mark { objective } => self.mark(objective, log),
             Input::LatestMark => self.marks_answer(),
             Input::CompleteFold { id } => self.complete_fold(id),
@@ -132,7 +137,8 @@ impl Machine {
 
     /// The loop has moved on, so no rescue still waits. A service's call may, and must get an answer.
     fn overtake_jobs(&mut self) {
-        self.waiting.retain(|_, job| !matches!(job, Job::Ladder(..)));
+        self.waiting
+            .retain(|_, job| !matches!(job, Job::Ladder(..)));
         for job in self.waiting.values_mut() {
             if matches!(job, Job::Rewind(rewind::Rewinding::Reporting { .. })) {
                 *job = Job::Then(RewindError::Changed.into());
@@ -142,15 +148,30 @@ impl Machine {
 
     /// Whether a rescue or a rewind is waiting for the shell.
     fn is_busy(&self) -> bool {
-        self.waiting.values().any(|job| !matches!(job, Job::Then(_)))
+        self.waiting
+            .values()
+            .any(|job| !matches!(job, Job::Then(_)))
     }
 
     fn history<'a>(&'a self, log: &'a dyn Log) -> History<'a> {
-        History { session: &self.session, log }
+        History {
+            session: &self.session,
+            log,
+        }
     }
 
-    fn planner<'a>(&'a self, log: &'a dyn Log, incoming: &'a [Incoming], goal: &Goal) -> Planner<'a> {
-        Planner::new(self.history(log), incoming, &self.config.options, goal.clone())
+    fn planner<'a>(
+        &'a self,
+        log: &'a dyn Log,
+        incoming: &'a [Incoming],
+        goal: &Goal,
+    ) -> Planner<'a> {
+        Planner::new(
+            self.history(log),
+            incoming,
+            &self.config.options,
+            goal.clone(),
+        )
     }
 
     /// The route of the next request.
@@ -161,7 +182,9 @@ impl Machine {
     fn goal(&self, route: &Route) -> Goal {
         let options = &self.config.options;
         let sane = |window: Option<u64>| {
-            window.filter(|window| *window > 0).map(|window| window.min(u32::MAX.into()))
+            window
+                .filter(|window| *window > 0)
+                .map(|window| window.min(u32::MAX.into()))
         };
         let policy = Policy {
             fit_ratio: options.fit_ratio,

@@ -169,7 +169,17 @@ pub struct Tier {
 impl Tier {
     pub(super) fn new(tier: TierName, ok: bool, before: u64, after: u64) -> Self {
         let (skipped, error, digest_chars, shadowed_tokens) = (None, None, None, None);
-        Self { tier, ok, before, after, skipped, error, lane_refusal: false, digest_chars, shadowed_tokens }
+        Self {
+            tier,
+            ok,
+            before,
+            after,
+            skipped,
+            error,
+            lane_refusal: false,
+            digest_chars,
+            shadowed_tokens,
+        }
     }
 }
 
@@ -238,17 +248,31 @@ impl Outcome {
     pub(super) fn deeds(&self) -> String {
         let deed = |tier: &Tier| match tier.tier {
             _ if tier.skipped.is_some() || tier.error.is_some() => None,
-            TierName::LowerReserve => {
-                Some(format!("lowered the output reserve to {} tokens", self.max_tokens?))
-            }
+            TierName::LowerReserve => Some(format!(
+                "lowered the output reserve to {} tokens",
+                self.max_tokens?
+            )),
             TierName::Prune => (tier.after < tier.before).then(|| "pruned tool results".into()),
-            TierName::HostCompaction => (tier.after < tier.before).then(|| "had the host summarise".into()),
+            TierName::HostCompaction => {
+                (tier.after < tier.before).then(|| "had the host summarise".into())
+            }
             TierName::ImageOffload => Some("dropped the oldest images".into()),
             TierName::MechanicalFold => {
-                let Folded { shadowed_nodes, start, end, .. } = self.folded.as_ref()?;
+                let Folded {
+                    shadowed_nodes,
+                    start,
+                    end,
+                    ..
+                } = self.folded.as_ref()?;
                 // An earlier digest has a high seq and a low position.
-                let span = if start <= end { format!(" (seq {start} to {end})") } else { String::new() };
-                Some(format!("folded {shadowed_nodes} messages{span} into a digest"))
+                let span = if start <= end {
+                    format!(" (seq {start} to {end})")
+                } else {
+                    String::new()
+                };
+                Some(format!(
+                    "folded {shadowed_nodes} messages{span} into a digest"
+                ))
             }
             TierName::OversizedMessage => match self.cuts.as_slice() {
                 [cut] => Some(format!("cut seq {} to an excerpt", cut.start_seq)),
@@ -257,6 +281,10 @@ impl Outcome {
         };
         let deeds: Vec<String> = self.tiers.iter().filter_map(deed).collect();
         let (before, after) = (self.before.tokens, self.after.tokens);
-        format!("From {before} to {after} tokens, for {}: {}.", describe(&self.window), deeds.join(", then "))
+        format!(
+            "From {before} to {after} tokens, for {}: {}.",
+            describe(&self.window),
+            deeds.join(", then ")
+        )
     }
 }

@@ -22,10 +22,14 @@ impl Machine {
             return self.blind_reserve().map(Remedy::Lower);
         }
         let (least, ample) = ((window / 8).max(1024), (window / 4).max(1024));
-        let spare =
-            window.saturating_sub((goal.tokens(size) as f64 / self.config.options.fit_ratio) as u64 + 2);
+        let spare = window
+            .saturating_sub((goal.tokens(size) as f64 / self.config.options.fit_ratio) as u64 + 2);
         let is_the_cause = spare >= least;
-        let lowered = if is_the_cause { spare.min(ample) } else { ample };
+        let lowered = if is_the_cause {
+            spare.min(ample)
+        } else {
+            ample
+        };
         if goal.tokens(self.session.fixed) + lowered >= window {
             return None;
         }

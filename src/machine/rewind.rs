@@ -49,7 +49,9 @@ pub enum RewindError {
     )]
     FoldInProgress,
     /// The exploration changed while its report was written, or the host did not take the events.
-    #[error("CHANGED: the history since the checkpoint changed, so nothing was folded; rewind again")]
+    #[error(
+        "CHANGED: the history since the checkpoint changed, so nothing was folded; rewind again"
+    )]
     Changed,
     /// No report is smaller than the exploration.
     #[error(
@@ -63,13 +65,23 @@ pub enum RewindError {
 
 impl From<RewindError> for Command {
     fn from(code: RewindError) -> Self {
-        Self::RewindFailed { code, message: code.to_string() }
+        Self::RewindFailed {
+            code,
+            message: code.to_string(),
+        }
     }
 }
 
 pub(super) enum Rewinding {
-    Reporting { mark: u64, seqs: Vec<Seq>, retries: u64 },
-    Committing { mark: u64, report_id: String },
+    Reporting {
+        mark: u64,
+        seqs: Vec<Seq>,
+        retries: u64,
+    },
+    Committing {
+        mark: u64,
+        report_id: String,
+    },
 }
 
 impl Machine {
@@ -77,18 +89,33 @@ impl Machine {
         if self.is_busy() {
             return RewindError::FoldInProgress.into();
         }
-        self.ask_for_report(0, log).unwrap_or_else(|error| self.give_up(error))
+        self.ask_for_report(0, log)
+            .unwrap_or_else(|error| self.give_up(error))
     }
 
-    pub(super) fn resume_rewind(&mut self, rewinding: Rewinding, reply: Reply, log: &dyn Log) -> Command {
+    pub(super) fn resume_rewind(
+        &mut self,
+        rewinding: Rewinding,
+        reply: Reply,
+        log: &dyn Log,
+    ) -> Command {
         let next = match (rewinding, reply) {
             (Rewinding::Committing { mark, report_id }, _) => self.rewound(mark, &report_id, log),
             (Rewinding::Reporting { .. }, Reply::Cancelled) => Err(RewindError::Cancelled),
-            (Rewinding::Reporting { mark, seqs, retries }, reply) => match reply {
+            (
+                Rewinding::Reporting {
+                    mark,
+                    seqs,
+                    retries,
+                },
+                reply,
+            ) => match reply {
                 Reply::Report(text) if !text.trim().is_empty() => {
                     self.commit_report(mark, &seqs, Some(text.trim()), log)
                 }
-                Reply::Report(_) if retries < self.config.options.rewind.max_summarization_retries => {
+                Reply::Report(_)
+                    if retries < self.config.options.rewind.max_summarization_retries =>
+                {
                     self.ask_for_report(retries + 1, log)
                 }
                 _ => self.commit_report(mark, &seqs, None, log),
@@ -105,28 +132,60 @@ impl Machine {
     }
 
     fn ask_for_report(&mut self, retries: u64, log: &dyn Log) -> Result<Command, RewindError> {
-        self.has_mark().then_some(()).ok_or(RewindError::NoCheckpoint)?;
+        self.has_mark()
+            .then_some(())
+            .ok_or(RewindError::NoCheckpoint)?;
         let (mark, after) = self.mark_to_rewind().ok_or(RewindError::EmptyRegion)?;
         let options = &self.config.options;
-        let chosen =
-            options.rewind.summarization_provider.clone().zip(options.rewind.summarization_model.clone());
-        let route =
-            chosen.map_or_else(|| self.route().clone(), |(provider, model)| Route { provider, model });
+        let chosen = options
+            .rewind
+            .summarization_provider
+            .clone()
+            .zip(options.rewind.summarization_model.clone());
+        let route = chosen.map_or_else(
+            || self.route().clone(),
+            |(provider, model)| Route { provider, model },
+        );
         let goal = self.goal(&route);
-        let exploration = self.planner(log, &[], &goal).exploration(after).ok_or(RewindError::EmptyRegion)?;
-        let language = options.rewind.report_language.unwrap_or(options.report_language);
-        let (instruction, max_tokens) =
-            (instruction(language, mark.objective.as_deref()), options.rewind.max_tokens);
-        let system =
-            self.session.surface.iter().filter(|node| node.kind == Kind::System).map(|node| node.size).sum();
-        let request =
-            self.session.fixed + system + exploration.size() + self.session.meter.text(&instruction);
+        let exploration = self
+            .planner(log, &[], &goal)
+            .exploration(after)
+            .ok_or(RewindError::EmptyRegion)?;
+        let language = options
+            .rewind
+            .report_language
+            .unwrap_or(options.report_language);
+        let (instruction, max_tokens) = (
+            instruction(language, mark.objective.as_deref()),
+            options.rewind.max_tokens,
+        );
+        let system = self
+            .session
+            .surface
+            .iter()
+            .filter(|node| node.kind == Kind::System)
+            .map(|node| node.size)
+            .sum();
+        let request = self.session.fixed
+            + system
+            + exploration.size()
+            + self.session.meter.text(&instruction);
         let (mark, seqs) = (mark.id, exploration.seqs());
         if !self.host.model || route.model.is_empty() || !request.is_within(goal.fit) {
             return self.commit_report(mark, &seqs, None, log);
         }
-        let ticket = self.wait(Job::Rewind(Rewinding::Reporting { mark, seqs: seqs.clone(), retries }));
-        Ok(Command::WriteReport { ticket, route, seqs, instruction, max_tokens })
+        let ticket = self.wait(Job::Rewind(Rewinding::Reporting {
+            mark,
+            seqs: seqs.clone(),
+            retries,
+        }));
+        Ok(Command::WriteReport {
+            ticket,
+            route,
+            seqs,
+            instruction,
+            max_tokens,
+        })
     }
 
     /// The session kept running while the report was written, so the exploration is selected again.
@@ -137,25 +196,40 @@ impl Machine {
         report: Option<&str>,
         log: &dyn Log,
     ) -> Result<Command, RewindError> {
-        let (mark, after) =
-            self.mark_to_rewind().filter(|(mark, _)| mark.id == id).ok_or(RewindError::Changed)?;
+        let (mark, after) = self
+            .mark_to_rewind()
+            .filter(|(mark, _)| mark.id == id)
+            .ok_or(RewindError::Changed)?;
         let planner = self.planner(log, &[], &self.goal(self.route()));
-        let exploration =
-            planner.exploration(after).filter(|now| now.seqs() == seqs).ok_or(RewindError::Changed)?;
+        let exploration = planner
+            .exploration(after)
+            .filter(|now| now.seqs() == seqs)
+            .ok_or(RewindError::Changed)?;
         let report_id = mark.report_id();
-        let plan = planner.rewind(&exploration, &report_id, mark.objective.as_deref(), report).map_err(
-            |refusal| match refusal {
+        let plan = planner
+            .rewind(&exploration, &report_id, mark.objective.as_deref(), report)
+            .map_err(|refusal| match refusal {
                 Refusal::OpenBracket => RewindError::FoldInProgress,
                 Refusal::Unreadable => RewindError::Changed,
                 _ => RewindError::Shrink,
-            },
-        )?;
-        let ticket = self.wait(Job::Rewind(Rewinding::Committing { mark: id, report_id }));
-        Ok(Command::Commit { ticket, transaction: plan.transaction })
+            })?;
+        let ticket = self.wait(Job::Rewind(Rewinding::Committing {
+            mark: id,
+            report_id,
+        }));
+        Ok(Command::Commit {
+            ticket,
+            transaction: plan.transaction,
+        })
     }
 
     /// Only the appended events say what was folded.
-    fn rewound(&mut self, mark_id: u64, report_id: &str, log: &dyn Log) -> Result<Command, RewindError> {
+    fn rewound(
+        &mut self,
+        mark_id: u64,
+        report_id: &str,
+        log: &dyn Log,
+    ) -> Result<Command, RewindError> {
         let (surface, history) = (&self.session.surface, self.history(log));
         let report = surface.with_id(report_id).ok_or(RewindError::Changed)?;
         let pointers = surface
@@ -163,12 +237,21 @@ impl Machine {
             .rev()
             .take_while(|node| node.seq > report.seq)
             .filter(|node| node.kind == Kind::Digest);
-        let shadowed =
-            pointers.chain([report]).flat_map(|node| &node.shadowed).filter_map(|seq| surface.node(*seq));
+        let shadowed = pointers
+            .chain([report])
+            .flat_map(|node| &node.shadowed)
+            .filter_map(|seq| surface.node(*seq));
         let mut folded: Vec<&Node> = shadowed.collect();
         folded.sort_by_cached_key(|node| node.origin.0);
-        let chars = |node: &Node| history.message(node).map_or(0, |message| message.text().chars().count());
-        let (first, last) = folded.first().zip(folded.last()).ok_or(RewindError::Changed)?;
+        let chars = |node: &Node| {
+            history
+                .message(node)
+                .map_or(0, |message| message.text().chars().count())
+        };
+        let (first, last) = folded
+            .first()
+            .zip(folded.last())
+            .ok_or(RewindError::Changed)?;
         let rewound = Rewound {
             mark_id,
             folded_nodes: folded.len(),
@@ -195,5 +278,8 @@ fn instruction(language: Language, objective: Option<&str>) -> String {
             "本次探索的目标：",
         ),
     };
-    objective.map_or_else(|| task.to_owned(), |objective| format!("{task}\n\n{lead}{objective}"))
+    objective.map_or_else(
+        || task.to_owned(),
+        |objective| format!("{task}\n\n{lead}{objective}"),
+    )
 }

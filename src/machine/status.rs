@@ -154,14 +154,21 @@ impl Machine {
         let (session, goal) = (&self.session, self.goal(self.route()));
         let (size, damage) = (session.size(), self.damage());
         let fits = size.is_within(goal.quiet);
-        let is_refused = self.budget.failure.as_ref().is_some_and(|failure| failure.overflow) && !fits;
+        let is_refused = self
+            .budget
+            .failure
+            .as_ref()
+            .is_some_and(|failure| failure.overflow)
+            && !fits;
         let state = match () {
             () if damage.is_some() => State::Damaged,
             () if is_refused || !size.is_within(goal.ceiling) => State::Stuck,
             () if !fits => State::NearLimit,
             () => State::Fine,
         };
-        let preview = preview_from.filter(|_| !fits).map(|log| self.preview(log, &goal));
+        let preview = preview_from
+            .filter(|_| !fits)
+            .map(|log| self.preview(log, &goal));
         let plan = preview.as_ref().and_then(|preview| preview.as_ref().ok());
         let mounted = |has: bool| if has { "mounted" } else { "absent" };
         let taken = goal.tokens(size).saturating_add(goal.limit.reserve_tokens);
@@ -175,21 +182,31 @@ impl Machine {
             surface_nodes: session.surface.len(),
             logged_events: session.next_seq.0,
             measured_tokens: goal.tokens(session.surface.size()),
-            measurement_source: if session.meter.0.is_some() { "counter" } else { "estimate" },
+            measurement_source: if session.meter.0.is_some() {
+                "counter"
+            } else {
+                "estimate"
+            },
             derived_tokens: goal.tokens(size),
             derived_messages: session.surface.iter().filter(|node| node.price > 0).count(),
-            occupancy: (taken as f64 / goal.limit.window_tokens.max(1) as f64 * 1000.0).round() / 1000.0,
+            occupancy: (taken as f64 / goal.limit.window_tokens.max(1) as f64 * 1000.0).round()
+                / 1000.0,
             fits,
             fills: self.fills(),
             preview: plan.and_then(|plan| plan.folded.clone()),
-            preview_oversized: plan.and_then(|plan| plan.cuts.iter().max_by_key(|cut| cut.tokens).cloned()),
+            preview_oversized: plan
+                .and_then(|plan| plan.cuts.iter().max_by_key(|cut| cut.tokens).cloned()),
             preview_tokens: plan.map(|plan| goal.tokens(plan.after)),
             obstacle: preview.and_then(Result::err).map(|(_, message)| message),
             window: goal.limit,
             host_compaction: mounted(self.host.compactor),
             tool_result_pruner: mounted(self.host.pruner),
             lane_refused: self.memory.lane_refused,
-            open_transactions: session.bracket.iter().map(|open| open.compaction_id.clone()).collect(),
+            open_transactions: session
+                .bracket
+                .iter()
+                .map(|open| open.compaction_id.clone())
+                .collect(),
             config: self.config.clone(),
             detected: self.budget.failure.clone(),
             last_attempt: self.memory.history.back().cloned(),
@@ -199,7 +216,12 @@ impl Machine {
     }
 
     pub(super) fn remember(&mut self, outcome: &Outcome) {
-        let Outcome { action, reason, tiers, .. } = outcome;
+        let Outcome {
+            action,
+            reason,
+            tiers,
+            ..
+        } = outcome;
         if self.memory.history.len() == 10 {
             self.memory.history.pop_front();
         }
@@ -218,24 +240,38 @@ impl Machine {
             .as_ref()
             .filter(|failure| failure.reading.kind == crate::text::Cause::Pairing);
         let unpaired = unpaired.filter(|_| self.session.units().has_orphan());
-        let fault = self.session.fault.as_ref().map(|fault| fault.message.clone());
-        fault.or(unpaired.map(|_| "the server refuses a tool call or result that has no partner".into()))
+        let fault = self
+            .session
+            .fault
+            .as_ref()
+            .map(|fault| fault.message.clone());
+        fault
+            .or(unpaired
+                .map(|_| "the server refuses a tool call or result that has no partner".into()))
     }
 
     fn preview(&self, log: &dyn Log, goal: &Goal) -> Result<Plan, Verdict> {
         match self.reserve_remedy(self.session.size(), goal) {
             Some(Remedy::Refuse(verdict)) => Err(verdict),
-            Some(Remedy::Lower(to)) => {
-                Err((Reason::Reserve, format!("The output reserve would first be lowered to {to} tokens.")))
-            }
-            None => self.planner(log, &[], goal).rescue().map_err(|refusal| explain(&refusal, goal)),
+            Some(Remedy::Lower(to)) => Err((
+                Reason::Reserve,
+                format!("The output reserve would first be lowered to {to} tokens."),
+            )),
+            None => self
+                .planner(log, &[], goal)
+                .rescue()
+                .map_err(|refusal| explain(&refusal, goal)),
         }
     }
 
     fn fills(&self) -> Vec<Fill> {
         let mut fills = BTreeMap::new();
         for node in self.nodes() {
-            let fill = fills.entry(node.kind).or_insert(Fill { kind: node.kind, nodes: 0, tokens: 0 });
+            let fill = fills.entry(node.kind).or_insert(Fill {
+                kind: node.kind,
+                nodes: 0,
+                tokens: 0,
+            });
             (fill.nodes, fill.tokens) = (fill.nodes + 1, fill.tokens + node.tokens);
         }
         let mut fills: Vec<Fill> = fills.into_values().collect();

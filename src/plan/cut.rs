@@ -23,8 +23,23 @@ struct Part {
 impl Part {
     fn new(seq: Seq, message: &Message) -> Self {
         // An image stands as an empty line, so that line numbers stay those of recall.
-        let text = |block| if matches!(block, &Block::Image(_)) { "".into() } else { Block::text(block) };
-        Self { seq, kind: message.kind, text: message.blocks.iter().map(text).collect::<Vec<_>>().join("\n") }
+        let text = |block| {
+            if matches!(block, &Block::Image(_)) {
+                "".into()
+            } else {
+                Block::text(block)
+            }
+        };
+        Self {
+            seq,
+            kind: message.kind,
+            text: message
+                .blocks
+                .iter()
+                .map(text)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        }
     }
 
     fn speaker(&self) -> &'static str {
@@ -41,14 +56,21 @@ impl<'a> Planner<'a> {
     /// Cuts `units` and the incoming messages to `room`. Small ones stay whole, and large ones share the rest.
     pub(super) fn cut(&self, units: Range<usize>, room: u64) -> Vec<Edit<'a>> {
         let spans: Vec<Span> = units.filter_map(|unit| self.units.span(unit)).collect();
-        let sizes = spans.iter().map(Span::size).chain(self.incoming.iter().map(|incoming| incoming.size));
+        let sizes = spans
+            .iter()
+            .map(Span::size)
+            .chain(self.incoming.iter().map(|incoming| incoming.size));
         let share = fair_share(sizes.map(|size| self.cost(size)).collect(), room);
         if !self.options.trim_oversized_messages || share < LEAST_SHARE {
             return Vec::new();
         }
         let is_over = |size: Size| self.cost(size) > share;
-        let incoming =
-            self.incoming.iter().enumerate().filter(|(_, it)| is_over(it.size)).filter_map(|(index, it)| {
+        let incoming = self
+            .incoming
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| is_over(it.size))
+            .filter_map(|(index, it)| {
                 // Only a message that the inbox holds whole can be cut on its way in.
                 let part = Part::new(self.session().inbox_of(&it.message)?, &it.message);
                 Some(Edit::Incoming(
@@ -57,7 +79,11 @@ impl<'a> Planner<'a> {
                 ))
             });
         let spans = spans.into_iter().filter(|span| is_over(span.size()));
-        spans.filter_map(|span| self.cut_unit(span, share, &|_| 0)).flatten().chain(incoming).collect()
+        spans
+            .filter_map(|span| self.cut_unit(span, share, &|_| 0))
+            .flatten()
+            .chain(incoming)
+            .collect()
     }
 
     /// Cuts one unit to `share`, and drops as many of each node's oldest images as `drops` says.
@@ -71,9 +97,18 @@ impl<'a> Planner<'a> {
         let (results, rest): (Vec<&Node>, Vec<&Node>) =
             span.nodes().iter().copied().partition(is_shortenable);
         let room = share.saturating_sub(rest.iter().map(|node| self.cost(node.size)).sum());
-        let each = fair_share(results.iter().map(|node| self.cost(node.size)).collect(), room);
-        if self.session().turn.is_some() && !results.is_empty() && room >= share / 2 && each >= LEAST_SHARE {
-            let changed = results.into_iter().filter(|node| self.cost(node.size) > each || drops(node) > 0);
+        let each = fair_share(
+            results.iter().map(|node| self.cost(node.size)).collect(),
+            room,
+        );
+        if self.session().turn.is_some()
+            && !results.is_empty()
+            && room >= share / 2
+            && each >= LEAST_SHARE
+        {
+            let changed = results
+                .into_iter()
+                .filter(|node| self.cost(node.size) > each || drops(node) > 0);
             return changed
                 .map(|node| Some(Edit::Shorten(node, self.excerpt_of(&[node], each, drops)?)))
                 .collect();
@@ -82,17 +117,29 @@ impl<'a> Planner<'a> {
         Some(vec![Edit::Replace(span, content, Replaced::Excerpt)])
     }
 
-    fn excerpt_of(&self, nodes: &[&'a Node], share: u64, drops: &dyn Fn(&Node) -> usize) -> Option<Content> {
+    fn excerpt_of(
+        &self,
+        nodes: &[&'a Node],
+        share: u64,
+        drops: &dyn Fn(&Node) -> usize,
+    ) -> Option<Content> {
         let (mut parts, mut images, mut dropped) = (Vec::new(), Vec::new(), 0);
         for &node in nodes {
             let is_account = matches!(node.kind, Kind::Digest | Kind::Summary | Kind::Report);
-            for original in if is_account { vec![node] } else { self.history.originals(&[node]) } {
+            for original in if is_account {
+                vec![node]
+            } else {
+                self.history.originals(&[node])
+            } {
                 let (seq, message) = self.history.whole_message(original)?;
                 parts.push(Part::new(seq, &message));
             }
             if !node.images.is_empty() {
                 let message = self.history.message(node)?;
-                let sent = message.images().zip(&node.images).filter(|(_, saving)| saving.bytes > 0);
+                let sent = message
+                    .images()
+                    .zip(&node.images)
+                    .filter(|(_, saving)| saving.bytes > 0);
                 images.extend(sent.skip(drops(node)).map(|(image, _)| image.clone()));
                 dropped += drops(node);
             }
@@ -101,26 +148,44 @@ impl<'a> Planner<'a> {
     }
 
     /// The framed excerpt of `parts`, with the newest images that the text leaves room for.
-    fn content(&self, parts: &[Part], mut images: Vec<Image>, mut dropped: usize, share: u64) -> Content {
+    fn content(
+        &self,
+        parts: &[Part],
+        mut images: Vec<Image>,
+        mut dropped: usize,
+        share: u64,
+    ) -> Content {
         let sizes: Vec<u64> = parts.iter().map(|part| estimate(&part.text)).collect();
-        let image_room = share.saturating_sub(sizes.iter().sum::<u64>() + LEAST_SHARE).max(share / 2);
+        let image_room = share
+            .saturating_sub(sizes.iter().sum::<u64>() + LEAST_SHARE)
+            .max(share / 2);
         let costs = images.iter().rev().scan(0, |sum, image| {
             *sum += self.cost(Meter::image(image));
             Some(*sum)
         });
-        let (kept, image_cost) =
-            costs.take_while(|sum| *sum <= image_room).fold((0, 0), |(kept, _), sum| (kept + 1, sum));
+        let (kept, image_cost) = costs
+            .take_while(|sum| *sum <= image_room)
+            .fold((0, 0), |(kept, _), sum| (kept + 1, sum));
         dropped += images.drain(..images.len() - kept).count();
-        let frame = estimate(self.frame(parts, dropped, 0)) + Meter::MESSAGE.tokens + 4 * parts.len() as u64;
+        let frame = estimate(self.frame(parts, dropped, 0))
+            + Meter::MESSAGE.tokens
+            + 4 * parts.len() as u64;
         let each = fair_share(sizes, share.saturating_sub(frame + image_cost));
-        Content { text: self.frame(parts, dropped, each), images }
+        Content {
+            text: self.frame(parts, dropped, each),
+            images,
+        }
     }
 
     fn frame(&self, parts: &[Part], images_dropped: usize, tokens_each: u64) -> String {
         let mut options = ExcerptOptions::new(tokens_each);
         options.edge_chars = self.options.excerpt_chars;
         let body = |part: &Part| {
-            if tokens_each == 0 { String::new() } else { quote(&excerpt(&part.text, &options)) }
+            if tokens_each == 0 {
+                String::new()
+            } else {
+                quote(&excerpt(&part.text, &options))
+            }
         };
         let mut text = String::from("<ctxfold-excerpt v=\"1\">\n");
         let _ = match parts {

@@ -23,17 +23,31 @@ impl<'a> Planner<'a> {
         for span in (0..self.units.len()).filter_map(|unit| self.units.span(unit)) {
             let mut dropped: BTreeMap<Seq, (&Node, Vec<usize>)> = BTreeMap::new();
             for &node in span.nodes().iter().filter(|node| node.can_lose_images()) {
-                for (index, saving) in node.images.iter().enumerate().filter(|(_, saving)| saving.bytes > 0) {
+                for (index, saving) in node
+                    .images
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, saving)| saving.bytes > 0)
+                {
                     if excess > 0 {
                         excess = excess.saturating_sub(saving.bytes);
-                        dropped.entry(node.seq).or_insert((node, Vec::new())).1.push(index);
+                        dropped
+                            .entry(node.seq)
+                            .or_insert((node, Vec::new()))
+                            .1
+                            .push(index);
                     }
                 }
             }
             if self.session().header.format.offloads_images() {
-                edits.extend(dropped.into_values().map(|(node, images)| Edit::Offload(node, images)));
+                edits.extend(
+                    dropped
+                        .into_values()
+                        .map(|(node, images)| Edit::Offload(node, images)),
+                );
             } else if !dropped.is_empty() {
-                let drops = |node: &Node| dropped.get(&node.seq).map_or(0, |(_, images)| images.len());
+                let drops =
+                    |node: &Node| dropped.get(&node.seq).map_or(0, |(_, images)| images.len());
                 edits.extend(self.cut_unit(span, u64::MAX, &drops)?);
             }
         }

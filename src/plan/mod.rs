@@ -26,7 +26,11 @@ pub(crate) struct Incoming {
 impl Incoming {
     pub fn new(raw: &RawValue, session: &Session) -> Result<Self, Error> {
         let message = Message::incoming(raw)?;
-        Ok(Self { raw: raw.to_owned(), size: session.meter.message(&message), message })
+        Ok(Self {
+            raw: raw.to_owned(),
+            size: session.meter.message(&message),
+            message,
+        })
     }
 
     /// The size of the request that `session` will make once `incoming` has arrived.
@@ -45,8 +49,19 @@ pub(crate) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(history: History<'a>, incoming: &'a [Incoming], options: &'a Options, goal: Goal) -> Self {
-        Self { history, units: history.session.units(), incoming, options, goal }
+    pub fn new(
+        history: History<'a>,
+        incoming: &'a [Incoming],
+        options: &'a Options,
+        goal: Goal,
+    ) -> Self {
+        Self {
+            history,
+            units: history.session.units(),
+            incoming,
+            options,
+            goal,
+        }
     }
 
     fn session(&self) -> &'a Session {
@@ -59,14 +74,18 @@ impl<'a> Planner<'a> {
 
     /// One figure for both limits: tokens, or the tokens that take the same share of the byte limit.
     fn cost(&self, size: Size) -> u64 {
-        let by_bytes = size.bytes as f64 * self.target() as f64 / self.goal.target.bytes.max(1) as f64;
+        let by_bytes =
+            size.bytes as f64 * self.target() as f64 / self.goal.target.bytes.max(1) as f64;
         size.tokens.max(by_bytes as u64)
     }
 
     fn target(&self) -> u64 {
         /// Text rarely has more bytes to a token, so this many tokens also keep to the byte limit.
         const BYTES_PER_TOKEN: u64 = 5;
-        self.goal.target.tokens.min(self.goal.target.bytes / BYTES_PER_TOKEN)
+        self.goal
+            .target
+            .tokens
+            .min(self.goal.target.bytes / BYTES_PER_TOKEN)
     }
 
     /// What the units in `range` cost, but for the protected ones.

@@ -126,7 +126,10 @@ pub(crate) struct Plan {
 impl Planner<'_> {
     pub(super) fn prove(&self, edits: &[Edit], fit: Size) -> Result<Plan, Refusal> {
         let before = self.size();
-        let (removed, added) = edits.iter().map(|edit| self.exchange(edit)).unzip::<_, _, Vec<_>, Vec<_>>();
+        let (removed, added) = edits
+            .iter()
+            .map(|edit| self.exchange(edit))
+            .unzip::<_, _, Vec<_>, Vec<_>>();
         let after = before + added.into_iter().sum() - removed.into_iter().sum();
         if !after.is_within(fit) {
             return Err(Refusal::TooLarge(after));
@@ -134,7 +137,8 @@ impl Planner<'_> {
         if self.cost(after) >= self.cost(before) {
             return Err(Refusal::NothingToFold);
         }
-        self.write(self.writer()?, edits, fit, after).ok_or(Refusal::Unreadable)
+        self.write(self.writer()?, edits, fit, after)
+            .ok_or(Refusal::Unreadable)
     }
 
     /// What an edit takes out of the request, and what it puts in.
@@ -146,12 +150,21 @@ impl Planner<'_> {
             }
             Edit::Replace(span, content, _) => (span.size(), meter.content(content)),
             Edit::Shorten(node, content) => (node.size, meter.content(content)),
-            Edit::Offload(node, images) => {
-                (images.iter().filter_map(|at| node.images.get(*at)).copied().sum(), Size::default())
-            }
-            Edit::Incoming(index, content) => {
-                (self.incoming.get(*index).map(|it| it.size).unwrap_or_default(), meter.content(content))
-            }
+            Edit::Offload(node, images) => (
+                images
+                    .iter()
+                    .filter_map(|at| node.images.get(*at))
+                    .copied()
+                    .sum(),
+                Size::default(),
+            ),
+            Edit::Incoming(index, content) => (
+                self.incoming
+                    .get(*index)
+                    .map(|it| it.size)
+                    .unwrap_or_default(),
+                meter.content(content),
+            ),
         }
     }
 
@@ -163,7 +176,10 @@ impl Planner<'_> {
                 if open.turn == self.session().turn
                     && (self.options.repair_transactions || open.is_own()) =>
             {
-                writer.abandon(open).map(|()| writer).ok_or(Refusal::OpenBracket)
+                writer
+                    .abandon(open)
+                    .map(|()| writer)
+                    .ok_or(Refusal::OpenBracket)
             }
             Some(_) => Err(Refusal::OpenBracket),
             None => Ok(writer),
@@ -178,18 +194,34 @@ impl Planner<'_> {
                 Edit::Digest { span, text, .. } => {
                     let (compaction_id, [start_seq, meta_seq, replacement_seq, end_seq]) =
                         writer.fold(&span.priced(), &text.clone().into())?;
-                    written = Some(Written { compaction_id, start_seq, meta_seq, replacement_seq, end_seq });
+                    written = Some(Written {
+                        compaction_id,
+                        start_seq,
+                        meta_seq,
+                        replacement_seq,
+                        end_seq,
+                    });
                 }
-                Edit::Pointer(span, text) => drop(writer.fold(&span.priced(), &text.clone().into())?),
-                Edit::Replace(span, content, why) => writer.replace(&span.priced(), content, why)?,
+                Edit::Pointer(span, text) => {
+                    drop(writer.fold(&span.priced(), &text.clone().into())?)
+                }
+                Edit::Replace(span, content, why) => {
+                    writer.replace(&span.priced(), content, why)?
+                }
                 Edit::Shorten(node, content) => {
-                    let priced = Priced { seqs: vec![node.seq], price: node.price };
+                    let priced = Priced {
+                        seqs: vec![node.seq],
+                        price: node.price,
+                    };
                     writer.shorten_result(&priced, &self.history.log.event(node.seq)?, content)?;
                 }
                 Edit::Offload(node, images) => offloads.push((node.seq, images.clone())),
                 Edit::Incoming(index, content) => {
                     let all = incoming.get_or_insert_with(|| {
-                        self.incoming.iter().map(|it| it.raw.clone()).collect::<Vec<_>>()
+                        self.incoming
+                            .iter()
+                            .map(|it| it.raw.clone())
+                            .collect::<Vec<_>>()
                     });
                     let message = all.get_mut(*index)?;
                     *message = wire::with_content(message, content)?;
@@ -216,7 +248,9 @@ impl Planner<'_> {
 
     fn folded(&self, edits: &[Edit]) -> Option<Folded> {
         let (digest, pin_dropped) = edits.iter().find_map(|edit| match edit {
-            Edit::Digest { text, pin_dropped, .. } => Some((text.clone(), *pin_dropped)),
+            Edit::Digest {
+                text, pin_dropped, ..
+            } => Some((text.clone(), *pin_dropped)),
             _ => None,
         })?;
         let nodes = edits.iter().flat_map(|edit| match edit {
@@ -240,7 +274,10 @@ impl Planner<'_> {
         let seqs = match edit {
             Edit::Replace(span, _, Replaced::Excerpt) => span.seqs(),
             Edit::Shorten(node, _) => vec![node.seq],
-            Edit::Incoming(index, _) => vec![self.session().inbox_of(&self.incoming.get(*index)?.message)?],
+            Edit::Incoming(index, _) => vec![
+                self.session()
+                    .inbox_of(&self.incoming.get(*index)?.message)?,
+            ],
             _ => return None,
         };
         let (whole, kept) = self.exchange(edit);

@@ -56,14 +56,20 @@ impl<'a> Planner<'a> {
     pub fn must_cut_a_message(&self) -> bool {
         let fresh = self.unseen();
         let nodes = (fresh..self.units.len()).flat_map(|unit| self.units.nodes(unit));
-        let results: u64 =
-            nodes.filter(|node| node.kind == Kind::Result).map(|node| self.cost(node.size)).sum();
-        self.room().is_ok_and(|room| self.fresh_cost(fresh).saturating_sub(results) > room.fit)
+        let results: u64 = nodes
+            .filter(|node| node.kind == Kind::Result)
+            .map(|node| self.cost(node.size))
+            .sum();
+        self.room()
+            .is_ok_and(|room| self.fresh_cost(fresh).saturating_sub(results) > room.fit)
     }
 
     /// The request by which the host would summarise all but the last unit.
     pub fn host_summary_request(&self) -> Size {
-        const INSTRUCTION: Size = Size { tokens: 700, bytes: 3000 };
+        const INSTRUCTION: Size = Size {
+            tokens: 700,
+            bytes: 3000,
+        };
         self.session().size() + INSTRUCTION - self.units.size(self.units.len().saturating_sub(1))
     }
 
@@ -80,7 +86,10 @@ impl<'a> Planner<'a> {
         for fresh in [unseen].into_iter().chain(last) {
             // Texts are written to the built-in estimate, which an exact counter or the bytes may exceed.
             for percent in [100, 75, 40] {
-                let room = Room { target: room.target / 100 * percent, fit: room.fit / 100 * percent };
+                let room = Room {
+                    target: room.target / 100 * percent,
+                    fit: room.fit / 100 * percent,
+                };
                 match self.prove(&self.edits(room, fresh), self.goal.fit) {
                     Err(Refusal::TooLarge(size)) => {
                         smallest = std::cmp::min_by_key(smallest, size, |it| self.cost(*it))
@@ -96,7 +105,10 @@ impl<'a> Planner<'a> {
         let end = self.units.len();
         let (mut edits, must_cut) = match self.divide(room, fresh) {
             Division::Cut(room) => return self.cut(fresh..end, room),
-            Division::Fold(history) => (self.fold_before(fresh, history, self.fresh_cost(fresh)), false),
+            Division::Fold(history) => (
+                self.fold_before(fresh, history, self.fresh_cost(fresh)),
+                false,
+            ),
             Division::Both(history) => (self.fold_before(fresh, history, 0), true),
         };
         if edits.is_empty() {
@@ -120,7 +132,10 @@ impl<'a> Planner<'a> {
         let digest = self.digest_claim(room.target);
         // Under a guess, a large new node is the likelier cause, so it does not get the benefit of the doubt.
         let may_stay_whole = !self.goal.is_guess || !self.options.trim_oversized_messages;
-        let excerpt = (room.target / 6).max(LEAST_EXCERPT).min(room.target / 2).min(fresh);
+        let excerpt = (room.target / 6)
+            .max(LEAST_EXCERPT)
+            .min(room.target / 2)
+            .min(fresh);
         if fresh + history.min(digest) <= room.target {
             Division::Fold(room.target - fresh)
         } else if may_stay_whole && fresh + history.min(digest).min(LEAST_DIGEST) <= room.fit {
@@ -138,7 +153,10 @@ impl<'a> Planner<'a> {
         if !overhead.is_within(self.goal.fit) {
             return Err(Refusal::Overhead(overhead));
         }
-        let by_bytes = self.cost(Size { tokens: 0, bytes: self.goal.fit.bytes });
+        let by_bytes = self.cost(Size {
+            tokens: 0,
+            bytes: self.goal.fit.bytes,
+        });
         let fit = if self.goal.fit.bytes == u64::MAX {
             self.goal.fit.tokens
         } else {
@@ -147,7 +165,14 @@ impl<'a> Planner<'a> {
         let fit = fit.saturating_sub(self.cost(overhead));
         // An overhead near the target would leave the history nothing, though the window has room.
         let least = fit.min(self.target()) / 2;
-        Ok(Room { target: self.target().saturating_sub(self.cost(overhead)).max(least).min(fit), fit })
+        Ok(Room {
+            target: self
+                .target()
+                .saturating_sub(self.cost(overhead))
+                .max(least)
+                .min(fit),
+            fit,
+        })
     }
 
     /// The first unit that the model has not seen: the results of its last reply, or whatever follows that.
@@ -156,13 +181,24 @@ impl<'a> Planner<'a> {
             [node] if node.shadowed.len() < 2 => {
                 Some(node.origin.0) > self.session().last_reply && node.kind != Kind::Digest
             }
-            [first, ..] => Some(first.origin.0) >= self.session().last_reply && first.kind != Kind::Digest,
+            [first, ..] => {
+                Some(first.origin.0) >= self.session().last_reply && first.kind != Kind::Digest
+            }
             [] => false,
         };
-        (0..self.units.len()).rev().take_while(is_unseen).last().unwrap_or(self.units.len())
+        (0..self.units.len())
+            .rev()
+            .take_while(is_unseen)
+            .last()
+            .unwrap_or(self.units.len())
     }
 
     fn fresh_cost(&self, from: usize) -> u64 {
-        self.cost_of(from..self.units.len()) + self.incoming.iter().map(|it| self.cost(it.size)).sum::<u64>()
+        self.cost_of(from..self.units.len())
+            + self
+                .incoming
+                .iter()
+                .map(|it| self.cost(it.size))
+                .sum::<u64>()
     }
 }

@@ -32,11 +32,13 @@ impl<'a> Planner<'a> {
         let end = (start..self.units.len())
             .find(|unit| origin(*unit) >= self.session().last_reply)
             .unwrap_or(self.units.len());
-        let holds = |unit: usize, is_it: fn(&&Node) -> bool| self.units.nodes(unit).iter().any(is_it);
+        let holds =
+            |unit: usize, is_it: fn(&&Node) -> bool| self.units.nodes(unit).iter().any(is_it);
         let is_digest = |unit: usize| holds(unit, |node| node.kind == Kind::Digest);
         // A pointer before the mark makes a digest after it the only account of that history.
         let keeps_digests = (0..start).any(is_digest);
-        let stays = |unit: usize| holds(unit, |node| node.from_user) || keeps_digests && is_digest(unit);
+        let stays =
+            |unit: usize| holds(unit, |node| node.from_user) || keeps_digests && is_digest(unit);
         let spans = self.units.spans(start..end, stays);
         let nodes = (start..end)
             .filter_map(|unit| self.units.span(unit))
@@ -56,8 +58,16 @@ impl<'a> Planner<'a> {
         /// Room for the files and errors that a report left out.
         const SUPPLEMENT: u64 = 1500;
         const LONGEST_DIGEST: u64 = 3000;
-        let size: u64 = exploration.spans.iter().map(|span| span.size().tokens).sum();
-        let language = self.options.rewind.report_language.unwrap_or(self.options.report_language);
+        let size: u64 = exploration
+            .spans
+            .iter()
+            .map(|span| span.size().tokens)
+            .sum();
+        let language = self
+            .options
+            .rewind
+            .report_language
+            .unwrap_or(self.options.report_language);
         let attempt = |report: Option<&str>, room: u64| {
             let account = self.account(
                 exploration.spans.clone(),
@@ -65,15 +75,29 @@ impl<'a> Planner<'a> {
                 language,
                 Occasion::Rewind { objective, report },
             );
-            let Account { span, text, pointers } = account.ok_or(Refusal::NothingToFold)?;
-            let pointers =
-                pointers.into_iter().map(|(span, text)| Edit::Replace(span, text.into(), Replaced::Pointer));
+            let Account {
+                span,
+                text,
+                pointers,
+            } = account.ok_or(Refusal::NothingToFold)?;
+            let pointers = pointers
+                .into_iter()
+                .map(|(span, text)| Edit::Replace(span, text.into(), Replaced::Pointer));
             let report = Edit::Replace(span, text.into(), Replaced::Report(id.to_owned()));
-            self.prove(&[report].into_iter().chain(pointers).collect::<Vec<_>>(), self.size())
+            self.prove(
+                &[report].into_iter().chain(pointers).collect::<Vec<_>>(),
+                self.size(),
+            )
         };
         let with_report = report
             .filter(|report| estimate(report) + 200 < size / 4 * 3)
-            .and_then(|report| attempt(Some(report), (estimate(report) + SUPPLEMENT).min(size / 4 * 3)).ok());
+            .and_then(|report| {
+                attempt(
+                    Some(report),
+                    (estimate(report) + SUPPLEMENT).min(size / 4 * 3),
+                )
+                .ok()
+            });
         with_report.map_or_else(|| attempt(None, (size / 2).min(LONGEST_DIGEST)), Ok)
     }
 }

@@ -46,12 +46,18 @@ pub struct Recall {
 impl Recall {
     /// Searches everything that is folded.
     pub fn search(query: impl Into<String>) -> Self {
-        Self { query: Some(query.into()), ..Self::default() }
+        Self {
+            query: Some(query.into()),
+            ..Self::default()
+        }
     }
 
     /// Reads an event from its start.
     pub fn read(seq: Seq) -> Self {
-        Self { seq: Some(seq), ..Self::default() }
+        Self {
+            seq: Some(seq),
+            ..Self::default()
+        }
     }
 }
 
@@ -74,21 +80,39 @@ pub struct Recalled {
 impl fmt::Display for Recalled {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.message)?;
-        for Hit { seq, kind, line, snippet, .. } in &self.hits {
+        for Hit {
+            seq,
+            kind,
+            line,
+            snippet,
+            ..
+        } in &self.hits
+        {
             write!(formatter, "\n- seq {seq}, line {line} ({kind}): {snippet}")?;
         }
-        self.page.iter().try_for_each(|page| write!(formatter, "\n\n{}", page.text))
+        self.page
+            .iter()
+            .try_for_each(|page| write!(formatter, "\n\n{}", page.text))
     }
 }
 
 pub(crate) fn recall(history: History, request: &Recall) -> Recalled {
-    let answer =
-        match (request.query.as_deref().map(str::trim).filter(|query| !query.is_empty()), request.seq) {
-            (Some(query), only) => search::search(history, query, only, request.hits.unwrap_or(8)),
-            (None, Some(seq)) => text_of(history, seq).and_then(|text| page::page(seq, &text, request)),
-            (None, None) => Err("Give a query to search for, or a seq to read.".into()),
-        };
-    answer.unwrap_or_else(|message| Recalled { message, ..Recalled::default() })
+    let answer = match (
+        request
+            .query
+            .as_deref()
+            .map(str::trim)
+            .filter(|query| !query.is_empty()),
+        request.seq,
+    ) {
+        (Some(query), only) => search::search(history, query, only, request.hits.unwrap_or(8)),
+        (None, Some(seq)) => text_of(history, seq).and_then(|text| page::page(seq, &text, request)),
+        (None, None) => Err("Give a query to search for, or a seq to read.".into()),
+    };
+    answer.unwrap_or_else(|message| Recalled {
+        message,
+        ..Recalled::default()
+    })
 }
 
 /// The exact text of a message event. An inbox event's messages follow each other.
@@ -99,7 +123,11 @@ fn text_of(history: History, seq: Seq) -> Result<String, String> {
             "Event {seq} holds no message. Use a seq that a digest, an excerpt or a search gave."
         ));
     }
-    Ok(messages.iter().map(|message| message.text()).collect::<Vec<_>>().join("\n"))
+    Ok(messages
+        .iter()
+        .map(|message| message.text())
+        .collect::<Vec<_>>()
+        .join("\n"))
 }
 
 #[cfg(test)]

@@ -39,36 +39,66 @@ pub(super) fn page(seq: Seq, text: &str, request: &Recall) -> Result<Recalled, S
     }
     let after_line = |line: usize| {
         line.checked_sub(1).map_or(0, |nth| {
-            memchr::memchr_iter(b'\n', text.as_bytes()).nth(nth).map_or(text.len(), |at| at + 1)
+            memchr::memchr_iter(b'\n', text.as_bytes())
+                .nth(nth)
+                .map_or(text.len(), |at| at + 1)
         })
     };
-    let wanted = text.get(after_line(start_line - 1)..after_line(last)).unwrap_or_default();
+    let wanted = text
+        .get(after_line(start_line - 1)..after_line(last))
+        .unwrap_or_default();
     let first_line = wanted.split('\n').next().unwrap_or_default();
     let skipped = request.start_column.unwrap_or(1).saturating_sub(1);
     let wanted = wanted
-        .get(first_line.char_indices().nth(skipped).map_or(first_line.len(), |(at, _)| at)..)
+        .get(
+            first_line
+                .char_indices()
+                .nth(skipped)
+                .map_or(first_line.len(), |(at, _)| at)..,
+        )
         .unwrap_or_default();
 
     let most = wanted
         .get(..wanted.floor_char_boundary(request.page_bytes.unwrap_or(PAGE_BYTES).max(4)))
         .unwrap_or_default();
-    let whole_lines = most.rfind('\n').filter(|_| most.len() < wanted.len()).and_then(|at| most.get(..=at));
+    let whole_lines = most
+        .rfind('\n')
+        .filter(|_| most.len() < wanted.len())
+        .and_then(|at| most.get(..=at));
     let shown = whole_lines.unwrap_or(most);
     let end_line = start_line + lines(shown) - 1;
     let next = (shown.len() < wanted.len()).then(|| Recall {
         start_line: Some(start_line + newlines(shown)),
-        start_column: whole_lines.is_none().then(|| skipped + shown.chars().count() + 1),
+        start_column: whole_lines
+            .is_none()
+            .then(|| skipped + shown.chars().count() + 1),
         ..request.clone()
     });
-    let more = match next.as_ref().map(|next| (next.start_line.unwrap_or(1), next.start_column)) {
+    let more = match next
+        .as_ref()
+        .map(|next| (next.start_line.unwrap_or(1), next.start_column))
+    {
         Some((line, Some(column))) => {
             format!(" For more, ask again with startLine {line} and startColumn {column}.")
         }
         Some((line, None)) => format!(" For more, ask again with startLine {line}."),
         None => String::new(),
     };
-    let message =
-        format!("Seq {seq}, lines {start_line} to {end_line} of {total_lines}, as they were recorded.{more}");
-    let page = Page { seq, text: shown.to_owned(), start_line, end_line, total_lines, next };
-    Ok(Recalled { ok: true, message, hits: Vec::new(), page: Some(page) })
+    let message = format!(
+        "Seq {seq}, lines {start_line} to {end_line} of {total_lines}, as they were recorded.{more}"
+    );
+    let page = Page {
+        seq,
+        text: shown.to_owned(),
+        start_line,
+        end_line,
+        total_lines,
+        next,
+    };
+    Ok(Recalled {
+        ok: true,
+        message,
+        hits: Vec::new(),
+        page: Some(page),
+    })
 }

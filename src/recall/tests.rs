@@ -15,7 +15,10 @@ fn recall(rig: &mut Rig, request: Recall) -> Recalled {
 fn folded(texts: &[&str]) -> (Rig, Vec<Seq>) {
     let mut rig = Rig::new();
     rig.user("Look around.");
-    let seqs = texts.iter().map(|text| rig.call("bash", json!({ "command": "look" }), text)).collect();
+    let seqs = texts
+        .iter()
+        .map(|text| rig.call("bash", json!({ "command": "look" }), text))
+        .collect();
     assert!(rig.work(20, 2000).rescue(32_000).ok);
     (rig, seqs)
 }
@@ -23,17 +26,30 @@ fn folded(texts: &[&str]) -> (Rig, Vec<Seq>) {
 #[test]
 fn words_that_stand_together_rank_first() {
     let apart = format!("a granite step\n{}an otter", prose("rivers", 300));
-    let (mut rig, seqs) = folded(&["first\nsecond\nthe Granite Otter sleeps\nlast", &apart, "granite only"]);
+    let (mut rig, seqs) = folded(&[
+        "first\nsecond\nthe Granite Otter sleeps\nlast",
+        &apart,
+        "granite only",
+    ]);
     let hits = recall(&mut rig, Recall::search("granite otter")).hits;
     assert_eq!(hits.iter().map(|hit| hit.seq).collect::<Vec<_>>(), seqs);
-    assert_eq!((hits[0].line, hits[0].snippet.as_str()), (3, "the Granite Otter sleeps"));
+    assert_eq!(
+        (hits[0].line, hits[0].snippet.as_str()),
+        (3, "the Granite Otter sleeps")
+    );
 }
 
 #[test]
 fn chinese_needs_no_spaces_and_other_scripts_no_case() {
     let (mut rig, seqs) = folded(&["连接池的重试上限设为五次", "Ошибка сборки"]);
-    assert_eq!(recall(&mut rig, Recall::search("重试次数上限")).hits[0].seq, seqs[0]);
-    assert_eq!(recall(&mut rig, Recall::search("ошибка")).hits[0].seq, seqs[1]);
+    assert_eq!(
+        recall(&mut rig, Recall::search("重试次数上限")).hits[0].seq,
+        seqs[0]
+    );
+    assert_eq!(
+        recall(&mut rig, Recall::search("ошибка")).hits[0].seq,
+        seqs[1]
+    );
 }
 
 #[test]
@@ -47,15 +63,25 @@ fn what_is_still_visible_is_not_searched() {
 #[test]
 fn a_line_range_is_read_and_a_bad_request_is_explained() {
     let (mut rig, seqs) = folded(&["one\r\ntwo\r\nthree\r\nfour"]);
-    let lines = |start, end| Recall { start_line: Some(start), end_line: Some(end), ..Recall::read(seqs[0]) };
-    assert_eq!(recall(&mut rig, lines(2, 3)).page.unwrap().text, "two\r\nthree\r\n");
+    let lines = |start, end| Recall {
+        start_line: Some(start),
+        end_line: Some(end),
+        ..Recall::read(seqs[0])
+    };
+    assert_eq!(
+        recall(&mut rig, lines(2, 3)).page.unwrap().text,
+        "two\r\nthree\r\n"
+    );
     for (request, cause) in [
         (lines(9, 12), "lines 1 to 4"),
         (Recall::read(Seq(0)), "no message"),
         (Recall::search(" "), "Give a query"),
     ] {
         let recalled = recall(&mut rig, request);
-        assert!(!recalled.ok && recalled.message.contains(cause), "{recalled}");
+        assert!(
+            !recalled.ok && recalled.message.contains(cause),
+            "{recalled}"
+        );
     }
 }
 

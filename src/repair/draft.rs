@@ -30,7 +30,15 @@ pub(super) struct Line<'a> {
 
 impl<'a> Line<'a> {
     pub fn new(bytes: impl Into<Cow<'a, [u8]>>, row: usize) -> Self {
-        Self { bytes: bytes.into(), row, is_new: false, seq: None, count: 1, time: 0, examined: false }
+        Self {
+            bytes: bytes.into(),
+            row,
+            is_new: false,
+            seq: None,
+            count: 1,
+            time: 0,
+            examined: false,
+        }
     }
 
     pub fn rewrite(&mut self, bytes: Vec<u8>) {
@@ -40,8 +48,18 @@ impl<'a> Line<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(rows: &[&'a [u8]], format: Format) -> Self {
-        let lines = rows.iter().enumerate().map(|(row, bytes)| Line::new(*bytes, row)).collect();
-        Self { format, lines, inserts: BTreeMap::new(), moves: BTreeMap::new(), removals: BTreeSet::new() }
+        let lines = rows
+            .iter()
+            .enumerate()
+            .map(|(row, bytes)| Line::new(*bytes, row))
+            .collect();
+        Self {
+            format,
+            lines,
+            inserts: BTreeMap::new(),
+            moves: BTreeMap::new(),
+            removals: BTreeSet::new(),
+        }
     }
 
     pub fn bytes(&self, line: usize) -> Option<&[u8]> {
@@ -50,23 +68,33 @@ impl<'a> Draft<'a> {
 
     /// The line of an event, while the seqs are in order.
     pub fn find(&self, seq: Seq) -> Option<usize> {
-        self.lines.binary_search_by_key(&Some(seq), |line| line.seq).ok()
+        self.lines
+            .binary_search_by_key(&Some(seq), |line| line.seq)
+            .ok()
     }
 
     pub fn edit(&mut self, line: usize, edit: &Edit) -> Option<()> {
         let line = self.lines.get_mut(line)?;
-        edit.apply(&line.bytes, self.format).map(|bytes| line.rewrite(bytes))
+        edit.apply(&line.bytes, self.format)
+            .map(|bytes| line.rewrite(bytes))
     }
 
     pub fn insert_before(&mut self, line: usize, insert: &Insert) -> Option<()> {
         let Line { row, time, .. } = *self.lines.get(line)?;
-        let new = Line { is_new: true, ..Line::new(insert.row(self.format, time)?, row) };
+        let new = Line {
+            is_new: true,
+            ..Line::new(insert.row(self.format, time)?, row)
+        };
         self.inserts.entry(line).or_default().push(new);
         Some(())
     }
 
     pub fn append(&mut self, bytes: Vec<u8>, seq: Seq, row: usize) {
-        self.lines.push(Line { is_new: true, seq: Some(seq), ..Line::new(bytes, row) });
+        self.lines.push(Line {
+            is_new: true,
+            seq: Some(seq),
+            ..Line::new(bytes, row)
+        });
     }
 
     /// Moves a line down. Of several places, it goes to the last.
@@ -92,7 +120,8 @@ impl<'a> Draft<'a> {
     pub fn settle(&mut self) {
         let mut moving: BTreeMap<usize, Vec<Line>> = BTreeMap::new();
         for (index, line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
-            self.lines.extend(self.inserts.remove(&index).unwrap_or_default());
+            self.lines
+                .extend(self.inserts.remove(&index).unwrap_or_default());
             match (self.removals.remove(&index), self.moves.remove(&index)) {
                 (true, _) => {}
                 (false, Some(after)) => moving.entry(after).or_default().push(line),
@@ -100,13 +129,18 @@ impl<'a> Draft<'a> {
             }
             self.lines.extend(moving.remove(&index).unwrap_or_default());
         }
-        let Some((header, events)) = self.lines.split_first_mut() else { return };
+        let Some((header, events)) = self.lines.split_first_mut() else {
+            return;
+        };
         let mut numbering = Numbering::new(self.format);
         for line in events {
             let (seq, bytes) = numbering.number(&line.bytes, line.seq, line.count);
             line.seq = Some(seq);
             bytes.into_iter().for_each(|bytes| line.rewrite(bytes));
         }
-        numbering.header(&header.bytes).into_iter().for_each(|bytes| header.rewrite(bytes));
+        numbering
+            .header(&header.bytes)
+            .into_iter()
+            .for_each(|bytes| header.rewrite(bytes));
     }
 }

@@ -18,8 +18,17 @@ pub(super) struct RowFault {
 /// Examines every line that is new or has changed, cures what it can, and sets aside those that cannot be read.
 pub(super) fn examine(draft: &mut Draft) -> Vec<RowFault> {
     let (mut faults, mut removals, format) = (Vec::new(), Vec::new(), draft.format);
-    for (index, line) in draft.lines.iter_mut().enumerate().filter(|(_, line)| !line.examined) {
-        let examine = if index == 0 { wire::examine_header } else { wire::examine };
+    for (index, line) in draft
+        .lines
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, line)| !line.examined)
+    {
+        let examine = if index == 0 {
+            wire::examine_header
+        } else {
+            wire::examine
+        };
         let (Examined { flaws, cure }, mut error) = match examine(&line.bytes, format) {
             Ok(examined) => (examined, None),
             Err(error) => (Examined::default(), Some(error)),
@@ -32,7 +41,9 @@ pub(super) fn examine(draft: &mut Draft) -> Vec<RowFault> {
         }
         if index > 0 && error.is_none() {
             match Event::parse(&line.bytes) {
-                Ok(event) => (line.seq, line.count, line.time) = (Some(event.seq), event.count, event.time),
+                Ok(event) => {
+                    (line.seq, line.count, line.time) = (Some(event.seq), event.count, event.time)
+                }
                 Err(unreadable) => error = Some(unreadable),
             }
         }
@@ -44,7 +55,12 @@ pub(super) fn examine(draft: &mut Draft) -> Vec<RowFault> {
             cured,
         }));
         if let Some(error) = error {
-            faults.push(RowFault { row, seq, fault: Fault::Unreadable(error), cured: false });
+            faults.push(RowFault {
+                row,
+                seq,
+                fault: Fault::Unreadable(error),
+                cured: false,
+            });
             removals.extend((index > 0).then_some(index));
         }
     }
@@ -63,14 +79,23 @@ pub(super) fn sequence(draft: &mut Draft) -> Vec<RowFault> {
             due = None;
             continue;
         };
-        let mut note = |fault| faults.push(RowFault { row: line.row, seq: line.seq, fault, cured: true });
+        let mut note = |fault| {
+            faults.push(RowFault {
+                row: line.row,
+                seq: line.seq,
+                fault,
+                cured: true,
+            })
+        };
         if seen.insert(said, &line.bytes) == Some(&line.bytes) {
             note(Fault::RepeatedRow);
             repeats.push(index);
             continue;
         }
         let wrong = due.filter(|due| *due != said && or_due != Some(said));
-        wrong.into_iter().for_each(|due| note(Fault::OutOfSequence { due, said }));
+        wrong
+            .into_iter()
+            .for_each(|due| note(Fault::OutOfSequence { due, said }));
         let after = |seq: Seq| Seq(seq.0.saturating_add(line.count));
         (due, or_due) = (Some(after(said)), wrong.map(after));
     }
@@ -91,13 +116,17 @@ pub(super) struct Inspection {
 pub(super) fn inspect(draft: &Draft) -> Result<Inspection, Error> {
     let header = draft.bytes(0).unwrap_or_default();
     // No rule asks for a token estimate.
-    let mut session = Session::new(Header::parse(header)?, Meter(Some(std::sync::Arc::new(|_| 0))));
+    let mut session = Session::new(
+        Header::parse(header)?,
+        Meter(Some(std::sync::Arc::new(|_| 0))),
+    );
     let mut audit = Audit::new(draft.format, Lineage::of(header));
     let (mut found, mut turns, mut steps) = (Vec::new(), Vec::new(), Vec::new());
     for (index, line) in draft.lines.iter().enumerate().skip(1) {
         let mut event = Event::parse(&line.bytes)?;
         turns.extend(matches!(event.body, Body::TurnStart(_)).then_some(index));
-        steps.extend(matches!(event.body, Body::TurnStart(_) | Body::StepStart(_)).then_some(index));
+        steps
+            .extend(matches!(event.body, Body::TurnStart(_) | Body::StepStart(_)).then_some(index));
         audit.judge(index, &line.bytes, &event, &session);
         if let Err(Error::NoSuchSpan { .. }) = session.apply(&event) {
             found.push(Found::new(index, event.seq, Fault::NoSuchSpan));
@@ -107,7 +136,11 @@ pub(super) fn inspect(draft: &Draft) -> Result<Inspection, Error> {
     }
     // Flaws are the business of `examine`.
     found.extend(
-        session.rules.take_found().into_iter().filter(|found| !matches!(found.fault, Fault::Flaw(_))),
+        session
+            .rules
+            .take_found()
+            .into_iter()
+            .filter(|found| !matches!(found.fault, Fault::Flaw(_))),
     );
     found.extend(audit.finish());
     // Any other mend may change the surface, so its pairing is judged last.
@@ -116,5 +149,10 @@ pub(super) fn inspect(draft: &Draft) -> Result<Inspection, Error> {
         found.extend(rules::orphans(&session).into_iter().filter_map(place));
     }
     found.sort_by_key(|found| found.row);
-    Ok(Inspection { session, found, turns, steps })
+    Ok(Inspection {
+        session,
+        found,
+        turns,
+        steps,
+    })
 }

@@ -67,7 +67,10 @@ pub fn mend<'a>(rows: &[&'a [u8]]) -> Result<Mended<'a>, Unmendable> {
     if findings.iter().any(|finding| !finding.mendable) {
         return Err(Unmendable::Faults(findings));
     }
-    Ok(Mended { rows: draft.lines.into_iter().map(|line| line.bytes).collect(), findings })
+    Ok(Mended {
+        rows: draft.lines.into_iter().map(|line| line.bytes).collect(),
+        findings,
+    })
 }
 
 fn work<'a>(rows: &[&'a [u8]]) -> Result<(Draft<'a>, Vec<Finding>), Error> {
@@ -84,8 +87,12 @@ fn work<'a>(rows: &[&'a [u8]]) -> Result<(Draft<'a>, Vec<Finding>), Error> {
         report.note_rows(flaws, round == 0);
         draft.settle();
         let inspection = inspect::inspect(&draft)?;
-        let is_last =
-            round == 0 || is_cured && inspection.found.iter().all(|found| !found.fault.is_mendable());
+        let is_last = round == 0
+            || is_cured
+                && inspection
+                    .found
+                    .iter()
+                    .all(|found| !found.fault.is_mendable());
         report.note(&draft, &inspection, std::mem::take(&mut is_first), is_last);
         if is_last {
             break;
@@ -101,15 +108,25 @@ fn work<'a>(rows: &[&'a [u8]]) -> Result<(Draft<'a>, Vec<Finding>), Error> {
 
 /// The rows whose conversation text the draft does not hold in full.
 fn lost_text(rows: &[&[u8]], draft: &Draft, report: &Report) -> Vec<usize> {
-    let kept: BTreeMap<_, _> =
-        draft.lines.iter().filter(|line| !line.is_new).map(|line| (line.row, &line.bytes)).collect();
+    let kept: BTreeMap<_, _> = draft
+        .lines
+        .iter()
+        .filter(|line| !line.is_new)
+        .map(|line| (line.row, &line.bytes))
+        .collect();
     let is_whole = |row: usize, before: &[u8]| match kept.get(&row) {
         Some(Cow::Borrowed(_)) => true,
         Some(after) => {
             let mut after = wire::conversation(after).into_iter();
-            wire::conversation(before).iter().all(|text| after.any(|kept| kept == *text))
+            wire::conversation(before)
+                .iter()
+                .all(|text| after.any(|kept| kept == *text))
         }
         None => report.is_repeat(row) || wire::conversation(before).is_empty(),
     };
-    rows.iter().enumerate().filter(|(row, before)| !is_whole(*row, before)).map(|(row, _)| row).collect()
+    rows.iter()
+        .enumerate()
+        .filter(|(row, before)| !is_whole(*row, before))
+        .map(|(row, _)| row)
+        .collect()
 }

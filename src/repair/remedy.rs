@@ -8,7 +8,12 @@ use crate::session::rules::{Fault, Found, Level, Waiting};
 use crate::wire::{Body, Calls, Content, Edit, Event, Insert, Priced, Replaced, Seq};
 
 pub(super) fn apply(draft: &mut Draft, inspection: &Inspection) {
-    let mut remedies = Remedies { draft, inspection, replies: BTreeMap::new(), orphans: Vec::new() };
+    let mut remedies = Remedies {
+        draft,
+        inspection,
+        replies: BTreeMap::new(),
+        orphans: Vec::new(),
+    };
     for found in &inspection.found {
         // A remedy that fails leaves its fault for the next inspection to find.
         remedies.cure(found);
@@ -25,44 +30,87 @@ struct Remedies<'d, 'a> {
 }
 
 impl Remedies<'_, '_> {
-    fn cure(&mut self, &Found { row: line, seq, ref fault, .. }: &Found) -> Option<()> {
+    fn cure(
+        &mut self,
+        &Found {
+            row: line,
+            seq,
+            ref fault,
+            ..
+        }: &Found,
+    ) -> Option<()> {
         let draft = &mut *self.draft;
         match fault {
             &Fault::Misnumbered { level, said, due } => self.rename(line, level, said, due),
-            Fault::Unopened(Level::Turn, at) => draft.insert_before(line, &Insert::TurnStart(at.turn))?,
-            Fault::Unopened(Level::Step, at) => draft.insert_before(line, &Insert::StepStart(*at))?,
+            Fault::Unopened(Level::Turn, at) => {
+                draft.insert_before(line, &Insert::TurnStart(at.turn))?
+            }
+            Fault::Unopened(Level::Step, at) => {
+                draft.insert_before(line, &Insert::StepStart(*at))?
+            }
             &Fault::Unclosed { at, step, turn } => {
-                let ends = [step.then_some(Insert::StepEnd(at)), turn.then_some(Insert::TurnEnd(at.turn))];
-                ends.iter().flatten().try_for_each(|end| draft.insert_before(line, end))?;
+                let ends = [
+                    step.then_some(Insert::StepEnd(at)),
+                    turn.then_some(Insert::TurnEnd(at.turn)),
+                ];
+                ends.iter()
+                    .flatten()
+                    .try_for_each(|end| draft.insert_before(line, end))?;
             }
             Fault::WrongTurn(turn) => draft.edit(line, &Edit::Turn(Some(*turn)))?,
             Fault::WrongStep(at) => draft.edit(line, &Edit::Step(*at))?,
             // A new turn would renumber every later one. A longer turn moves one row.
             Fault::OutsideTurn { ended, until, .. } => draft.move_after(*ended, *until),
 
-            Fault::StrayResult(_) | Fault::ReplacesNoResult => draft.edit(line, &Edit::AsUserMessage)?,
+            Fault::StrayResult(_) | Fault::ReplacesNoResult => {
+                draft.edit(line, &Edit::AsUserMessage)?
+            }
             Fault::UnloggedCall(call) => {
                 self.with_reply(call, |draft, calls| {
                     draft.insert_before(line, &Insert::Call(calls, call.nth))
                 })?;
             }
             Fault::CallDiffers(call) => {
-                self.with_reply(call, |draft, calls| draft.edit(line, &Edit::Call(calls, call.nth)))?;
+                self.with_reply(call, |draft, calls| {
+                    draft.edit(line, &Edit::Call(calls, call.nth))
+                })?;
             }
-            Fault::Unanswered(calls) => calls.iter().try_for_each(|call| self.answer(line, call))?,
+            Fault::Unanswered(calls) => {
+                calls.iter().try_for_each(|call| self.answer(line, call))?
+            }
 
-            &Fault::BracketOpen { ref bracket, summarised } => {
-                draft.insert_before(line, &Insert::BracketEnd { bracket, summarised })?;
+            &Fault::BracketOpen {
+                ref bracket,
+                summarised,
+            } => {
+                draft.insert_before(
+                    line,
+                    &Insert::BracketEnd {
+                        bracket,
+                        summarised,
+                    },
+                )?;
             }
             Fault::BracketTurn(turn) => draft.edit(line, &Edit::Turn(*turn))?,
             Fault::OtherBracket(bracket) => draft.edit(line, &Edit::Bracket(bracket))?,
-            Fault::StraySummary(bracket) => draft.insert_before(line, &Insert::BracketStart(bracket))?,
+            Fault::StraySummary(bracket) => {
+                draft.insert_before(line, &Insert::BracketStart(bracket))?
+            }
             Fault::SecondSummary(bracket) => {
-                draft.insert_before(line, &Insert::BracketEnd { bracket, summarised: true })?;
+                draft.insert_before(
+                    line,
+                    &Insert::BracketEnd {
+                        bracket,
+                        summarised: true,
+                    },
+                )?;
                 draft.insert_before(line, &Insert::BracketStart(bracket))?;
             }
             Fault::StrayCheckpoint => draft.edit(line, &Edit::Disown)?,
-            Fault::NoSummary { bracket, prune: Some(prune) } => {
+            Fault::NoSummary {
+                bracket,
+                prune: Some(prune),
+            } => {
                 let replacement = draft.bytes(prune + 1)?.to_vec();
                 draft.edit(*prune, &Edit::Promote(bracket, &replacement))?;
             }
@@ -74,7 +122,9 @@ impl Remedies<'_, '_> {
                 draft.edit(line, &Edit::Price(due))?;
             }
             Fault::Uncited(seqs) => draft.edit(line, &Edit::CiteAlso(seqs))?,
-            Fault::ShadowsHead(Some((start, end))) => draft.edit(line, &Edit::Span(*start, *end))?,
+            Fault::ShadowsHead(Some((start, end))) => {
+                draft.edit(line, &Edit::Span(*start, *end))?
+            }
             Fault::BeforeHead => draft.move_after(line, self.inspection.session.rules.head_row()?),
             Fault::ResultDiffers(original) => {
                 let original = draft.bytes(draft.find(*original)?)?.to_vec();
@@ -110,7 +160,11 @@ impl Remedies<'_, '_> {
     /// Renumbers a turn or a step in every event up to the start of the next.
     fn rename(&mut self, from: usize, level: Level, said: u64, due: u64) {
         let of_step = level == Level::Step;
-        let starts = if of_step { &self.inspection.steps } else { &self.inspection.turns };
+        let starts = if of_step {
+            &self.inspection.steps
+        } else {
+            &self.inspection.turns
+        };
         let next = starts.get(starts.partition_point(|start| *start <= from));
         for line in from..next.copied().unwrap_or(self.draft.lines.len()) {
             self.draft.edit(line, &Edit::Rename { of_step, said, due });
@@ -132,7 +186,8 @@ impl Remedies<'_, '_> {
         change: impl FnOnce(&mut Draft, &Calls) -> Option<()>,
     ) -> Option<()> {
         if !self.replies.contains_key(&call.reply) {
-            self.replies.insert(call.reply, Calls::of(self.draft.bytes(call.reply)?)?);
+            self.replies
+                .insert(call.reply, Calls::of(self.draft.bytes(call.reply)?)?);
         }
         change(self.draft, self.replies.get(&call.reply)?)
     }
@@ -142,10 +197,22 @@ impl Remedies<'_, '_> {
         let session = &self.inspection.session;
         let (mut writer, mut row) = (session.writer(), 0);
         for seq in &self.orphans {
-            let (node, line) = (session.surface.node(*seq)?, self.draft.lines.get(self.draft.find(*seq)?)?);
-            let Body::Node { message, .. } = Event::parse(&line.bytes).ok()?.body else { return None };
-            let sent = message.images().zip(&node.images).filter(|(_, size)| size.tokens > 0);
-            let whose = if message.answers.is_some() { "tool result" } else { "reply of yours" };
+            let (node, line) = (
+                session.surface.node(*seq)?,
+                self.draft.lines.get(self.draft.find(*seq)?)?,
+            );
+            let Body::Node { message, .. } = Event::parse(&line.bytes).ok()?.body else {
+                return None;
+            };
+            let sent = message
+                .images()
+                .zip(&node.images)
+                .filter(|(_, size)| size.tokens > 0);
+            let whose = if message.answers.is_some() {
+                "tool result"
+            } else {
+                "reply of yours"
+            };
             let content = Content {
                 text: format!(
                     "[An earlier {whose}, kept as text: a call was parted from its result]\n{}",
@@ -153,7 +220,14 @@ impl Remedies<'_, '_> {
                 ),
                 images: sent.map(|(image, _)| image.clone()).collect(),
             };
-            writer.replace(&Priced { seqs: vec![*seq], price: node.price }, &content, &Replaced::Excerpt)?;
+            writer.replace(
+                &Priced {
+                    seqs: vec![*seq],
+                    price: node.price,
+                },
+                &content,
+                &Replaced::Excerpt,
+            )?;
             row = line.row;
         }
         let transaction = writer.finish();

@@ -20,10 +20,23 @@ pub(super) struct Report {
 impl Report {
     pub fn new(draft: &Draft, faults: Vec<RowFault>) -> Self {
         let seqs = draft.lines.iter().map(|line| line.seq).collect();
-        let mut report =
-            Self { seqs, findings: BTreeMap::new(), holes: BTreeMap::new(), repeats: BTreeSet::new() };
-        for RowFault { row, seq, fault, cured } in faults {
-            let finding = Finding { mendable: cured, ..fault.finding(row, seq) };
+        let mut report = Self {
+            seqs,
+            findings: BTreeMap::new(),
+            holes: BTreeMap::new(),
+            repeats: BTreeSet::new(),
+        };
+        for RowFault {
+            row,
+            seq,
+            fault,
+            cured,
+        } in faults
+        {
+            let finding = Finding {
+                mendable: cured,
+                ..fault.finding(row, seq)
+            };
             match fault {
                 Fault::Unreadable(_) | Fault::OutOfSequence { .. } => {
                     _ = report.holes.insert(row, finding.code)
@@ -31,14 +44,20 @@ impl Report {
                 Fault::RepeatedRow => drop(report.repeats.insert(row)),
                 _ => {}
             }
-            report.findings.entry((row, finding.code)).or_default().push(finding);
+            report
+                .findings
+                .entry((row, finding.code))
+                .or_default()
+                .push(finding);
         }
         report
     }
 
     /// Takes the flaws of rows that have changed. They matter only if they stay.
     pub fn note_rows(&mut self, faults: Vec<RowFault>, is_last: bool) {
-        for RowFault { row, fault, .. } in faults.into_iter().filter(|fault| is_last || !fault.cured) {
+        for RowFault { row, fault, .. } in
+            faults.into_iter().filter(|fault| is_last || !fault.cured)
+        {
             self.stays(self.finding(row, &fault));
         }
     }
@@ -55,9 +74,14 @@ impl Report {
                 .checked_sub(1)
                 .and_then(|nth| turns.get(nth));
             // A hole explains whatever goes wrong in its turn, and on the surface from then on.
-            let hole = self.holes.range(..=finding.row).next_back().map(|(row, code)| (*row, *code));
-            let cause =
-                hole.filter(|(row, _)| found.fault.rests_on_surface() || turn.is_none_or(|turn| row > turn));
+            let hole = self
+                .holes
+                .range(..=finding.row)
+                .next_back()
+                .map(|(row, code)| (*row, *code));
+            let cause = hole.filter(|(row, _)| {
+                found.fault.rests_on_surface() || turn.is_none_or(|turn| row > turn)
+            });
             let cause = cause.or(lost_surface.filter(|_| found.fault.rests_on_surface()));
             if matches!(found.fault, Fault::NoSuchSpan) && cause.is_none() {
                 lost_surface = Some((finding.row, finding.code));
@@ -71,7 +95,9 @@ impl Report {
                 Some(cause) if is_last => self.refuse(cause, &finding),
                 None if is_last => self.stays(finding),
                 None if is_news && (!found.echo || self.findings.is_empty()) && !is_twice => {
-                    self.findings.entry((finding.row, finding.code)).or_insert_with(|| vec![finding]);
+                    self.findings
+                        .entry((finding.row, finding.code))
+                        .or_insert_with(|| vec![finding]);
                 }
                 _ => {}
             }
@@ -79,14 +105,22 @@ impl Report {
     }
 
     pub fn note_lost(&mut self, rows: &[usize]) {
-        let fault =
-            Fault::Reference { code: "holds-text", cause: "mending the row would lose text that it holds" };
-        rows.iter().for_each(|row| self.stays(self.finding(*row, &fault)));
+        let fault = Fault::Reference {
+            code: "holds-text",
+            cause: "mending the row would lose text that it holds",
+        };
+        rows.iter()
+            .for_each(|row| self.stays(self.finding(*row, &fault)));
     }
 
     /// Something was wrong, and all of it is cured.
     pub fn is_mended(&self) -> bool {
-        !self.findings.is_empty() && self.findings.values().flatten().all(|finding| finding.mendable)
+        !self.findings.is_empty()
+            && self
+                .findings
+                .values()
+                .flatten()
+                .all(|finding| finding.mendable)
     }
 
     pub fn is_repeat(&self, row: usize) -> bool {
@@ -102,14 +136,25 @@ impl Report {
     }
 
     fn stays(&mut self, finding: Finding) {
-        let known = self.findings.entry((finding.row, finding.code)).or_default();
+        let known = self
+            .findings
+            .entry((finding.row, finding.code))
+            .or_default();
         known.retain(|known| known.message != finding.message);
-        known.push(Finding { mendable: false, ..finding });
+        known.push(Finding {
+            mendable: false,
+            ..finding
+        });
     }
 
     /// A cause cannot be mended if what follows from it cannot.
     fn refuse(&mut self, cause: (usize, &'static str), because: &Finding) {
-        for finding in self.findings.get_mut(&cause).into_iter().flatten().filter(|finding| finding.mendable)
+        for finding in self
+            .findings
+            .get_mut(&cause)
+            .into_iter()
+            .flatten()
+            .filter(|finding| finding.mendable)
         {
             finding.mendable = false;
             finding.message += &format!("; row {} depends on what was here", because.row);

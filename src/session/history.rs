@@ -15,7 +15,8 @@ pub trait Log {
 
 impl<Row: AsRef<[u8]>> Log for Vec<Row> {
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
-        self.get(usize::try_from(seq.0).ok()?).map(|row| row.as_ref().into())
+        self.get(usize::try_from(seq.0).ok()?)
+            .map(|row| row.as_ref().into())
     }
 }
 
@@ -43,7 +44,9 @@ impl<'a> History<'a> {
 
     /// A node's message before any cut on its way in, and the event that holds it.
     pub fn whole_message(&self, node: &Node) -> Option<(Seq, Message)> {
-        let Some(inbox) = node.whole_in else { return Some((node.seq, self.message(node)?)) };
+        let Some(inbox) = node.whole_in else {
+            return Some((node.seq, self.message(node)?));
+        };
         let is_it = |message: &Message| message.id.as_deref().map(Id::of) == Some(node.id);
         Some((inbox, self.messages(inbox).into_iter().find(is_it)?))
     }
@@ -59,7 +62,11 @@ impl<'a> History<'a> {
             if node.shadowed.is_empty() || matches!(node.kind, Kind::Summary | Kind::Report) {
                 newest_first.push(node);
             }
-            stack.extend(node.shadowed.iter().filter_map(|seq| self.session.surface.node(*seq)));
+            stack.extend(
+                node.shadowed
+                    .iter()
+                    .filter_map(|seq| self.session.surface.node(*seq)),
+            );
         }
         newest_first.reverse();
         newest_first
@@ -68,10 +75,17 @@ impl<'a> History<'a> {
     /// The session's newest to-do list, and its seq.
     pub fn todos(&self) -> Option<(Seq, Vec<Todo>)> {
         let seq = *self.session.todo_lists.last()?;
-        if let Body::Todos(todos) = self.body(seq)? { Some((seq, todos)) } else { None }
+        if let Body::Todos(todos) = self.body(seq)? {
+            Some((seq, todos))
+        } else {
+            None
+        }
     }
 
     fn body(&self, seq: Seq) -> Option<Body> {
-        Event::parse(&self.log.event(seq)?).ok().filter(|event| event.seq == seq).map(|event| event.body)
+        Event::parse(&self.log.event(seq)?)
+            .ok()
+            .filter(|event| event.seq == seq)
+            .map(|event| event.body)
     }
 }

@@ -71,7 +71,10 @@ impl Session {
     /// Takes the next event. An `Err` leaves the session as it was.
     pub fn apply(&mut self, event: &Event) -> Result<(), Error> {
         if event.seq != self.next_seq {
-            return Err(Error::SeqGap { expected: self.next_seq, found: event.seq });
+            return Err(Error::SeqGap {
+                expected: self.next_seq,
+                found: event.seq,
+            });
         }
         if self.rules.judge(event, &self.surface)? {
             self.fault = self.rules.first_finding();
@@ -84,13 +87,18 @@ impl Session {
             Body::StepEnd(_) => (self.step, self.running) = (None, None),
             Body::CompactionStart(bracket) => self.bracket = Some(bracket.clone()),
             Body::CompactionEnd(_) | Body::EndSeed => self.bracket = None,
-            Body::Request { fixed, .. } => self.fixed = fixed.iter().map(|text| self.meter.text(text)).sum(),
-            Body::Offload(targets) => {
-                targets.iter().for_each(|(seq, images)| self.surface.offload(*seq, images))
+            Body::Request { fixed, .. } => {
+                self.fixed = fixed.iter().map(|text| self.meter.text(text)).sum()
             }
+            Body::Offload(targets) => targets
+                .iter()
+                .for_each(|(seq, images)| self.surface.offload(*seq, images)),
             Body::Inbox(messages) => {
                 let queue = |message: &Message| {
-                    Some((Id::of(message.id.as_ref()?), (event.seq, message.text().len())))
+                    Some((
+                        Id::of(message.id.as_ref()?),
+                        (event.seq, message.text().len()),
+                    ))
                 };
                 self.queued.extend(messages.iter().filter_map(queue));
             }
@@ -129,7 +137,9 @@ impl Session {
 
     /// The inbox event that holds a message which is still queued.
     pub fn inbox_of(&self, message: &Message) -> Option<Seq> {
-        self.queued.get(&Id::of(message.id.as_ref()?)).map(|(seq, _)| *seq)
+        self.queued
+            .get(&Id::of(message.id.as_ref()?))
+            .map(|(seq, _)| *seq)
     }
 
     /// A writer for the events that come next.

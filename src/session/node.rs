@@ -59,23 +59,46 @@ pub(crate) struct Meter(pub Option<Counter>);
 
 impl Meter {
     /// Role markers and the JSON around a message.
-    pub const MESSAGE: Size = Size { tokens: 4, bytes: 64 };
-    const CALL: Size = Size { tokens: 2, bytes: 80 };
+    pub const MESSAGE: Size = Size {
+        tokens: 4,
+        bytes: 64,
+    };
+    const CALL: Size = Size {
+        tokens: 2,
+        bytes: 80,
+    };
     /// The label that stands beside an image, and in its place once it is offloaded.
-    const IMAGE_LABEL: Size = Size { tokens: 48, bytes: 256 };
+    const IMAGE_LABEL: Size = Size {
+        tokens: 48,
+        bytes: 256,
+    };
 
     pub fn text(&self, text: &str) -> Size {
-        let tokens = self.0.as_ref().map_or_else(|| estimate(text), |count| count(text).min(u32::MAX.into()));
-        Size { tokens, bytes: text.len() as u64 }
+        let tokens = self
+            .0
+            .as_ref()
+            .map_or_else(|| estimate(text), |count| count(text).min(u32::MAX.into()));
+        Size {
+            tokens,
+            bytes: text.len() as u64,
+        }
     }
 
     pub fn message(&self, message: &Message) -> Size {
         let blocks = message.blocks.iter().map(|block| match block {
-            Block::Text(text) | Block::Reasoning(text) | Block::Other { json: text } => self.text(text),
-            Block::Call { name, arguments, .. } => Self::CALL + self.text(name) + self.text(arguments),
+            Block::Text(text) | Block::Reasoning(text) | Block::Other { json: text } => {
+                self.text(text)
+            }
+            Block::Call {
+                name, arguments, ..
+            } => Self::CALL + self.text(name) + self.text(arguments),
             Block::Image(image) => Self::image(image),
         });
-        if message.is_sent() { Self::MESSAGE + blocks.sum() } else { Size::default() }
+        if message.is_sent() {
+            Self::MESSAGE + blocks.sum()
+        } else {
+            Size::default()
+        }
     }
 
     pub fn content(&self, content: &Content) -> Size {
@@ -88,11 +111,16 @@ impl Meter {
 
     /// What offloading an image saves. DeepSeek charges at most 1,024 tokens, and the bytes go as base64.
     fn pixels(image: &Image) -> Size {
-        let tokens = image.pixels.map_or(1024, |pixels| (pixels / 750).clamp(64, 1024));
+        let tokens = image
+            .pixels
+            .map_or(1024, |pixels| (pixels / 750).clamp(64, 1024));
         if image.offloaded {
             Size::default()
         } else {
-            Size { tokens, bytes: u64::from(image.bytes) * 4 / 3 + 1 }
+            Size {
+                tokens,
+                bytes: u64::from(image.bytes) * 4 / 3 + 1,
+            }
         }
     }
 }
@@ -103,11 +131,9 @@ pub(crate) struct Id(u64);
 
 impl Id {
     pub fn of(id: &str) -> Self {
-        Self(
-            id.bytes().fold(0xCBF2_9CE4_8422_2325, |hash, byte| {
-                (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
-            }),
-        )
+        Self(id.bytes().fold(0xCBF2_9CE4_8422_2325, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
+        }))
     }
 }
 

@@ -31,17 +31,28 @@ impl<'a> Units<'a> {
         let mut units: Vec<Unit> = Vec::new();
         // Some providers reuse ids, so a result answers the newest waiting call with its id.
         let (mut waiting, mut has_orphan) = (BTreeSet::new(), false);
-        let newest = |kind| nodes.iter().rposition(|node| node.kind == kind && node.price > 0);
-        let head = nodes.first().filter(|node| node.kind == Kind::System).map(|_| 0);
+        let newest = |kind| {
+            nodes
+                .iter()
+                .rposition(|node| node.kind == kind && node.price > 0)
+        };
+        let head = nodes
+            .first()
+            .filter(|node| node.kind == Kind::System)
+            .map(|_| 0);
         // The host sends its newest context snapshot again at once, so folding it gains nothing.
         let protected = [head, newest(Kind::System), newest(Kind::Context)];
         for (position, node) in nodes.iter().enumerate() {
-            units
-                .push(Unit { nodes: position..position + 1, protected: protected.contains(&Some(position)) });
+            units.push(Unit {
+                nodes: position..position + 1,
+                protected: protected.contains(&Some(position)),
+            });
             for (nth, &call) in node.calls.iter().enumerate() {
                 if node.kind == Kind::Assistant {
                     waiting.insert((call, position, nth));
-                } else if let Some(&asked) = waiting.range((call, 0, 0)..(call, position, 0)).next_back() {
+                } else if let Some(&asked) =
+                    waiting.range((call, 0, 0)..(call, position, 0)).next_back()
+                {
                     waiting.remove(&asked);
                     join_from(&mut units, asked.1);
                 } else {
@@ -49,13 +60,21 @@ impl<'a> Units<'a> {
                 }
             }
         }
-        let is_running =
-            |position: &usize| nodes.get(*position).is_some_and(|node| Some(node.seq) == running);
-        let (running, orphans): (Vec<_>, Vec<_>) =
-            waiting.into_iter().map(|(_, position, _)| position).partition(is_running);
+        let is_running = |position: &usize| {
+            nodes
+                .get(*position)
+                .is_some_and(|node| Some(node.seq) == running)
+        };
+        let (running, orphans): (Vec<_>, Vec<_>) = waiting
+            .into_iter()
+            .map(|(_, position, _)| position)
+            .partition(is_running);
         if let Some(&asked) = running.first() {
             join_from(&mut units, asked);
-            units.last_mut().into_iter().for_each(|unit| unit.protected = true);
+            units
+                .last_mut()
+                .into_iter()
+                .for_each(|unit| unit.protected = true);
         }
         Self {
             nodes,
@@ -81,7 +100,10 @@ impl<'a> Units<'a> {
 
     /// The nodes of a unit; none, past the end.
     pub fn nodes(&self, unit: usize) -> &[&'a Node] {
-        self.units.get(unit).and_then(|unit| self.nodes.get(unit.nodes.clone())).unwrap_or_default()
+        self.units
+            .get(unit)
+            .and_then(|unit| self.nodes.get(unit.nodes.clone()))
+            .unwrap_or_default()
     }
 
     pub fn size(&self, unit: usize) -> Size {
@@ -101,8 +123,18 @@ impl<'a> Units<'a> {
     /// The longest spans within `range` that go around protected units and those that `keep` names.
     pub fn spans(&self, range: Range<usize>, keep: impl Fn(usize) -> bool) -> Vec<Span<'a>> {
         let range: Vec<usize> = (range.start..range.end.min(self.len())).collect();
-        let runs = range.split(|unit| self.is_protected(*unit) || keep(*unit)).filter(|run| !run.is_empty());
-        runs.map(|run| Span(run.iter().flat_map(|unit| self.nodes(*unit)).copied().collect())).collect()
+        let runs = range
+            .split(|unit| self.is_protected(*unit) || keep(*unit))
+            .filter(|run| !run.is_empty());
+        runs.map(|run| {
+            Span(
+                run.iter()
+                    .flat_map(|unit| self.nodes(*unit))
+                    .copied()
+                    .collect(),
+            )
+        })
+        .collect()
     }
 
     /// One unit as a span, unless it is protected.
@@ -135,6 +167,9 @@ impl<'a> Span<'a> {
     }
 
     pub fn priced(&self) -> Priced {
-        Priced { seqs: self.seqs(), price: self.0.iter().map(|node| node.price).sum() }
+        Priced {
+            seqs: self.seqs(),
+            price: self.0.iter().map(|node| node.price).sum(),
+        }
     }
 }

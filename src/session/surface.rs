@@ -60,13 +60,18 @@ impl Surface {
     }
 
     pub(super) fn replace(&mut self, start: Seq, end: Seq, mut node: Node) -> Result<(), Error> {
-        let span = self.span(start, end).ok_or(Error::NoSuchSpan { start, end })?;
+        let span = self
+            .span(start, end)
+            .ok_or(Error::NoSuchSpan { start, end })?;
         let (mut previous, mut next, mut shadowed) = (None, None, Vec::with_capacity(span.len()));
         for &index in &span {
-            let Some(slot) = self.slots.get_mut(index) else { continue };
+            let Some(slot) = self.slots.get_mut(index) else {
+                continue;
+            };
             if shadowed.is_empty() {
                 (previous, node.origin.0) = (slot.previous, slot.node.origin.0);
-                node.from_user |= span.len() == 1 && node.kind == Kind::Excerpt && slot.node.from_user;
+                node.from_user |=
+                    span.len() == 1 && node.kind == Kind::Excerpt && slot.node.from_user;
             }
             (next, node.origin.1, slot.visible) = (slot.next, slot.node.origin.1, false);
             shadowed.push(slot.node.seq);
@@ -79,44 +84,69 @@ impl Surface {
     }
 
     pub(super) fn offload(&mut self, seq: Seq, images: &[usize]) {
-        let Some(slot) = self.visible_index(seq).and_then(|index| self.slots.get_mut(index)) else { return };
-        let saved =
-            images.iter().filter_map(|index| slot.node.images.get_mut(*index).map(std::mem::take)).sum();
+        let Some(slot) = self
+            .visible_index(seq)
+            .and_then(|index| self.slots.get_mut(index))
+        else {
+            return;
+        };
+        let saved = images
+            .iter()
+            .filter_map(|index| slot.node.images.get_mut(*index).map(std::mem::take))
+            .sum();
         (slot.node.size, self.size) = (slot.node.size - saved, self.size - saved);
     }
 
     fn link(&mut self, node: Node, previous: Option<usize>, next: Option<usize>) {
         let index = Some(self.slots.len());
-        *previous.and_then(|at| self.slots.get_mut(at)).map_or(&mut self.first, |slot| &mut slot.next) =
-            index;
-        *next.and_then(|at| self.slots.get_mut(at)).map_or(&mut self.last, |slot| &mut slot.previous) = index;
+        *previous
+            .and_then(|at| self.slots.get_mut(at))
+            .map_or(&mut self.first, |slot| &mut slot.next) = index;
+        *next
+            .and_then(|at| self.slots.get_mut(at))
+            .map_or(&mut self.last, |slot| &mut slot.previous) = index;
         (self.len, self.size) = (self.len + 1, self.size + node.size);
-        self.slots.push(Slot { node, visible: true, previous, next });
+        self.slots.push(Slot {
+            node,
+            visible: true,
+            previous,
+            next,
+        });
     }
 
     /// The visible nodes from `start` to `end`, if that is a span of the surface.
     pub(super) fn between(&self, start: Seq, end: Seq) -> Option<Vec<&Node>> {
-        let nodes = self.span(start, end)?.into_iter().filter_map(|index| self.slots.get(index));
+        let nodes = self
+            .span(start, end)?
+            .into_iter()
+            .filter_map(|index| self.slots.get(index));
         Some(nodes.map(|slot| &slot.node).collect())
     }
 
     fn span(&self, start: Seq, end: Seq) -> Option<Vec<usize>> {
         let (start, end) = (self.visible_index(start)?, self.visible_index(end)?);
         let origin = |index| self.slots.get(index).map(|slot: &Slot| slot.node.origin);
-        let before_end = self.walk(Some(start)).map(|(index, _)| index).take_while(|index| *index != end);
+        let before_end = self
+            .walk(Some(start))
+            .map(|(index, _)| index)
+            .take_while(|index| *index != end);
         (origin(start) <= origin(end)).then(|| before_end.chain([end]).collect())
     }
 
     fn walk(&self, from: Option<usize>) -> impl Iterator<Item = (usize, &Slot)> {
-        let at = |index: Option<usize>| index.and_then(|index| Some((index, self.slots.get(index)?)));
+        let at =
+            |index: Option<usize>| index.and_then(|index| Some((index, self.slots.get(index)?)));
         std::iter::successors(at(from), move |(_, slot)| at(slot.next))
     }
 
     fn index(&self, seq: Seq) -> Option<usize> {
-        self.slots.binary_search_by_key(&seq, |slot| slot.node.seq).ok()
+        self.slots
+            .binary_search_by_key(&seq, |slot| slot.node.seq)
+            .ok()
     }
 
     fn visible_index(&self, seq: Seq) -> Option<usize> {
-        self.index(seq).filter(|index| self.slots.get(*index).is_some_and(|slot| slot.visible))
+        self.index(seq)
+            .filter(|index| self.slots.get(*index).is_some_and(|slot| slot.visible))
     }
 }

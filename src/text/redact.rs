@@ -30,9 +30,15 @@ const NAMED: &str = concat!(
 );
 
 /// Compiles a pattern that is part of the source. Classes are ASCII, which compiles and runs fastest.
-#[expect(clippy::expect_used, reason = "no input reaches a pattern, and the tests compile each one")]
+#[expect(
+    clippy::expect_used,
+    reason = "no input reaches a pattern, and the tests compile each one"
+)]
 pub(crate) fn pattern(source: &str) -> Regex {
-    RegexBuilder::new(source).unicode(false).build().expect("a valid pattern")
+    RegexBuilder::new(source)
+        .unicode(false)
+        .build()
+        .expect("a valid pattern")
 }
 
 /// The text with its credentials replaced by a mark, on as many lines as before.
@@ -42,9 +48,15 @@ pub(crate) fn redact(text: &str) -> String {
 
 /// A part of a text, without any piece of a credential that crosses its ends. Only its surroundings are read.
 pub(crate) fn redact_part(text: &str, part: Range<usize>) -> String {
-    let (mut at, end) = (text.ceil_char_boundary(part.start), text.floor_char_boundary(part.end));
+    let (mut at, end) = (
+        text.ceil_char_boundary(part.start),
+        text.floor_char_boundary(part.end),
+    );
     let from = at.saturating_sub(BEFORE);
-    let around = text.as_bytes().get(from..text.len().min(end.saturating_add(AFTER))).unwrap_or_default();
+    let around = text
+        .as_bytes()
+        .get(from..text.len().min(end.saturating_add(AFTER)))
+        .unwrap_or_default();
     let mut clean = String::with_capacity(end.saturating_sub(at));
     for secret in secrets(around) {
         let (start, stop) = ((from + secret.start).max(at), (from + secret.end).min(end));
@@ -59,9 +71,11 @@ pub(crate) fn redact_part(text: &str, part: Range<usize>) -> String {
 
 /// In order of their starts. They may overlap.
 fn secrets(text: &[u8]) -> Vec<Range<usize>> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| [pattern(&CERTAIN.join("|")), pattern(NAMED)]);
+    static PATTERNS: LazyLock<[Regex; 2]> =
+        LazyLock::new(|| [pattern(&CERTAIN.join("|")), pattern(NAMED)]);
     let [certain, named] = &*PATTERNS;
-    let secret = |found: regex::bytes::Captures| Some(found.iter().skip(1).flatten().next()?.range());
+    let secret =
+        |found: regex::bytes::Captures| Some(found.iter().skip(1).flatten().next()?.range());
     let mut secrets: Vec<_> = certain.captures_iter(text).filter_map(secret).collect();
     let named = named.captures_iter(text).filter_map(secret);
     secrets.extend(named.filter(|value| is_literal_secret(text, value)));
@@ -76,15 +90,20 @@ fn is_literal_secret(text: &[u8], range: &Range<usize>) -> bool {
             r"^[$<{\[%*&(/~.=:]|^[A-Za-z_][\w.:]*[(\[<]|^[A-Za-z_]+(\.[A-Za-z_]\w*)+\W*$|^[A-Z]+(_[A-Z]+)+$",
         )
     });
-    static PASSWORD: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?i:passw(or)?d|passphrase|secret)(=|[ :=\\"']*["'])$|[A-Z]: $"#));
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?i:passw(or)?d|passphrase|secret)(=|[ :=\\"']*["'])$|[A-Z]: $"#)
+    });
     let value = text.get(range.clone()).unwrap_or_default();
-    let name = text.get(range.start.saturating_sub(24)..range.start).unwrap_or_default();
+    let name = text
+        .get(range.start.saturating_sub(24)..range.start)
+        .unwrap_or_default();
     let has = |class: fn(&u8) -> bool| value.iter().any(class);
-    let looks_random = has(u8::is_ascii_digit) && (has(u8::is_ascii_alphabetic) || value.len() >= 8);
+    let looks_random =
+        has(u8::is_ascii_digit) && (has(u8::is_ascii_alphabetic) || value.len() >= 8);
     value.len() >= 6
         && !CODE.is_match(value)
-        && (PASSWORD.is_match(name) || !has(u8::is_ascii_whitespace) && (looks_random || value.len() >= 24))
+        && (PASSWORD.is_match(name)
+            || !has(u8::is_ascii_whitespace) && (looks_random || value.len() >= 24))
 }
 
 #[cfg(test)]
@@ -98,20 +117,50 @@ mod tests {
 
     #[test]
     fn credentials_go() {
-        for prefix in ["sk-", "sk-ant-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "eyJhbGciOiJI."] {
-            assert_eq!(redact(&format!("用{} now", key(prefix))), "用[redacted] now");
-            assert_eq!(redact(&format!("\x1b[1m{0} \\n{0}", key(prefix))), "\x1b[1m[redacted] \\n[redacted]");
+        for prefix in [
+            "sk-",
+            "sk-ant-",
+            "ghp_",
+            "github_pat_",
+            "xoxb-",
+            "hf_",
+            "AIza",
+            "eyJhbGciOiJI.",
+        ] {
+            assert_eq!(
+                redact(&format!("用{} now", key(prefix))),
+                "用[redacted] now"
+            );
+            assert_eq!(
+                redact(&format!("\x1b[1m{0} \\n{0}", key(prefix))),
+                "\x1b[1m[redacted] \\n[redacted]"
+            );
         }
         for (text, clean) in [
             ("DB_PASSWORD=swordfish make", "DB_PASSWORD=[redacted] make"),
             ("DB_PASSWORD: swordfish", "DB_PASSWORD: [redacted]"),
-            (r#"{"password": "correct horse"}"#, r#"{"password": "[redacted]"}"#),
-            (r#"{\"apiKey\":\"a1b2c3d4\"}"#, r#"{\"apiKey\":\"[redacted]\"}"#),
-            ("postgres://app:s3cret@db/main", "postgres://app:[redacted]@db/main"),
-            ("-H 'Authorization: Basic dXNlcjpwYXNz'", "-H 'Authorization: Basic [redacted]'"),
+            (
+                r#"{"password": "correct horse"}"#,
+                r#"{"password": "[redacted]"}"#,
+            ),
+            (
+                r#"{\"apiKey\":\"a1b2c3d4\"}"#,
+                r#"{\"apiKey\":\"[redacted]\"}"#,
+            ),
+            (
+                "postgres://app:s3cret@db/main",
+                "postgres://app:[redacted]@db/main",
+            ),
+            (
+                "-H 'Authorization: Basic dXNlcjpwYXNz'",
+                "-H 'Authorization: Basic [redacted]'",
+            ),
             ("login --token a1b2c3d4e5", "login --token [redacted]"),
             ("the password is hunter22", "the password is [redacted]"),
-            ("数据库密码：hunter22，别外传", "数据库密码：[redacted]，别外传"),
+            (
+                "数据库密码：hunter22，别外传",
+                "数据库密码：[redacted]，别外传",
+            ),
         ] {
             assert_eq!(redact(text), clean);
         }
@@ -135,10 +184,16 @@ mod tests {
 
     #[test]
     fn a_private_key_goes_and_its_lines_stay() {
-        let text =
-            format!("-----BEGIN {0}-----\n{1}\n{1}\n-----END {0}-----\nok", "RSA PRIVATE KEY", key(""));
+        let text = format!(
+            "-----BEGIN {0}-----\n{1}\n{1}\n-----END {0}-----\nok",
+            "RSA PRIVATE KEY",
+            key("")
+        );
         let clean = redact(&text);
-        assert!(!clean.contains("Zq7") && clean.ends_with("KEY-----\nok"), "{clean}");
+        assert!(
+            !clean.contains("Zq7") && clean.ends_with("KEY-----\nok"),
+            "{clean}"
+        );
         assert_eq!(clean.lines().count(), text.lines().count());
     }
 

@@ -87,7 +87,8 @@ impl Run {
 
     /// Whether runs that are [`merged`](Self::merged) hold a seq.
     pub fn hold(runs: &[Self], seq: Seq) -> bool {
-        runs.get(runs.partition_point(|run| run.1 < seq)).is_some_and(|run| run.0 <= seq)
+        runs.get(runs.partition_point(|run| run.1 < seq))
+            .is_some_and(|run| run.0 <= seq)
     }
 }
 
@@ -114,7 +115,13 @@ pub(super) struct Admitted {
 
 impl Suspicion {
     pub fn unless(by: Formats, flaw: Flaw) -> Self {
-        Self(Some(Box::new((flaw, Admitted { by, ignorable: false }))))
+        Self(Some(Box::new((
+            flaw,
+            Admitted {
+                by,
+                ignorable: false,
+            },
+        ))))
     }
 }
 

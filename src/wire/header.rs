@@ -78,9 +78,16 @@ impl Header {
         if kind != "session" {
             return Err(Error::NotASession("its type is not \"session\"".into()));
         }
-        let format = u8::try_from(version).ok().map(Format).filter(|format| *format <= Format::NEWEST);
+        let format = u8::try_from(version)
+            .ok()
+            .map(Format)
+            .filter(|format| *format <= Format::NEWEST);
         let format = format.ok_or(Error::NewerFormat(version))?;
         let Names { id, cwd } = serde_json::from_str(row).map_err(refuse)?;
-        Ok(Self { format, id: id.0, cwd: cwd.map(|cwd| cwd.0) })
+        Ok(Self {
+            format,
+            id: id.0,
+            cwd: cwd.map(|cwd| cwd.0),
+        })
     }
 }

@@ -89,15 +89,23 @@ pub(super) fn utf16_len(text: &str) -> u64 {
     if text.is_ascii() {
         return text.len() as u64;
     }
-    let pairs: usize = (0xF0..=0xF4).map(|lead| memchr::memchr_iter(lead, text.as_bytes()).count()).sum();
+    let pairs: usize = (0xF0..=0xF4)
+        .map(|lead| memchr::memchr_iter(lead, text.as_bytes()).count())
+        .sum();
     (text.chars().count() + pairs) as u64
 }
 
 /// A parser's complaint, with a column in place of its own line count and no long quotation.
 pub(super) fn describe(error: &serde_json::Error) -> String {
     let text = error.to_string();
-    let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
-    format!("{} at column {}", cause.chars().take(120).collect::<String>(), error.column())
+    let cause = text
+        .rsplit_once(" at line ")
+        .map_or(text.as_str(), |(cause, _)| cause);
+    format!(
+        "{} at column {}",
+        cause.chars().take(120).collect::<String>(),
+        error.column()
+    )
 }
 
 /// Text from a log, made short and safe to print.
@@ -111,7 +119,11 @@ pub(super) fn check_limits(row: &[u8]) -> Result<(), Error> {
     }
     let count = |bracket| memchr::memchr_iter(bracket, row).count();
     let has_enough_brackets = row.len() > MAX_NESTING && count(b'[') + count(b'{') > MAX_NESTING;
-    if has_enough_brackets && is_too_deep(row) { Err(Error::TooDeep) } else { Ok(()) }
+    if has_enough_brackets && is_too_deep(row) {
+        Err(Error::TooDeep)
+    } else {
+        Ok(())
+    }
 }
 
 /// serde_json limits only what it keeps, and skips any depth.

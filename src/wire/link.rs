@@ -101,14 +101,22 @@ impl Link {
         let data = event.get("data");
         let text = |key| data.get(key).text();
         let number = |key| data.get(key).count().unwrap_or(0);
-        let at = || At { turn: number("turn"), step: number("step") };
+        let at = || At {
+            turn: number("turn"),
+            step: number("step"),
+        };
         Some(match &*kind {
-            "tool/call" => Self::Call { name: text("name"), arguments: text("arguments") },
+            "tool/call" => Self::Call {
+                name: text("name"),
+                arguments: text("arguments"),
+            },
             "assistant/chunk" | "text-chunks" | "reasoning-chunks" | "tool-call-chunks"
                 if format.version() < 2 =>
             {
                 let chunk = Json::parse(data.get("chunk").raw().as_bytes()).ok()?;
-                Self::Chunk { finishes: chunk.get("type").text() == "finish" }
+                Self::Chunk {
+                    finishes: chunk.get("type").text() == "finish",
+                }
             }
             "assistant/message" => Self::Reply(event.get("sourceEventSeqs").read()),
             "request/header" => request(data.get("header")),
@@ -116,7 +124,10 @@ impl Link {
                 let blocks = data.get("message").get("content").items().iter();
                 let added = blocks.filter(|block| block.get("type").text() == "tool-addition");
                 let tools = added.map(|block| block.get("toolName").text()).collect();
-                Self::ToolsAdded { header: data.get("headerSeq").read(), tools }
+                Self::ToolsAdded {
+                    header: data.get("headerSeq").read(),
+                    tools,
+                }
             }
             "command/run" => Self::CommandRun(text("commandId")),
             "command/done" => Self::CommandDone {
@@ -127,7 +138,10 @@ impl Link {
                     .then(|| data.get("sourceEventSeq").read().unwrap_or(Seq(u64::MAX))),
             },
             "session/title" | "session/title-llm-request" => Self::Title {
-                cites: data.get("messageSeqs").read().unwrap_or_else(|| vec![Seq(u64::MAX)]),
+                cites: data
+                    .get("messageSeqs")
+                    .read()
+                    .unwrap_or_else(|| vec![Seq(u64::MAX)]),
                 by_user: data.get("source").get("kind").text() == "user",
             },
             // The earliest hosts gave a retry no id, and migration supplies one.
@@ -139,9 +153,11 @@ impl Link {
                 provider: text("provider"),
                 policy: text("policyKey"),
             },
-            "llm/retry-started" => {
-                Self::RetryStarted { id: text("retryId"), attempt: number("retry"), at: at() }
-            }
+            "llm/retry-started" => Self::RetryStarted {
+                id: text("retryId"),
+                attempt: number("retry"),
+                at: at(),
+            },
             "tool/ptc-dispatch-start"
             | "tool/ptc-dispatch"
             | "tool/code-dispatch-start"
@@ -159,7 +175,10 @@ impl Link {
             "session-log-deepseek/delivery-accepted"
                 if number("sessionFormatVersion") == u64::from(format.version()) =>
             {
-                Self::Delivered { session: text("sessionId"), through: data.get("throughSeq").read() }
+                Self::Delivered {
+                    session: text("sessionId"),
+                    through: data.get("throughSeq").read(),
+                }
             }
             "subagent/catalog" => Self::Child(is_catalog_entry(data).then(|| text("childId"))),
             "session/end-seed" if data.get("inherited").is_true() => Self::Inherited,
@@ -175,7 +194,10 @@ fn is_catalog_entry(data: &Json) -> bool {
         (Some(0 | 1), "continuable" | "one-shot") | (Some(1), "unknown") | (Some(2), "external")
     );
     let is_labelled = label || !data.has("label") && mode != "continuable";
-    is_known && is_labelled && data.get("childId").is_string() && data.get("childCreatedAt").count().is_some()
+    is_known
+        && is_labelled
+        && data.get("childId").is_string()
+        && data.get("childCreatedAt").count().is_some()
 }
 
 fn request(header: &Json) -> Link {
@@ -185,7 +207,10 @@ fn request(header: &Json) -> Link {
     }
     let tools = header.get("tools").read::<Vec<Tool>>().unwrap_or_default();
     let tools = tools.into_iter().map(|tool| tool.name).collect();
-    Link::Request { provider: header.get("config").get("provider").text(), tools }
+    Link::Request {
+        provider: header.get("config").get("provider").text(),
+        tools,
+    }
 }
 
 /// Whether two tool results are the same but for their content.

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::json::utf16_len;
 
 /// Where an event sits in the append-only log. A fold puts a high seq at a low surface position.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Seq(pub u64);
 
@@ -71,9 +73,15 @@ pub(crate) struct Message {
 pub(crate) enum Block {
     Text(String),
     Reasoning(String),
-    Call { id: String, name: String, arguments: String },
+    Call {
+        id: String,
+        name: String,
+        arguments: String,
+    },
     Image(Image),
-    Other { json: String },
+    Other {
+        json: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,12 +102,19 @@ impl Message {
             return 0;
         }
         if self.kind == Kind::System {
-            return self.blocks.iter().map(|block| utf16_len(&block.text())).sum::<u64>().div_ceil(4)
+            return self
+                .blocks
+                .iter()
+                .map(|block| utf16_len(&block.text()))
+                .sum::<u64>()
+                .div_ceil(4)
                 + OVERHEAD;
         }
         let blocks = self.blocks.iter().map(|block| match block {
             Block::Text(text) | Block::Reasoning(text) => quarter(text),
-            Block::Call { name, arguments, .. } => quarter(name) + quarter(arguments),
+            Block::Call {
+                name, arguments, ..
+            } => quarter(name) + quarter(arguments),
             Block::Image(Image { json, .. }) | Block::Other { json } => quarter(json),
         });
         blocks.map(|price| price + OVERHEAD).sum::<u64>() + (self.wrappers + 1) * OVERHEAD
@@ -107,28 +122,42 @@ impl Message {
 
     /// An empty system, developer or assistant message stays a node but never reaches the model.
     pub fn is_sent(&self) -> bool {
-        !(self.blocks.is_empty() && matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant))
+        !(self.blocks.is_empty()
+            && matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant))
     }
 
     /// The message as one text. Recall prints it, and excerpts count its lines.
     pub fn text(&self) -> Cow<'_, str> {
         match self.blocks.as_slice() {
             [block] => block.text(),
-            blocks => blocks.iter().map(Block::text).collect::<Vec<_>>().join("\n").into(),
+            blocks => blocks
+                .iter()
+                .map(Block::text)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into(),
         }
     }
 
     pub fn images(&self) -> impl Iterator<Item = &Image> {
-        self.blocks
-            .iter()
-            .filter_map(|block| if let Block::Image(image) = block { Some(image) } else { None })
+        self.blocks.iter().filter_map(|block| {
+            if let Block::Image(image) = block {
+                Some(image)
+            } else {
+                None
+            }
+        })
     }
 
     /// The ids of the calls that this message makes.
     pub fn calls(&self) -> impl Iterator<Item = &str> {
-        self.blocks
-            .iter()
-            .filter_map(|block| if let Block::Call { id, .. } = block { Some(&**id) } else { None })
+        self.blocks.iter().filter_map(|block| {
+            if let Block::Call { id, .. } = block {
+                Some(&**id)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -137,7 +166,9 @@ impl Block {
         match self {
             Self::Text(text) => text.into(),
             Self::Reasoning(text) => format!("[reasoning] {text}").into(),
-            Self::Call { name, arguments, .. } => format!("[call {name}] {arguments}").into(),
+            Self::Call {
+                name, arguments, ..
+            } => format!("[call {name}] {arguments}").into(),
             Self::Image(Image { json, .. }) | Self::Other { json } => json.into(),
         }
     }

@@ -38,7 +38,9 @@ pub enum Error {
     #[error("this is not a DSH session header ({0}); give the session's own log file")]
     NotASession(String),
     /// The log was written by a newer host.
-    #[error("session format {0} is newer than format 4, the last that ctxfold reads; update ctxfold")]
+    #[error(
+        "session format {0} is newer than format 4, the last that ctxfold reads; update ctxfold"
+    )]
     NewerFormat(u64),
     /// The row is not a well-formed event.
     #[error("the event is corrupt ({0}); run `ctxfold check`, or restore a backup")]
@@ -60,7 +62,9 @@ pub enum Error {
         found: Seq,
     },
     /// A replacement names a span that is not on the surface.
-    #[error("the event replaces {start} to {end}, which is no span of the surface; run `ctxfold check`")]
+    #[error(
+        "the event replaces {start} to {end}, which is no span of the surface; run `ctxfold check`"
+    )]
     NoSuchSpan {
         /// The span's first node.
         start: Seq,

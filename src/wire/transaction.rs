@@ -47,14 +47,23 @@ pub(crate) struct Content {
 
 impl Content {
     fn blocks(&self) -> Value {
-        let images = self.images.iter().filter_map(|image| serde_json::from_str(&image.json).ok());
-        [json!({ "type": "text", "text": self.text })].into_iter().chain(images).collect()
+        let images = self
+            .images
+            .iter()
+            .filter_map(|image| serde_json::from_str(&image.json).ok());
+        [json!({ "type": "text", "text": self.text })]
+            .into_iter()
+            .chain(images)
+            .collect()
     }
 }
 
 impl From<String> for Content {
     fn from(text: String) -> Self {
-        Self { text, images: Vec::new() }
+        Self {
+            text,
+            images: Vec::new(),
+        }
     }
 }
 
@@ -93,7 +102,11 @@ pub(crate) fn report_id(mark: u64, marked_at: u64) -> String {
 /// A message for the shell to inject.
 pub(crate) fn notice(format: Format, time: u64, seq: Seq, text: &str) -> Value {
     let content = Content::from(text.to_owned());
-    user_message(&format!("ctxfold-notice-{time:x}-{seq}"), &content, own_source(format))
+    user_message(
+        &format!("ctxfold-notice-{time:x}-{seq}"),
+        &content,
+        own_source(format),
+    )
 }
 
 /// A message with its content replaced, and every other byte kept.
@@ -107,7 +120,9 @@ fn content_of(holder: &RawValue) -> Option<&RawValue> {
         #[serde(borrow)]
         content: &'a RawValue,
     }
-    serde_json::from_str::<Holder>(holder.get()).ok().map(|holder| holder.content)
+    serde_json::from_str::<Holder>(holder.get())
+        .ok()
+        .map(|holder| holder.content)
 }
 
 /// `whole` with `part`, a value borrowed from it, replaced.
@@ -153,7 +168,15 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(format: Format, first_seq: Seq, time: u64, turn: Option<u64>) -> Self {
-        Self { format, time, turn, transaction: Transaction { first_seq, events: Vec::new() } }
+        Self {
+            format,
+            time,
+            turn,
+            transaction: Transaction {
+                first_seq,
+                events: Vec::new(),
+            },
+        }
     }
 
     pub fn finish(self) -> Transaction {
@@ -162,10 +185,10 @@ impl Writer {
 
     /// Ends a compaction that its writer left open.
     pub fn abandon(&mut self, bracket: &Bracket) -> Option<()> {
-        let mut data =
-            json!({ "compactionId": bracket.compaction_id, "turn": bracket.turn, "error": "interrupted" });
+        let mut data = json!({ "compactionId": bracket.compaction_id, "turn": bracket.turn, "error": "interrupted" });
         if let Some(command) = &bracket.source_command_id {
-            data.as_object_mut()?.insert("sourceCommandId".into(), json!(command));
+            data.as_object_mut()?
+                .insert("sourceCommandId".into(), json!(command));
         }
         self.log("compaction/end", data).map(drop)
     }
@@ -178,13 +201,26 @@ impl Writer {
             ..4 => json!({ "kind": "plugin", "plugin": "compact", "compactionId": id }),
             4.. => json!({ "kind": "compact-checkpoint", "compactionId": id }),
         };
-        let summary =
-            json!({ "compactionId": id, "summary": content.blocks(), "provider": PLUGIN, "model": PLUGIN });
-        let (start, summary) =
-            (self.log("compaction/start", &bracket)?, self.price("compaction/summary", summary, span)?);
-        let message =
-            self.shadow("user/message", user_message(&id, content, source), span, &[start, summary])?;
-        Some((id, [start, summary, message, self.log("compaction/end", bracket)?]))
+        let summary = json!({ "compactionId": id, "summary": content.blocks(), "provider": PLUGIN, "model": PLUGIN });
+        let (start, summary) = (
+            self.log("compaction/start", &bracket)?,
+            self.price("compaction/summary", summary, span)?,
+        );
+        let message = self.shadow(
+            "user/message",
+            user_message(&id, content, source),
+            span,
+            &[start, summary],
+        )?;
+        Some((
+            id,
+            [
+                start,
+                summary,
+                message,
+                self.log("compaction/end", bracket)?,
+            ],
+        ))
     }
 
     /// A price and a user-role replacement, which are legal in a turn and between turns.
@@ -195,7 +231,13 @@ impl Writer {
             Replaced::Report(id) => id.clone(),
         };
         self.price("compaction/prune", json!({}), span)?;
-        self.shadow("user/message", user_message(&id, content, own_source(self.format)), span, &[]).map(drop)
+        self.shadow(
+            "user/message",
+            user_message(&id, content, own_source(self.format)),
+            span,
+            &[],
+        )
+        .map(drop)
     }
 
     /// A price and the tool result in `row` with new content, which is legal in a turn only.
@@ -214,18 +256,27 @@ impl Writer {
             blocks = content_of(wrapper)?;
         }
         self.price("compaction/prune", json!({}), span)?;
-        self.shadow("tool/result", splice(data, blocks, content)?, span, &[]).map(drop)
+        self.shadow("tool/result", splice(data, blocks, content)?, span, &[])
+            .map(drop)
     }
 
     pub fn offload(&mut self, targets: &[(Seq, Vec<usize>)]) -> Option<()> {
-        let target = |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
-        self.log("image/offload", json!({ "targets": targets.iter().map(target).collect::<Value>() }))
-            .map(drop)
+        let target =
+            |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
+        self.log(
+            "image/offload",
+            json!({ "targets": targets.iter().map(target).collect::<Value>() }),
+        )
+        .map(drop)
     }
 
     /// The time keeps ids apart after a migration has renumbered the seqs.
     fn id(&self, kind: &str) -> String {
-        format!("ctxfold-{kind}-{:x}-{}", self.time, self.transaction.end_seq())
+        format!(
+            "ctxfold-{kind}-{:x}-{}",
+            self.time,
+            self.transaction.end_seq()
+        )
     }
 
     fn price(&mut self, kind: &str, data: Value, span: &Priced) -> Option<Seq> {
@@ -241,11 +292,22 @@ impl Writer {
         let shadowed_range = json!({ "start": span.seqs.first()?, "end": span.seqs.last()? });
         self.log(
             kind,
-            WithPrice { data, shadowed_range, shadowed_seqs: &span.seqs, shadowed_token_count: span.price },
+            WithPrice {
+                data,
+                shadowed_range,
+                shadowed_seqs: &span.seqs,
+                shadowed_token_count: span.price,
+            },
         )
     }
 
-    fn shadow(&mut self, kind: &str, data: impl Serialize, span: &Priced, cited: &[Seq]) -> Option<Seq> {
+    fn shadow(
+        &mut self,
+        kind: &str,
+        data: impl Serialize,
+        span: &Priced,
+        cited: &[Seq],
+    ) -> Option<Seq> {
         let (start, end) = (span.seqs.first()?, span.seqs.last()?);
         let op = match self.format.version() {
             ..3 => json!({ "op": "replace", "start": start, "end": end }),
@@ -266,7 +328,14 @@ impl Writer {
         surface_op: Option<Value>,
     ) -> Option<Seq> {
         let seq = self.transaction.end_seq();
-        let row = Row { kind, seq, time: self.time, data, source_event_seqs: cited, surface_op };
+        let row = Row {
+            kind,
+            seq,
+            time: self.time,
+            data,
+            source_event_seqs: cited,
+            surface_op,
+        };
         self.transaction.events.push(to_raw_value(&row).ok()?);
         Some(seq)
     }

@@ -25,7 +25,12 @@ pub(super) enum Json<'a> {
 
 impl<'a> Json<'a> {
     pub fn parse(row: &'a [u8]) -> serde_json::Result<Self> {
-        Self::open(str::from_utf8(row).map_err(serde::de::Error::custom)?.trim_ascii(), DEPTH)
+        Self::open(
+            str::from_utf8(row)
+                .map_err(serde::de::Error::custom)?
+                .trim_ascii(),
+            DEPTH,
+        )
     }
 
     fn open(text: &'a str, depth: usize) -> serde_json::Result<Self> {
@@ -47,7 +52,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn of(value: impl Serialize) -> Self {
-        Self::Leaf(serde_json::to_string(&value).unwrap_or_else(|_| "null".into()).into())
+        Self::Leaf(
+            serde_json::to_string(&value)
+                .unwrap_or_else(|_| "null".into())
+                .into(),
+        )
     }
 
     pub fn object<const N: usize>(entries: [(&str, Self); N]) -> Self {
@@ -55,18 +64,30 @@ impl<'a> Json<'a> {
     }
 
     pub fn entries(&self) -> &[(String, Self)] {
-        if let Self::Object(entries) = self { entries } else { &[] }
+        if let Self::Object(entries) = self {
+            entries
+        } else {
+            &[]
+        }
     }
 
     /// The value under a key; as in JavaScript, the last of several.
     pub fn get(&self, key: &str) -> &Self {
         static ABSENT: Json<'static> = Json::Leaf(Cow::Borrowed(""));
-        self.entries().iter().rfind(|(name, _)| name == key).map_or(&ABSENT, |(_, value)| value)
+        self.entries()
+            .iter()
+            .rfind(|(name, _)| name == key)
+            .map_or(&ABSENT, |(_, value)| value)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
-        let Self::Object(entries) = self else { return None };
-        entries.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value)
+        let Self::Object(entries) = self else {
+            return None;
+        };
+        entries
+            .iter_mut()
+            .rfind(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -96,11 +117,19 @@ impl<'a> Json<'a> {
     }
 
     pub fn items(&self) -> &[Self] {
-        if let Self::Array(items) = self { items } else { &[] }
+        if let Self::Array(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn items_mut(&mut self, key: &str) -> &mut [Self] {
-        if let Some(Self::Array(items)) = self.get_mut(key) { items } else { &mut [] }
+        if let Some(Self::Array(items)) = self.get_mut(key) {
+            items
+        } else {
+            &mut []
+        }
     }
 
     pub fn is_object(&self) -> bool {
@@ -126,12 +155,20 @@ impl<'a> Json<'a> {
 
     /// The JSON of a value that was not opened.
     pub fn raw(&self) -> &str {
-        if let Self::Leaf(text) = self { text } else { "" }
+        if let Self::Leaf(text) = self {
+            text
+        } else {
+            ""
+        }
     }
 
     /// A string's text, and nothing for any other value.
     pub fn text(&self) -> String {
-        if self.is_string() { self.read::<Text>().unwrap_or_default().0 } else { String::new() }
+        if self.is_string() {
+            self.read::<Text>().unwrap_or_default().0
+        } else {
+            String::new()
+        }
     }
 
     /// A whole number that JavaScript holds exactly.
@@ -158,7 +195,10 @@ impl fmt::Display for Json<'_> {
             Self::Leaf(text) => out.write_str(if text.is_empty() { "null" } else { text }),
             Self::Array(items) => {
                 out.write_str("[")?;
-                items.iter().enumerate().try_for_each(|(nth, item)| write!(out, "{}{item}", comma(nth)))?;
+                items
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(nth, item)| write!(out, "{}{item}", comma(nth)))?;
                 out.write_str("]")
             }
             Self::Object(entries) => {
@@ -184,7 +224,8 @@ impl<'a> Visitor<'a> for Entries {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
         while let Some((Text(key), value)) = map.next_entry::<Text, &RawValue>()? {
-            let opens = value.get().starts_with(['{', '[']) && OPENED.split(' ').any(|opened| opened == key);
+            let opens = value.get().starts_with(['{', '['])
+                && OPENED.split(' ').any(|opened| opened == key);
             let value = Json::open(value.get(), if opens { self.0 } else { 0 });
             entries.push((key, value.map_err(serde::de::Error::custom)?));
         }

@@ -48,7 +48,9 @@ pub(super) fn lookup(kind: &str) -> (Formats, &'static str) {
         }
         "hook/invoked" => "turn point dialect handlerId matcher?",
         "hook/result" => "turn point handlerId decision durationMs exitCode? stderrSummary?",
-        "llm/retry" => "retryId turn step provider mode policyKey retry delayMs failure maxRetries?",
+        "llm/retry" => {
+            "retryId turn step provider mode policyKey retry delayMs failure maxRetries?"
+        }
         "llm/retry-started" => "retryId turn step retry",
         "model/selection" => "provider model reasoningEffort?",
         "permission/preset" => "preset",
@@ -79,16 +81,19 @@ pub(super) fn lookup(kind: &str) -> (Formats, &'static str) {
 
 fn of_some_formats(kind: &str) -> (Formats, &'static str) {
     match kind {
-        "steering/message" | "compact/start" | "compact/summary" | "compact/end" | "compact/prune" => {
-            (Formats(0, 0), "")
-        }
+        "steering/message" | "compact/start" | "compact/summary" | "compact/end"
+        | "compact/prune" => (Formats(0, 0), ""),
         "assistant/chunk" => (Formats(0, 1), "turn step chunk"),
         "text-chunks" | "reasoning-chunks" => (Formats(0, 1), "turn step index dt texts"),
         "tool-call-chunks" => (Formats(0, 1), "turn step index id dt args name?"),
-        "tool/code-dispatch-start" => (Formats(0, 2), "rootCallId parentCallId subCallId name arguments"),
-        "tool/code-dispatch" => {
-            (Formats(0, 2), "rootCallId parentCallId subCallId name arguments isError content")
-        }
+        "tool/code-dispatch-start" => (
+            Formats(0, 2),
+            "rootCallId parentCallId subCallId name arguments",
+        ),
+        "tool/code-dispatch" => (
+            Formats(0, 2),
+            "rootCallId parentCallId subCallId name arguments isError content",
+        ),
         "assistant/attempt" => (Formats(2, 4), "turn step stream"),
         "feedback/message-put" => (Formats(2, 4), "sessionId item"),
         "feedback/message-delete" => (Formats(2, 4), "sessionId messageId"),

@@ -34,7 +34,10 @@ def latest_home(tmp_path: Path, model: Model) -> Home:
 @pytest.fixture(scope="session")
 def strictest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Host]:
     """A running 0.2.1 host. `strictest.read(log)` raises unless a log of any format would survive an upgrade."""
-    with Model() as model, Home(tmp_path_factory.mktemp("strictest"), LATEST, model).start() as host:
+    with (
+        Model() as model,
+        Home(tmp_path_factory.mktemp("strictest"), LATEST, model).start() as host,
+    ):
         yield host
 
 

@@ -30,7 +30,9 @@ def store(home, id, lines):
 def stored_image(host):
     """A real attachment, for requests to carry. It is spelled as long as the simulated ones, so prices hold."""
     png = base64.b64encode(texts.noise_png(Random(0), 16)).decode()
-    return json.dumps(host.order("attach", image=png)["attachment"], separators=(",", ":"))
+    return json.dumps(
+        host.order("attach", image=png)["attachment"], separators=(",", ":")
+    )
 
 
 def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):
@@ -42,7 +44,14 @@ def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):
         image = stored_image(host)
         for session in generated:
             id = f"seed-{session['seed']}"
-            log = store(latest_home, id, [re.sub(r'\{"attachmentId":.*?\}', image, row) for row in session["rows"]])
+            log = store(
+                latest_home,
+                id,
+                [
+                    re.sub(r'\{"attachmentId":.*?\}', image, row)
+                    for row in session["rows"]
+                ],
+            )
             cli.run("check", log)
             host.order("read", id=id)
             if log == latest_home.log(id):
@@ -57,8 +66,14 @@ def test_check_agrees_with_the_host_on_damaged_copies(generated, strictest):
     verdicts, disagreements = [], []
     for session in generated:
         id = f"damaged-{session['seed']}"
-        report = cli.report("check", store(strictest.home, id, session["damaged"]), exit=None)
-        ours = [finding["message"] for finding in report["findings"] if finding["effect"] == "refuses-log"]
+        report = cli.report(
+            "check", store(strictest.home, id, session["damaged"]), exit=None
+        )
+        ours = [
+            finding["message"]
+            for finding in report["findings"]
+            if finding["effect"] == "refuses-log"
+        ]
         try:
             theirs = strictest.order("read", id=id)
         except HostError as refusal:

@@ -4,12 +4,24 @@ from random import Random
 
 import pytest
 
-from harness import REFUSALS, Call, HostError, Reply, SessionWriter, logs, texts, varied_session
+from harness import (
+    REFUSALS,
+    Call,
+    HostError,
+    Reply,
+    SessionWriter,
+    logs,
+    texts,
+    varied_session,
+)
 
 
 def test_a_host_runs_scripted_tools_and_remembers_after_a_restart(home, model):
     (home.cwd / "notes.txt").write_text("the gate code is 4711\n")
-    model.script = [Reply(calls=[Call("read", {"file_path": "notes.txt"})] * 2, reasoning="Look."), Reply("Found.")]
+    model.script = [
+        Reply(calls=[Call("read", {"file_path": "notes.txt"})] * 2, reasoning="Look."),
+        Reply("Found."),
+    ]
     with home.start() as host, host.create("s") as session:
         assert session.say("Read my notes.", [texts.noise_png(Random(0), 32)]).completed
     assert logs.read(home.log("s"))[0]["version"] == home.release.format
@@ -52,7 +64,9 @@ def test_generated_sessions_load_and_run(home, strictest):
                 assert session.command("/compact")["kind"] == "success"
 
 
-def test_the_strictest_reader_refuses_a_broken_load_rule_in_every_format(home, strictest):
+def test_the_strictest_reader_refuses_a_broken_load_rule_in_every_format(
+    home, strictest
+):
     writer = varied_session(home.release, 0)
     strictest.read(home.add("sound", writer.rows))
     writer.event("compaction/start", {"compactionId": "empty", "turn": None})

@@ -2,7 +2,16 @@
 
 import pytest
 
-from harness import LATEST, Call, HostError, Reply, SessionWriter, cli, logs, varied_session
+from harness import (
+    LATEST,
+    Call,
+    HostError,
+    Reply,
+    SessionWriter,
+    cli,
+    logs,
+    varied_session,
+)
 
 FILE = "3 kettles, 2 lamps"
 
@@ -31,16 +40,23 @@ def blank(row):
 
 
 def as_prune(summary):
-    summary.update(type="compaction/prune", data={k: v for k, v in summary["data"].items() if "shadowed" in k})
+    summary.update(
+        type="compaction/prune",
+        data={k: v for k, v in summary["data"].items() if "shadowed" in k},
+    )
 
 
 def shorten(writer, **changes):
     original = last(writer, "tool/result")
     seq = original["seq"]
-    start, summary, checkpoint, end = fold(writer, slice(writer.surface.index(seq), writer.surface.index(seq) + 1))
+    start, summary, checkpoint, end = fold(
+        writer, slice(writer.surface.index(seq), writer.surface.index(seq) + 1)
+    )
     blank(start)
     as_prune(summary)
-    checkpoint.update(type="tool/result", data=original["data"] | changes, sourceEventSeqs=[seq])
+    checkpoint.update(
+        type="tool/result", data=original["data"] | changes, sourceEventSeqs=[seq]
+    )
     blank(end)
 
 
@@ -75,7 +91,9 @@ def unanswered(writer):
 def stray_result(writer):
     result = last(writer, "tool/result")
     writer.event(
-        "tool/result", result["data"] | {"message": result["data"]["message"] | {"id": "again"}}, surfaceOp="append"
+        "tool/result",
+        result["data"] | {"message": result["data"]["message"] | {"id": "again"}},
+        surfaceOp="append",
     )
 
 
@@ -95,7 +113,9 @@ def before_head(writer):
 # The host refuses each of these logs. The key begins with the one finding that `check` must give.
 REFUSED = {
     "no-summary: a prune in its place": lambda w: as_prune(fold(w)[1]),
-    "bracket-turn: wrong": lambda w: [row["data"].update(turn=1) for row in fold(w)[::3]],
+    "bracket-turn: wrong": lambda w: [
+        row["data"].update(turn=1) for row in fold(w)[::3]
+    ],
     "bad-payload: a bracket without its turn": lambda w: fold(w)[0]["data"].pop("turn"),
     "bracket-id": lambda w: fold(w)[3]["data"].update(compactionId="another"),
     "open-bracket": lambda w: blank(fold(w)[3]),
@@ -121,11 +141,20 @@ REFUSED = {
     "stray-end": lambda w: w.event("turn/end", last(w, "turn/end")["data"]),
     "wrong-turn": lambda w: last(w, "turn/end")["data"].update(turn=7),
     "wrong-step": lambda w: last(w, "assistant/message")["data"].update(step=7),
-    "outside-turn": lambda w: w.event("request/context", last(w, "request/context")["data"]),
+    "outside-turn": lambda w: w.event(
+        "request/context", last(w, "request/context")["data"]
+    ),
     "before-head": before_head,
-    "bad-command": lambda w: w.event("command/done", {"commandId": "never-run", "kind": "success"}),
-    "bad-title": lambda w: w.event("session/title", {"title": "T", "messageSeqs": [0], "source": {"kind": "fallback"}}),
-    "bad-retry": lambda w: w.event("llm/retry-started", {"retryId": "r", "turn": 2, "step": 1, "retry": 1}),
+    "bad-command": lambda w: w.event(
+        "command/done", {"commandId": "never-run", "kind": "success"}
+    ),
+    "bad-title": lambda w: w.event(
+        "session/title",
+        {"title": "T", "messageSeqs": [0], "source": {"kind": "fallback"}},
+    ),
+    "bad-retry": lambda w: w.event(
+        "llm/retry-started", {"retryId": "r", "turn": 2, "step": 1, "retry": 1}
+    ),
 }
 
 # The host opens these, and then its meter or its requests go wrong.
@@ -185,7 +214,9 @@ def test_a_log_that_opens_but_does_harm_runs_once_mended(home, strictest):
             id, log = damaged(home, name, damage)
             assert codes(log) == [name]
             with host.open(id) as session:
-                assert not (session.prices_add_up() and session.say("Go on.").completed), name
+                assert not (
+                    session.prices_add_up() and session.say("Go on.").completed
+                ), name
             mend_and_run(host, strictest, id, log)
 
 
@@ -211,7 +242,9 @@ def test_resuming_cancels_a_compaction_that_a_crash_left_open(latest_home, stric
     cli.run("check", log)
 
     rows = logs.read(log)
-    cancelled = next(index for index, row in enumerate(rows) if row["type"] == "session/end-seed")
+    cancelled = next(
+        index for index, row in enumerate(rows) if row["type"] == "session/end-seed"
+    )
     assert rows[cancelled - 1]["type"] == "turn/end"
     torn = latest_home.add("torn", rows[:cancelled])
     with pytest.raises(HostError, match="compaction"):

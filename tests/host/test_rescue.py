@@ -5,7 +5,19 @@ from random import Random
 
 import pytest
 
-from harness import REFUSALS, ROOT, Call, Failure, HostError, Reply, SessionWriter, cli, logs, texts, varied_session
+from harness import (
+    REFUSALS,
+    ROOT,
+    Call,
+    Failure,
+    HostError,
+    Reply,
+    SessionWriter,
+    cli,
+    logs,
+    texts,
+    varied_session,
+)
 
 WINDOW = 32_000
 TASK = "Make the invoices add up, and never edit migrations/."
@@ -27,11 +39,16 @@ def carry_on(strictest):
     def check(host, id):
         log = host.home.log(id)
         strictest.read(log)
-        nodes = [(node["seq"], node["hostTokens"]) for node in cli.report("status", log)["nodes"]]
+        nodes = [
+            (node["seq"], node["hostTokens"])
+            for node in cli.report("status", log)["nodes"]
+        ]
         last_seq = logs.read(log)[-1]["seq"]
         with host.open(id) as session:
             # Opening adds a result for each call that was left pending.
-            metered = [node for node in session.meter()["nodes"] if node["seq"] <= last_seq]
+            metered = [
+                node for node in session.meter()["nodes"] if node["seq"] <= last_seq
+            ]
             assert [(node["seq"], node["heuristicTokens"]) for node in metered] == nodes
             assert session.prices_add_up()
             turn = session.say("Go on.")
@@ -65,15 +82,25 @@ def rescue(log, *flags):
 
 
 def replaced(events):
-    return [event["type"] for event in events if isinstance(event.get("surfaceOp"), dict)]
+    return [
+        event["type"] for event in events if isinstance(event.get("surfaceOp"), dict)
+    ]
 
 
 def fixture_rows(release):
-    return logs.read(ROOT / "fixtures" / FIXTURES[release.format] / logs.file_name(release.format))
+    return logs.read(
+        ROOT / "fixtures" / FIXTURES[release.format] / logs.file_name(release.format)
+    )
 
 
 def log_with_clue(size):
-    return "\n".join((texts.server_log(Random(1), size // 2), CLUE, texts.server_log(Random(2), size // 2)))
+    return "\n".join(
+        (
+            texts.server_log(Random(1), size // 2),
+            CLUE,
+            texts.server_log(Random(2), size // 2),
+        )
+    )
 
 
 def work_until_stuck(session, first_prompt=TASK):
@@ -81,17 +108,24 @@ def work_until_stuck(session, first_prompt=TASK):
     home = session.host.home
     for turn in range(60):
         (home.cwd / f"part_{turn}.py").write_text(texts.code(Random(turn), 6_000))
-        home.model.script = [Reply(calls=[Call("read", {"file_path": f"part_{turn}.py"})]), Reply("It looks sound.")]
-        if not session.say(f"Now check part {turn}." if turn else first_prompt).completed:
+        home.model.script = [
+            Reply(calls=[Call("read", {"file_path": f"part_{turn}.py"})]),
+            Reply("It looks sound."),
+        ]
+        if not session.say(
+            f"Now check part {turn}." if turn else first_prompt
+        ).completed:
             home.model.script = []
             return
     pytest.fail("the session never got stuck")
 
 
 def test_a_fixture_is_stuck_until_it_is_rescued(home, model, carry_on):
-    model.window, model.refusal = {4: (32_768, "standard"), 3: (32_768, "gateway"), 0: (30_000, "anthropic")}[
-        home.release.format
-    ]
+    model.window, model.refusal = {
+        4: (32_768, "standard"),
+        3: (32_768, "gateway"),
+        0: (30_000, "anthropic"),
+    }[home.release.format]
     log = home.add("s", fixture_rows(home.release))
     home.add("untouched", fixture_rows(home.release))
     assert replaced(rescue(log)) == ["user/message"]
@@ -99,16 +133,30 @@ def test_a_fixture_is_stuck_until_it_is_rescued(home, model, carry_on):
         with host.open("untouched") as session:
             assert not session.say("Go on.").completed
         seen = carry_on(host, "s").text
-    for words in ("never edit anything under migrations/", "Don't call the real payment gateway", "shop/money.py"):
+    for words in (
+        "never edit anything under migrations/",
+        "Don't call the real payment gateway",
+        "shop/money.py",
+    ):
         assert words in seen
 
 
-def test_the_giant_paste_fixture_keeps_its_history_and_its_one_error(latest_home, model, carry_on):
+def test_the_giant_paste_fixture_keeps_its_history_and_its_one_error(
+    latest_home, model, carry_on
+):
     model.window = 65_536
-    rescue(latest_home.add("s", logs.read(ROOT / "fixtures/giant-paste/session.v4.jsonl.zstd")))
+    rescue(
+        latest_home.add(
+            "s", logs.read(ROOT / "fixtures/giant-paste/session.v4.jsonl.zstd")
+        )
+    )
     with latest_home.start() as host:
         seen = carry_on(host, "s").text
-    for words in ("amount_mismatch", "Which refund was rejected", "def shipping_fee(order)"):
+    for words in (
+        "amount_mismatch",
+        "Which refund was rejected",
+        "def shipping_fee(order)",
+    ):
         assert words in seen
 
 
@@ -123,7 +171,10 @@ def test_gradual_growth_is_folded_under_every_refusal(home, model, carry_on):
     with home.start() as host:
         for model.refusal in REFUSALS:
             events = rescue(home.log(model.refusal))
-            assert (events[0]["type"], events[0]["data"]["turn"]) == ("compaction/start", None)
+            assert (events[0]["type"], events[0]["data"]["turn"]) == (
+                "compaction/start",
+                None,
+            )
             assert TASK in carry_on(host, model.refusal).text
 
 
@@ -131,21 +182,32 @@ def test_a_log_that_stops_at_any_event_is_rescued(home, model, carry_on):
     """As after a crash: in an open turn, an open step, an open bracket, with calls pending."""
     model.window = 24_000
     rows = fixture_rows(home.release)
-    last_work = [index for index, row in enumerate(rows) if row["type"] == "turn/start"][-2]
+    last_work = [
+        index for index, row in enumerate(rows) if row["type"] == "turn/start"
+    ][-2]
     # One cut for each pair of neighbouring event types.
-    cuts = {(rows[end - 1]["type"], rows[end]["type"]): end for end in range(last_work, len(rows))}
+    cuts = {
+        (rows[end - 1]["type"], rows[end]["type"]): end
+        for end in range(last_work, len(rows))
+    }
     assert {"tool/call", "step/start", "compaction/start"} <= {last for _, last in cuts}
     with home.start() as host:
         for (previous, last), end in cuts.items():
             print("the log ends with", previous, last)
             rescue(home.add(f"s{end}", rows[: end + 1]), "--window", model.window)
-            assert "never edit anything under migrations/" in carry_on(host, f"s{end}").text
+            assert (
+                "never edit anything under migrations/"
+                in carry_on(host, f"s{end}").text
+            )
 
 
 def test_a_host_that_is_killed_in_a_turn_resumes_after_a_rescue(home, model, carry_on):
     home.add("s", varied_session(home.release, seed=3, turns=20).rows)
     model.window = 1_000_000
-    model.script = [Reply(calls=[Call("glob", {"pattern": "*"})]), lambda _: host.process.kill() or Reply("Late.")]
+    model.script = [
+        Reply(calls=[Call("glob", {"pattern": "*"})]),
+        lambda _: host.process.kill() or Reply("Late."),
+    ]
     with pytest.raises(HostError, match="no answer"), home.start() as host:
         host.open("s").say(QUESTION)
     model.window = WINDOW
@@ -163,10 +225,18 @@ def test_a_torn_last_frame_is_mended_as_the_host_would(home, model, carry_on):
             for id in (f"ours{kept}", f"theirs{kept}"):
                 with home.add(id, rows[:-6]).open("ab") as file:
                     file.write(last_frame[:kept])
-            appended = cli.report("rescue", home.log(f"ours{kept}"), "--in-place", "--window", model.window)["events"]
+            appended = cli.report(
+                "rescue",
+                home.log(f"ours{kept}"),
+                "--in-place",
+                "--window",
+                model.window,
+            )["events"]
             survivors = logs.read(home.log(f"ours{kept}"))[1 : -len(appended)]
             host.open(f"theirs{kept}").close()
-            assert survivors == [row for row in logs.read(home.log(f"theirs{kept}"))[1:] if row in rows]
+            assert survivors == [
+                row for row in logs.read(home.log(f"theirs{kept}"))[1:] if row in rows
+            ]
             carry_on(host, f"ours{kept}")
 
 
@@ -186,7 +256,9 @@ def test_a_paste_is_excerpted_and_the_history_before_it_stays(home, carry_on):
 def test_a_paste_in_the_very_first_message_is_excerpted(home, carry_on):
     with home.start() as host:
         with host.create("s") as session:
-            assert not session.say(f"{TASK}\n{texts.chinese(Random(0), 90_000)}\n{QUESTION}").completed
+            assert not session.say(
+                f"{TASK}\n{texts.chinese(Random(0), 90_000)}\n{QUESTION}"
+            ).completed
         rescue(home.log("s"))
         seen = carry_on(host, "s").text
     assert TASK in seen
@@ -198,15 +270,28 @@ def oversize_batch(release):
     writer = SessionWriter(release)
     writer.exchange(TASK)
     writer.user(QUESTION)
-    writer.assistant(Reply(calls=[Call("read", {"file_path": f"{name}.log"}) for name in ("api", "cron", "mail")]))
-    for output in (log_with_clue(200_000), "cron had nothing to do", texts.chinese(Random(0), 60_000)):
+    writer.assistant(
+        Reply(
+            calls=[
+                Call("read", {"file_path": f"{name}.log"})
+                for name in ("api", "cron", "mail")
+            ]
+        )
+    )
+    for output in (
+        log_with_clue(200_000),
+        "cron had nothing to do",
+        texts.chinese(Random(0), 60_000),
+    ):
         writer.result(output)
     return writer
 
 
 def test_tool_results_in_an_open_turn_are_excerpted_in_place(home, carry_on):
     # The generated log lacks the tool schemas that the host adds.
-    events = rescue(home.add("s", oversize_batch(home.release).rows), "--window", 24_000)
+    events = rescue(
+        home.add("s", oversize_batch(home.release).rows), "--window", 24_000
+    )
     assert replaced(events) == ["tool/result", "tool/result"]
     with home.start() as host:
         request = carry_on(host, "s")
@@ -217,7 +302,12 @@ def test_tool_results_in_an_open_turn_are_excerpted_in_place(home, carry_on):
 
 def test_between_turns_the_whole_unit_becomes_one_message(home, carry_on):
     writer = oversize_batch(home.release)
-    writer.end_turn({"message": f"prompt is too long: 170000 tokens > {WINDOW} maximum", "code": "INVALID_REQUEST"})
+    writer.end_turn(
+        {
+            "message": f"prompt is too long: 170000 tokens > {WINDOW} maximum",
+            "code": "INVALID_REQUEST",
+        }
+    )
     assert replaced(rescue(home.add("s", writer.rows))) == ["user/message"]
     with home.start() as host:
         request = carry_on(host, "s")
@@ -227,7 +317,16 @@ def test_between_turns_the_whole_unit_becomes_one_message(home, carry_on):
 
 
 def test_an_oversize_reply_is_replaced_together_with_its_result(home, model, carry_on):
-    model.script = [Reply(calls=[Call("write", {"file_path": "big.py", "content": texts.code(Random(0), 150_000)})])]
+    model.script = [
+        Reply(
+            calls=[
+                Call(
+                    "write",
+                    {"file_path": "big.py", "content": texts.code(Random(0), 150_000)},
+                )
+            ]
+        )
+    ]
     with home.start() as host:
         with host.create("s") as session:
             assert not session.say(TASK).completed
@@ -237,11 +336,15 @@ def test_an_oversize_reply_is_replaced_together_with_its_result(home, model, car
 
 def test_images_are_dropped_for_a_byte_limit(home, model, carry_on):
     if home.release.format == 0:
-        home.release = dataclasses.replace(home.release, model="deepseek-v4-flash-vision-exp")
+        home.release = dataclasses.replace(
+            home.release, model="deepseek-v4-flash-vision-exp"
+        )
     model.max_bytes = 1_000_000
     with home.start() as host, host.create("s") as session:
         for shot in range(12):
-            turn = session.say(f"Here is screenshot {shot}.", [texts.noise_png(Random(shot), 200)])
+            turn = session.say(
+                f"Here is screenshot {shot}.", [texts.noise_png(Random(shot), 200)]
+            )
             if not turn.completed:
                 break
         assert turn.reason["error"]["status"] == 413
@@ -253,12 +356,16 @@ def test_images_are_dropped_for_a_byte_limit(home, model, carry_on):
     with home.start() as host:
         request = carry_on(host, "s")
     assert 0 < request.images < turn.requests[-1].images
-    assert all(f"Here is screenshot {earlier}." in request.text for earlier in range(shot + 1))
+    assert all(
+        f"Here is screenshot {earlier}." in request.text for earlier in range(shot + 1)
+    )
 
 
 def test_a_fold_goes_around_an_update_of_the_system_prompt(home, model, carry_on):
     rule = "All prices are in Swedish kronor."
-    add_rule = "ctx.get('systemPrompt').section({ name: 'currency', order: 900, text: input })"
+    add_rule = (
+        "ctx.get('systemPrompt').section({ name: 'currency', order: 900, text: input })"
+    )
     with home.start() as host:
         with host.create("s") as session:
             session.say(TASK)
@@ -266,10 +373,16 @@ def test_a_fold_goes_around_an_update_of_the_system_prompt(home, model, carry_on
             host.evaluate(add_rule, rule)
             work_until_stuck(session, "Check the parts.")
         rows = logs.read(home.log("s"))
-        prompts = [row["seq"] for row in rows if row["type"] == "system/message" and row["surfaceOp"] == "append"]
+        prompts = [
+            row["seq"]
+            for row in rows
+            if row["type"] == "system/message" and row["surfaceOp"] == "append"
+        ]
         assert len(prompts) == (2 if home.release.format >= 3 else 0)
         rescue(home.log("s"))
-        assert set(prompts) <= {node["seq"] for node in cli.report("status", home.log("s"))["nodes"]}
+        assert set(prompts) <= {
+            node["seq"] for node in cli.report("status", home.log("s"))["nodes"]
+        }
         assert carry_on(host, "s").text.count(rule) == 1
 
 
@@ -282,13 +395,23 @@ def test_a_fork_is_folded_across_the_end_of_its_inherited_prefix(home, carry_on)
             writer.fork()
         writer.exchange(f"Now check part {turn}.", [texts.code(Random(turn), 6_000)])
     events = rescue(home.add("s", writer.rows), "--window", WINDOW)
-    assert min(events[1]["data"]["shadowedSeqs"]) < inherited < max(events[1]["data"]["shadowedSeqs"])
+    assert (
+        min(events[1]["data"]["shadowedSeqs"])
+        < inherited
+        < max(events[1]["data"]["shadowedSeqs"])
+    )
     with home.start() as host:
         assert TASK in carry_on(host, "s").text
 
 
 def test_a_session_is_rescued_again_and_again_and_keeps_every_rule(home, carry_on):
-    rules = [TASK, *(f"From now on, treat the {name} folder as read-only." for name in ("vendor", "assets", "legal"))]
+    rules = [
+        TASK,
+        *(
+            f"From now on, treat the {name} folder as read-only."
+            for name in ("vendor", "assets", "legal")
+        ),
+    ]
     with home.start() as host:
         for rule in rules:
             with host.create("s") if rule == TASK else host.open("s") as session:
@@ -301,12 +424,19 @@ def test_a_session_is_rescued_again_and_again_and_keeps_every_rule(home, carry_o
 def test_a_span_is_folded_on_request(home, carry_on):
     writer = SessionWriter(home.release)
     for name in ("first", "second", "third"):
-        writer.exchange(f"Read the {name} file.", [f"{texts.prose(Random(0), 20_000)}\nend of the {name} file"])
+        writer.exchange(
+            f"Read the {name} file.",
+            [f"{texts.prose(Random(0), 20_000)}\nend of the {name} file"],
+        )
     start, *_, end = writer.surface[-8:-4]
-    cli.run("fold", home.add("s", writer.rows), "--start", start, "--end", end, "--in-place")
+    cli.run(
+        "fold", home.add("s", writer.rows), "--start", start, "--end", end, "--in-place"
+    )
     with home.start() as host:
         seen = carry_on(host, "s").text
-    assert [f"end of the {name} file" in seen for name in ("first", "second", "third")] == [True, False, True]
+    assert [
+        f"end of the {name} file" in seen for name in ("first", "second", "third")
+    ] == [True, False, True]
 
 
 def test_varied_sessions_are_rescued(home, model, carry_on):
@@ -337,7 +467,10 @@ def test_a_session_that_is_open_in_a_host_is_not_written(home):
         before = session.log.read_bytes()
         advice = cli.run("rescue", session.log).stdout
         if home.release.locks:
-            assert cli.report("rescue", session.log, "--in-place", exit=1)["reason"] == "locked"
+            assert (
+                cli.report("rescue", session.log, "--in-place", exit=1)["reason"]
+                == "locked"
+            )
         else:
             assert "close dsh" in advice.lower()
         assert session.log.read_bytes() == before

@@ -26,7 +26,10 @@ impl Host {
     ) -> usize {
         let seq = self.rows.len();
         let mut event = json!({ "type": kind, "seq": seq, "time": 1000 + seq, "data": data });
-        let envelope = [("sourceEventSeqs", cited.map(Value::from)), ("surfaceOp", surface_op)];
+        let envelope = [
+            ("sourceEventSeqs", cited.map(Value::from)),
+            ("surfaceOp", surface_op),
+        ];
         envelope
             .into_iter()
             .filter_map(|(key, value)| Some((key, value?)))
@@ -66,13 +69,21 @@ impl Host {
         }
         self.steps += 1;
         self.note("step/start", self.here(json!({})));
-        if !self.model.events.iter().any(|event| event["type"] == "request/header") {
+        if !self
+            .model
+            .events
+            .iter()
+            .any(|event| event["type"] == "request/header")
+        {
             if self.model.format >= 3 {
                 self.system("You keep the books.");
             }
             let (provider, model) = ("p", "m");
             let header = json!({ "config": { "provider": provider, "model": model } });
-            self.note("request/header", json!({ "header": header, "reason": "initial" }));
+            self.note(
+                "request/header",
+                json!({ "header": header, "reason": "initial" }),
+            );
             self.note(
                 "request/context",
                 json!({ "provider": provider, "model": model, "contextWindow": 1_000_000 }),
@@ -89,7 +100,10 @@ impl Host {
     pub fn end_turn(&mut self) {
         self.end_step();
         if let Some(turn) = self.model.turn {
-            self.note("turn/end", json!({ "turn": turn, "reason": { "kind": "completed" } }));
+            self.note(
+                "turn/end",
+                json!({ "turn": turn, "reason": { "kind": "completed" } }),
+            );
         }
     }
 
@@ -99,18 +113,27 @@ impl Host {
             _ => json!({ "kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt" }),
         };
         let message = self.message("system", json!([text(prompt)]), source);
-        self.append("system/message", self.here(json!({ "message": message })), None);
+        self.append(
+            "system/message",
+            self.here(json!({ "message": message })),
+            None,
+        );
     }
 
     /// Puts the user's message in the inbox, and takes it out for the coming step.
     pub(super) fn queue(&mut self, words: &str, has_image: bool) -> Value {
         let id = format!("sha256:{:064x}", self.rows.len());
-        let attachment =
-            json!({ "attachmentId": id, "mediaType": "image/png", "bytes": 900, "width": 90, "height": 60 });
+        let attachment = json!({ "attachmentId": id, "mediaType": "image/png", "bytes": 900, "width": 90, "height": 60 });
         let image = has_image.then(|| json!({ "type": "image", "attachment": attachment }));
-        let message =
-            self.message("user", [text(words)].into_iter().chain(image).collect(), json!({ "kind": "user" }));
-        self.note("agent/inbox/spliced", json!({ "target": "next-step", "start": 0, "inserted": [message] }));
+        let message = self.message(
+            "user",
+            [text(words)].into_iter().chain(image).collect(),
+            json!({ "kind": "user" }),
+        );
+        self.note(
+            "agent/inbox/spliced",
+            json!({ "target": "next-step", "start": 0, "inserted": [message] }),
+        );
         self.note(
             "agent/inbox/spliced",
             json!({ "target": "next-step", "start": 0, "removedCount": 1, "inserted": [] }),
@@ -135,8 +158,10 @@ impl Host {
         }
         self.append("assistant/message", self.here(data), None);
         let log = |(id, name, arguments)| {
-            let seq = self
-                .note("tool/call", self.here(json!({ "callId": id, "name": name, "arguments": arguments })));
+            let seq = self.note(
+                "tool/call",
+                self.here(json!({ "callId": id, "name": name, "arguments": arguments })),
+            );
             (id, seq)
         };
         calls.into_iter().map(log).collect()
@@ -150,10 +175,21 @@ impl Host {
             let wrapper = json!({ "type": "tool-result", "toolCallId": id, "content": [text(output)], "isError": failed });
             message = self.message("user", json!([wrapper]), source);
         }
-        self.append("tool/result", self.here(json!({ "message": message })), Some(vec![*call]));
+        self.append(
+            "tool/result",
+            self.here(json!({ "message": message })),
+            Some(vec![*call]),
+        );
     }
 
-    pub(super) fn log_failure(&mut self, Failure { message, code, status }: &Failure) {
+    pub(super) fn log_failure(
+        &mut self,
+        Failure {
+            message,
+            code,
+            status,
+        }: &Failure,
+    ) {
         let failure = json!({ "message": message, "code": code.as_deref().unwrap_or("INVALID_REQUEST"), "status": status.unwrap_or(400) });
         let chunk = json!({ "type": "finish", "reason": { "kind": "error", "failure": failure } });
         if self.model.format >= 2 {
@@ -168,7 +204,11 @@ impl Host {
         let (mut price, start, end) = (pricing.1, span[0], span[span.len() - 1]);
         (price["shadowedRange"], price["shadowedSeqs"]) =
             (json!({ "start": start, "end": end }), span.into());
-        price["shadowedTokenCount"] = span.iter().map(|seq| self.model.price(*seq)).sum::<u64>().into();
+        price["shadowedTokenCount"] = span
+            .iter()
+            .map(|seq| self.model.price(*seq))
+            .sum::<u64>()
+            .into();
         self.note(pricing.0, price);
         let op = match self.model.format {
             3.. => json!({ "op": "replace", "startSeq": start, "endSeq": end }),
@@ -181,19 +221,26 @@ impl Host {
     pub(super) fn summarise(&mut self, first: usize, count: usize) {
         let units = self.model.units();
         let units = units.iter().skip(first % units.len().max(1)).take(count);
-        let span: Vec<usize> =
-            units.flatten().copied().take_while(|seq| !self.model.is(*seq, "system/message")).collect();
+        let span: Vec<usize> = units
+            .flatten()
+            .copied()
+            .take_while(|seq| !self.model.is(*seq, "system/message"))
+            .collect();
         if span.is_empty() || self.model.bracket.is_some() {
             return;
         }
-        let (id, content) = (format!("fold-{}", self.rows.len()), json!([text("The books were kept.")]));
+        let (id, content) = (
+            format!("fold-{}", self.rows.len()),
+            json!([text("The books were kept.")]),
+        );
         let bracket = json!({ "compactionId": id, "turn": self.model.turn });
         let source = match self.model.format {
             4.. => json!({ "kind": "compact-checkpoint", "compactionId": id }),
             _ => json!({ "kind": "plugin", "plugin": "compact", "compactionId": id }),
         };
         self.note("compaction/start", bracket.clone());
-        let summary = json!({ "compactionId": id, "summary": content, "provider": "p", "model": "m" });
+        let summary =
+            json!({ "compactionId": id, "summary": content, "provider": "p", "model": "m" });
         self.shadow(
             ("compaction/summary", summary),
             &span,
@@ -205,13 +252,25 @@ impl Host {
 
     /// The host's own pruning of one tool result.
     pub(super) fn prune(&mut self, nth: usize) {
-        let results: Vec<usize> =
-            self.model.surface.iter().copied().filter(|seq| self.model.is(*seq, "tool/result")).collect();
-        let Some(&seq) = results.get(nth % results.len().max(1)).filter(|_| self.model.turn.is_some()) else {
+        let results: Vec<usize> = self
+            .model
+            .surface
+            .iter()
+            .copied()
+            .filter(|seq| self.model.is(*seq, "tool/result"))
+            .collect();
+        let Some(&seq) = results
+            .get(nth % results.len().max(1))
+            .filter(|_| self.model.turn.is_some())
+        else {
             return;
         };
         let mut data = self.model.events[seq]["data"].clone();
-        let content = if self.model.format >= 4 { "/message/content" } else { "/message/content/0/content" };
+        let content = if self.model.format >= 4 {
+            "/message/content"
+        } else {
+            "/message/content/0/content"
+        };
         *data.pointer_mut(content).unwrap() = json!([text("Pruned.")]);
         self.shadow(("compaction/prune", json!({})), &[seq], "tool/result", data);
     }

@@ -7,7 +7,12 @@ use super::Host;
 use crate::script::{Fault, Faults, Report};
 
 impl Host {
-    pub fn exchange(&mut self, mut input: Input, faults: Faults, report: Option<Report>) -> Command {
+    pub fn exchange(
+        &mut self,
+        mut input: Input,
+        faults: Faults,
+        report: Option<Report>,
+    ) -> Command {
         let is_rewind = matches!(input, Input::Rewind);
         let (mut is_clean, mut commits) = (true, 0);
         for nth in 0..16 {
@@ -16,7 +21,9 @@ impl Host {
                 self.check_ending(&command, is_clean, commits);
                 return command;
             };
-            let fault = faults.nth(nth).filter(|_| !matches!(command, Command::SaveMarks { .. }));
+            let fault = faults
+                .nth(nth)
+                .filter(|_| !matches!(command, Command::SaveMarks { .. }));
             // A shell that refuses even to end a bracket leaves nothing that the engine could do.
             let fault = fault.filter(|_| self.model.bracket.is_none());
             is_clean &= fault.is_none();
@@ -60,7 +67,13 @@ impl Host {
             (Some(Fault::LogMoved), _) => _ = self.note("plan/mode", json!({ "active": false })),
             (Some(Fault::SurfaceChanged), _) => self.summarise(self.rows.len(), 2),
             (Some(Fault::StaleReply), Some(ticket)) => {
-                let command = self.machine.step(Input::Reply { ticket, reply: Reply::Done }, &self.rows);
+                let command = self.machine.step(
+                    Input::Reply {
+                        ticket,
+                        reply: Reply::Done,
+                    },
+                    &self.rows,
+                );
                 assert!(
                     matches!(command, Command::Pass { outcome: None }),
                     "a stale reply gives {command:?}"
@@ -70,16 +83,30 @@ impl Host {
         }
     }
 
-    fn commit(&mut self, transaction: &Transaction, fault: Option<Fault>, is_rewind: bool) -> Reply {
+    fn commit(
+        &mut self,
+        transaction: &Transaction,
+        fault: Option<Fault>,
+        is_rewind: bool,
+    ) -> Reply {
         if transaction.first_seq().0 != self.rows.len() as u64 {
             return Reply::Failed("the log has moved on".into());
         }
         let (before, events) = (self.model.surface.clone(), transaction.events());
-        let taken =
-            if let Some(Fault::HalfWritten(count)) = fault { count.min(events.len()) } else { events.len() };
-        events[..taken].iter().for_each(|event| self.push(event.get()));
+        let taken = if let Some(Fault::HalfWritten(count)) = fault {
+            count.min(events.len())
+        } else {
+            events.len()
+        };
+        events[..taken]
+            .iter()
+            .for_each(|event| self.push(event.get()));
         self.check_commit(&before, is_rewind, taken == events.len());
-        if taken == events.len() { Reply::Done } else { Reply::Failed("the disk is full".into()) }
+        if taken == events.len() {
+            Reply::Done
+        } else {
+            Reply::Failed("the disk is full".into())
+        }
     }
 }
 

@@ -43,7 +43,10 @@ impl Host {
         let header = header.to_string();
         let mut host = Self {
             machine: Machine::new(Header::parse(header.as_bytes()).unwrap(), config.clone()),
-            model: Model { format, ..Model::default() },
+            model: Model {
+                format,
+                ..Model::default()
+            },
             header,
             rows: Vec::new(),
             rescues: 0,
@@ -73,7 +76,11 @@ impl Host {
 
     /// The header and the events.
     pub fn log(&self) -> Vec<&[u8]> {
-        [&self.header].into_iter().chain(&self.rows).map(String::as_bytes).collect()
+        [&self.header]
+            .into_iter()
+            .chain(&self.rows)
+            .map(String::as_bytes)
+            .collect()
     }
 
     pub fn act(&mut self, deed: &Deed) {
@@ -82,7 +89,12 @@ impl Host {
         let is_foreign = matches!(deed, Deed::ForeignFold { .. } | Deed::ForeignPrune(_));
         self.was_disturbed |= is_foreign && self.in_step && self.model.format < 2;
         match *deed {
-            Deed::Say { text, steers, image, faults } => {
+            Deed::Say {
+                text,
+                steers,
+                image,
+                faults,
+            } => {
                 if !steers {
                     self.end_turn();
                 }
@@ -92,15 +104,23 @@ impl Host {
                 self.reply(&text.write(nth), &[]);
                 self.end_step();
             }
-            Deed::Work(first, second, third, faults) => self.work([Some(first), second, third], faults),
-            Deed::Read(first, second, faults) => {
-                self.work([Some(Call::Read(first)), second.map(Call::Read), None], faults)
+            Deed::Work(first, second, third, faults) => {
+                self.work([Some(first), second, third], faults)
             }
+            Deed::Read(first, second, faults) => self.work(
+                [Some(Call::Read(first)), second.map(Call::Read), None],
+                faults,
+            ),
             Deed::UpdatePrompt if self.model.format >= 3 => {
                 self.open_step();
-                let lacks_input =
-                    self.model.surface.last().is_some_and(|seq| self.model.is(*seq, "assistant/message"));
-                self.system(&format!("You keep the books, by the rules of revision {nth}."));
+                let lacks_input = self
+                    .model
+                    .surface
+                    .last()
+                    .is_some_and(|seq| self.model.is(*seq, "assistant/message"));
+                self.system(&format!(
+                    "You keep the books, by the rules of revision {nth}."
+                ));
                 // The real host updates the prompt only beside new input: it cannot send one between two replies.
                 if lacks_input {
                     self.say("Go on.", false, Faults::default());
@@ -114,8 +134,16 @@ impl Host {
             Deed::ForeignPrune(nth) => self.prune(nth.into()),
             Deed::RateLimit => {
                 let message =
-                    "Rate limit reached: 30000 tokens per minute, used 29000, requested 2000".into();
-                assert!(!self.fail(Failure { message, code: None, status: Some(429) }, Faults::default()));
+                    "Rate limit reached: 30000 tokens per minute, used 29000, requested 2000"
+                        .into();
+                assert!(!self.fail(
+                    Failure {
+                        message,
+                        code: None,
+                        status: Some(429)
+                    },
+                    Faults::default()
+                ));
                 self.end_turn();
             }
             Deed::Command(request, faults) => {
@@ -135,9 +163,13 @@ impl Host {
         self.end_step();
         let message = self.queue(text, has_image);
         let incoming = to_raw_value(&message).unwrap();
-        let Command::Enter { messages, .. } =
-            self.exchange(Input::Step { incoming: vec![&incoming] }, faults, None)
-        else {
+        let Command::Enter { messages, .. } = self.exchange(
+            Input::Step {
+                incoming: vec![&incoming],
+            },
+            faults,
+            None,
+        ) else {
             panic!("preflight must let the step start")
         };
         self.open_step();
@@ -160,7 +192,9 @@ impl Host {
         let window = self.setup.window();
         for refusals in 0.. {
             assert!(
-                self.model.waiting().is_some_and(|it| it.last().is_none_or(|calls| *calls == 0)),
+                self.model
+                    .waiting()
+                    .is_some_and(|it| it.last().is_none_or(|calls| *calls == 0)),
                 "unpaired"
             );
             let tokens = self.tokens(&self.model.surface);
@@ -169,12 +203,22 @@ impl Host {
             }
             assert!(refusals <= 4, "retries never end");
             let is_sure = self.setup.states_figures && !self.was_disturbed;
-            assert!(refusals == 0 || !is_sure, "one retry must cure a refusal that states its figures");
+            assert!(
+                refusals == 0 || !is_sure,
+                "one retry must cure a refusal that states its figures"
+            );
             let message = match self.setup.states_figures {
                 true => format!("prompt is too long: {tokens} tokens > {window} maximum"),
                 false => "Request Entity Too Large".into(),
             };
-            if !self.fail(Failure { message, code: None, status: Some(413) }, faults) {
+            if !self.fail(
+                Failure {
+                    message,
+                    code: None,
+                    status: Some(413),
+                },
+                faults,
+            ) {
                 assert!(!is_sure || self.was_disturbed, "the session stays stuck");
                 break;
             }
@@ -190,8 +234,13 @@ impl Host {
         let before = self.rows.len();
         match self.exchange(Input::Failed(failure), faults, None) {
             Command::Retry { .. } => true,
-            Command::Pass { outcome: Some(outcome) } => {
-                assert!(outcome.reason != Reason::NotOverflow || self.rows.len() == before, "not quiet");
+            Command::Pass {
+                outcome: Some(outcome),
+            } => {
+                assert!(
+                    outcome.reason != Reason::NotOverflow || self.rows.len() == before,
+                    "not quiet"
+                );
                 false
             }
             other => panic!("a failure ends in {other:?}"),
@@ -206,7 +255,10 @@ impl Host {
         let path = format!("src/part_{}.rs", nth % 7);
         let describe = |call: &Call| match call {
             Call::Read(_) => ("read", json!({ "file_path": path })),
-            Call::Write(text) => ("write", json!({ "file_path": path, "content": text.write(nth) })),
+            Call::Write(text) => (
+                "write",
+                json!({ "file_path": path, "content": text.write(nth) }),
+            ),
             Call::Fail(_) => ("bash", json!({ "command": "cargo test" })),
             Call::Checkpoint => ("checkpoint", json!({})),
             Call::Ask(_) => ("rewind", json!({})),
@@ -220,7 +272,9 @@ impl Host {
                 Call::Write(_) => "Written.".into(),
                 Call::Checkpoint => {
                     self.exchange(
-                        Input::Mark { objective: Some(format!("Aim {nth}")) },
+                        Input::Mark {
+                            objective: Some(format!("Aim {nth}")),
+                        },
                         Faults::default(),
                         None,
                     );
@@ -240,24 +294,45 @@ impl Host {
 
     pub fn ask(&mut self, request: Request, faults: Faults) -> Command {
         let surface = &self.model.surface;
-        let node = |at: u8| Seq(*surface.get(usize::from(at) % surface.len().max(1)).unwrap_or(&0) as u64);
+        let node = |at: u8| {
+            Seq(*surface
+                .get(usize::from(at) % surface.len().max(1))
+                .unwrap_or(&0) as u64)
+        };
         let (input, report) = match request {
             Request::Rewind(report) => (Input::Rewind, Some(report)),
             Request::RewindByDigest => (Input::Rewind, None),
             Request::Rescue => (Input::Rescue { force: true }, None),
             Request::Fold => (Input::Fold { span: None }, None),
-            Request::FoldSpan(start, end) => (Input::Fold { span: Some((node(start), node(end))) }, None),
+            Request::FoldSpan(start, end) => (
+                Input::Fold {
+                    span: Some((node(start), node(end))),
+                },
+                None,
+            ),
         };
         self.exchange(input, faults, report)
     }
 
     /// A new machine, which has only the log and the mark store.
     fn restart(&mut self) {
-        self.machine = Machine::new(Header::parse(self.header.as_bytes()).unwrap(), self.config.clone());
-        self.rows.iter().for_each(|row| self.machine.append(row.as_bytes()).unwrap());
-        self.store.iter().for_each(|store| self.machine.load_marks(store).unwrap());
+        self.machine = Machine::new(
+            Header::parse(self.header.as_bytes()).unwrap(),
+            self.config.clone(),
+        );
+        self.rows
+            .iter()
+            .for_each(|row| self.machine.append(row.as_bytes()).unwrap());
+        self.store
+            .iter()
+            .for_each(|store| self.machine.load_marks(store).unwrap());
         let mut host = ctxfold::Host::default();
-        let Setup { pruner, compactor, model, .. } = self.setup;
+        let Setup {
+            pruner,
+            compactor,
+            model,
+            ..
+        } = self.setup;
         (host.live, host.pruner, host.compactor, host.model) = (true, pruner, compactor, model);
         self.machine.set_host(host);
         self.answered = None;

@@ -177,27 +177,38 @@ pub struct Save {
 
 fn size(text: &str) -> Result<u64, String> {
     let text = text.trim().to_lowercase().replace([',', '_'], "");
-    let scaled =
-        |(suffix, scale): (&str, f64)| Some(text.strip_suffix(suffix)?.trim().parse::<f64>().ok()? * scale);
+    let scaled = |(suffix, scale): (&str, f64)| {
+        Some(text.strip_suffix(suffix)?.trim().parse::<f64>().ok()? * scale)
+    };
     let number = [("k", 1e3), ("m", 1e6), ("", 1.0)]
         .into_iter()
         .find_map(scaled)
         .filter(|number| (1.0..4e9).contains(number));
-    let whole =
-        number.filter(|number| (number - number.round()).abs() < 1e-6).map(|number| number.round() as u64);
+    let whole = number
+        .filter(|number| (number - number.round()).abs() < 1e-6)
+        .map(|number| number.round() as u64);
     whole.ok_or_else(|| "give a whole number of tokens above 0, such as 131072, 128k or 1m".into())
 }
 
 fn lines(text: &str) -> Result<(usize, Option<usize>), String> {
     let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
-    let number = |text: &str| text.trim().parse().map_err(|_| "give lines as 100-140, 100- or 7".to_owned());
-    Ok((number(first)?, (!last.is_empty()).then(|| number(last)).transpose()?))
+    let number = |text: &str| {
+        text.trim()
+            .parse()
+            .map_err(|_| "give lines as 100-140, 100- or 7".to_owned())
+    };
+    Ok((
+        number(first)?,
+        (!last.is_empty()).then(|| number(last)).transpose()?,
+    ))
 }
 
 fn setting(text: &str) -> Result<(String, serde_json::Value), String> {
-    let (key, value) =
-        text.split_once('=').ok_or("give a setting as KEY=VALUE, such as maxDigestChars=8000")?;
-    let value =
-        serde_json::from_str(value).or_else(|_| size(value).map(Into::into)).unwrap_or_else(|_| value.into());
+    let (key, value) = text
+        .split_once('=')
+        .ok_or("give a setting as KEY=VALUE, such as maxDigestChars=8000")?;
+    let value = serde_json::from_str(value)
+        .or_else(|_| size(value).map(Into::into))
+        .unwrap_or_else(|_| value.into());
     Ok((key.trim().to_owned(), value))
 }

@@ -16,11 +16,19 @@ pub struct Error {
 
 impl Error {
     pub fn usage(message: impl Into<String>) -> Self {
-        Self { reason: "usage", message: message.into(), exit: 2 }
+        Self {
+            reason: "usage",
+            message: message.into(),
+            exit: 2,
+        }
     }
 
     pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Self {
-        Self { reason: "unreadable", message: format!("{}: {cause}", path.display()), exit: 2 }
+        Self {
+            reason: "unreadable",
+            message: format!("{}: {cause}", path.display()),
+            exit: 2,
+        }
     }
 
     pub fn at_line(path: &Path, line: usize, cause: impl std::fmt::Display) -> Self {
@@ -29,7 +37,11 @@ impl Error {
 
     /// The input was fine, and the job could not be done.
     pub fn could_not(reason: &'static str, message: String) -> Self {
-        Self { reason, message, exit: 1 }
+        Self {
+            reason,
+            message,
+            exit: 1,
+        }
     }
 
     pub fn unwritten(path: &Path, cause: &io::Error) -> Self {

@@ -31,21 +31,39 @@ pub struct Report {
 fn main() -> ExitCode {
     let (result, wants_json) = match Cli::try_parse() {
         Ok(cli) => (commands::run(cli.command, cli.json), cli.json),
-        Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+        Err(error)
+            if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") =>
+        {
             (Err(Error::usage(error.to_string().trim())), true)
         }
         Err(error) => error.exit(),
     };
     let (printed, code) = match result {
-        Ok(report) => {
-            (if wants_json { print_json(&report.json) } else { print(&report.text) }, u8::from(!report.ok))
-        }
-        Err(Error { reason, message, exit }) if wants_json => {
-            (print_json(&json!({ "ok": false, "reason": reason, "message": message })), exit)
-        }
-        Err(error) => {
-            (writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), safe(&error.message)), error.exit)
-        }
+        Ok(report) => (
+            if wants_json {
+                print_json(&report.json)
+            } else {
+                print(&report.text)
+            },
+            u8::from(!report.ok),
+        ),
+        Err(Error {
+            reason,
+            message,
+            exit,
+        }) if wants_json => (
+            print_json(&json!({ "ok": false, "reason": reason, "message": message })),
+            exit,
+        ),
+        Err(error) => (
+            writeln!(
+                anstream::stderr(),
+                "{} {}",
+                paint(BAD, "error:"),
+                safe(&error.message)
+            ),
+            error.exit,
+        ),
     };
     match printed {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -63,5 +81,9 @@ fn print(text: &str) -> std::io::Result<()> {
 }
 
 fn print_json(json: &Value) -> std::io::Result<()> {
-    writeln!(std::io::stdout().lock(), "{}", terminal::safe_json(&json.to_string()))
+    writeln!(
+        std::io::stdout().lock(),
+        "{}",
+        terminal::safe_json(&json.to_string())
+    )
 }

@@ -27,7 +27,11 @@ pub struct Events {
 impl Log for Events {
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
         let row = self.seqs.partition_point(|first| *first <= seq);
-        let added = || self.added.get(row.checked_sub(self.file.len())?).map(String::as_bytes);
+        let added = || {
+            self.added
+                .get(row.checked_sub(self.file.len())?)
+                .map(String::as_bytes)
+        };
         self.file.row(row).or_else(|| added().map(Cow::Borrowed))
     }
 }
@@ -35,30 +39,48 @@ impl Log for Events {
 impl Session {
     pub fn read(path: &Path, config: &Config, window: Option<u64>, keep: Keep) -> Result<Self> {
         let (mut started, mut seqs) = (None::<(Header, Machine)>, Vec::new());
-        let file = LogFile::read(path, keep, ParsedRow::new, |row, parsed| match &mut started {
-            Some((_, machine)) => {
-                seqs.push(machine.next_seq());
-                let parsed = parsed?;
-                machine.append_parsed(&parsed).map(|()| parsed.is_always_read())
-            }
-            None => {
-                let header = Header::parse(row)?;
-                started = Some((header.clone(), Machine::new(header, config.clone())));
-                Ok(true)
-            }
-        })?;
+        let file = LogFile::read(
+            path,
+            keep,
+            ParsedRow::new,
+            |row, parsed| match &mut started {
+                Some((_, machine)) => {
+                    seqs.push(machine.next_seq());
+                    let parsed = parsed?;
+                    machine
+                        .append_parsed(&parsed)
+                        .map(|()| parsed.is_always_read())
+                }
+                None => {
+                    let header = Header::parse(row)?;
+                    started = Some((header.clone(), Machine::new(header, config.clone())));
+                    Ok(true)
+                }
+            },
+        )?;
         let (header, mut machine) = started.ok_or_else(|| LogFile::empty(path))?;
         let mut host = Host::default();
         host.given_window = window;
         machine.set_host(host);
-        Ok(Self { header, machine, events: Events { file, added: Vec::new(), seqs } })
+        Ok(Self {
+            header,
+            machine,
+            events: Events {
+                file,
+                added: Vec::new(),
+                seqs,
+            },
+        })
     }
 
     /// Runs an exchange to its end. Commits go to memory; saving them is the caller's choice.
     pub fn run(&mut self, mut input: Input) -> Command {
         loop {
             let (ticket, transaction) = match self.machine.step(input, &self.events) {
-                Command::Commit { ticket, transaction } => (ticket, transaction),
+                Command::Commit {
+                    ticket,
+                    transaction,
+                } => (ticket, transaction),
                 last => return last,
             };
             let appended = transaction.events().iter().try_for_each(|event| {
@@ -68,8 +90,10 @@ impl Session {
                 self.events.added.push(event.get().to_owned());
                 Ok(())
             });
-            let reply = appended
-                .map_or_else(|error: ctxfold::Error| Reply::Failed(error.to_string()), |()| Reply::Done);
+            let reply = appended.map_or_else(
+                |error: ctxfold::Error| Reply::Failed(error.to_string()),
+                |()| Reply::Done,
+            );
             input = Input::Reply { ticket, reply };
         }
     }
@@ -85,7 +109,9 @@ impl Session {
 pub fn unexpected(command: &Command) -> Error {
     Error::could_not(
         "internal",
-        format!("the engine asked for {command:?}, which a closed log cannot do; please report this"),
+        format!(
+            "the engine asked for {command:?}, which a closed log cannot do; please report this"
+        ),
     )
 }
 

@@ -3,7 +3,14 @@ import { Buffer } from "node:buffer";
 import { readFileSync } from "node:fs";
 
 import type { Session } from "./host.js";
-import type { Command, Config, Detection, Failure, Host, Input } from "./protocol.js";
+import type {
+  Command,
+  Config,
+  Detection,
+  Failure,
+  Host,
+  Input,
+} from "./protocol.js";
 
 export interface JsonSchema {
   type: "object" | "array" | "string" | "boolean" | "number" | "integer";
@@ -30,15 +37,21 @@ interface Calls {
   step: [Input, Command];
 }
 
-type Exports = Record<keyof Calls, (session: number, capacity: number) => number> & { memory: WebAssembly.Memory };
+type Exports = Record<
+  keyof Calls,
+  (session: number, capacity: number) => number
+> & { memory: WebAssembly.Memory };
 
 /** The part of a session that the engine reads. */
 export type Log = Pick<Session, "id" | "header" | "seq" | "eventAt">;
 
-const compiled = new WebAssembly.Module(readFileSync(new URL("ctxfold.wasm", import.meta.url)));
+const compiled = new WebAssembly.Module(
+  readFileSync(new URL("ctxfold.wasm", import.meta.url)),
+);
 
 /** The engine refuses half a surrogate pair anywhere but in an event. */
-const wellFormed = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
+const wellFormed = (_: string, value: unknown): unknown =>
+  typeof value === "string" ? value.toWellFormed() : value;
 
 export class Engine {
   /** A call was torn off halfway, so nothing in this instance can be trusted. */
@@ -52,28 +65,45 @@ export class Engine {
   constructor() {
     const shell = {
       write_staged: (to: number, capacity: number): number => {
-        const written = this.#bytes().write(this.#staged, to >>> 0, capacity >>> 0);
+        const written = this.#bytes().write(
+          this.#staged,
+          to >>> 0,
+          capacity >>> 0,
+        );
         this.#staged = "";
         return written;
       },
       stage_event: (seq: number): number => {
-        const event = this.#log && seq < this.#log.seq ? this.#log.eventAt(seq) : undefined;
+        const event =
+          this.#log && seq < this.#log.seq ? this.#log.eventAt(seq) : undefined;
         return event ? this.#stage(JSON.stringify(event)) : 0;
       },
       answer: (from: number, length: number): void => {
-        this.#answer = this.#bytes().toString("utf8", from >>> 0, (from >>> 0) + (length >>> 0));
+        this.#answer = this.#bytes().toString(
+          "utf8",
+          from >>> 0,
+          (from >>> 0) + (length >>> 0),
+        );
       },
     };
-    this.#exports = new WebAssembly.Instance(compiled, { shell }).exports as Exports;
+    this.#exports = new WebAssembly.Instance(compiled, { shell })
+      .exports as Exports;
   }
 
   get memoryBytes(): number {
     return this.#exports.memory.buffer.byteLength;
   }
 
-  call<Name extends keyof Calls>(name: Name, input: Calls[Name][0], session = 0, log?: Log): Calls[Name][1] {
+  call<Name extends keyof Calls>(
+    name: Name,
+    input: Calls[Name][0],
+    session = 0,
+    log?: Log,
+  ): Calls[Name][1] {
     if (this.trapped) throw new Error("the engine stopped during this job");
-    const capacity = this.#stage(JSON.stringify(input, name === "append" ? undefined : wellFormed));
+    const capacity = this.#stage(
+      JSON.stringify(input, name === "append" ? undefined : wellFormed),
+    );
     let succeeded: number;
     try {
       this.#log = log;
@@ -87,7 +117,9 @@ export class Engine {
     const answer = this.#answer;
     this.#answer = undefined;
     if (!succeeded) throw new Error(answer);
-    return (answer === undefined ? undefined : JSON.parse(answer)) as Calls[Name][1];
+    return (
+      answer === undefined ? undefined : JSON.parse(answer)
+    ) as Calls[Name][1];
   }
 
   /** Returns room for the text as UTF-8. Counting is worth its time only where three times the length would hurt. */
@@ -98,7 +130,8 @@ export class Engine {
 
   /** Growing the memory empties every view of it. */
   #bytes(): Buffer {
-    if (this.#heap.length === 0) this.#heap = Buffer.from(this.#exports.memory.buffer);
+    if (this.#heap.length === 0)
+      this.#heap = Buffer.from(this.#exports.memory.buffer);
     return this.#heap;
   }
 }
@@ -114,7 +147,11 @@ export class Machine {
     readonly engine: Engine,
     readonly log: Log,
   ) {
-    engine.call("open", { type: "session", version: log.header.version, id: log.id }, this.#number);
+    engine.call(
+      "open",
+      { type: "session", version: log.header.version, id: log.id },
+      this.#number,
+    );
   }
 
   setHost(host: Host): void {

@@ -10,7 +10,9 @@ export function attachHooks(shell: Shell): void {
   // Ahead of the host's own retries and compaction, which would spend requests that cannot succeed.
   const first = { prepend: true };
 
-  async function guarded(job: () => Promise<Ending>): Promise<Ending | undefined> {
+  async function guarded(
+    job: () => Promise<Ending>,
+  ): Promise<Ending | undefined> {
     try {
       return await job();
     } catch (error) {
@@ -22,7 +24,9 @@ export function attachHooks(shell: Shell): void {
   ctx.on(
     "agent/request-error",
     async (payload, next) => {
-      const end = await guarded(() => shell.run(payload, { failed: failureOf(payload.failure) }));
+      const end = await guarded(() =>
+        shell.run(payload, { failed: failureOf(payload.failure) }),
+      );
       return end?.do === "retry" ? { kind: "retry" } : next();
     },
     first,
@@ -31,16 +35,28 @@ export function attachHooks(shell: Shell): void {
   ctx.on(
     "agent/pre-step",
     async (payload, next) => {
-      const end = await guarded(() => shell.run(payload, { step: { incoming: payload.messages } }));
+      const end = await guarded(() =>
+        shell.run(payload, { step: { incoming: payload.messages } }),
+      );
       const decision = await next();
-      if (end?.do !== "enter" || !end.messages || decision.kind !== "enter") return decision;
+      if (end?.do !== "enter" || !end.messages || decision.kind !== "enter")
+        return decision;
       const cut = new Map(end.messages.map((message) => [message.id, message]));
-      return { ...decision, messages: decision.messages.map((message) => cut.get(message.id) ?? message) };
+      return {
+        ...decision,
+        messages: decision.messages.map(
+          (message) => cut.get(message.id) ?? message,
+        ),
+      };
     },
     first,
   );
 
-  ctx.on("agent/request", async ({ agent }, next) => routes.request(agent, await next()), first);
+  ctx.on(
+    "agent/request",
+    async ({ agent }, next) => routes.request(agent, await next()),
+    first,
+  );
 
   ctx.on(
     "system-prompt/assemble",
@@ -67,9 +83,27 @@ export function attachHooks(shell: Shell): void {
 
 /** Adapters put the server's words in any of these fields. */
 function failureOf(failure: HostFailure): Failure {
-  const parts = ["message", "detail", "details", "raw", "body", "response", "cause"].flatMap((field) => {
+  const parts = [
+    "message",
+    "detail",
+    "details",
+    "raw",
+    "body",
+    "response",
+    "cause",
+  ].flatMap((field) => {
     const part = failure[field];
-    return part ? [typeof part === "string" ? part : inspect(part, { depth: 6, breakLength: Infinity })] : [];
+    return part
+      ? [
+          typeof part === "string"
+            ? part
+            : inspect(part, { depth: 6, breakLength: Infinity }),
+        ]
+      : [];
   });
-  return { message: parts.join("\n"), code: failure.code ?? null, status: failure.status ?? null };
+  return {
+    message: parts.join("\n"),
+    code: failure.code ?? null,
+    status: failure.status ?? null,
+  };
 }

@@ -28,9 +28,14 @@ export interface Session {
   readonly seq: number;
   readonly surface: { nodes: readonly number[] };
   eventAt(seq: number): SessionEvent | undefined;
-  append(type: string, data: unknown, intent?: Pick<SessionEvent, "surfaceOp" | "sourceEventSeqs">): SessionEvent;
+  append(
+    type: string,
+    data: unknown,
+    intent?: Pick<SessionEvent, "surfaceOp" | "sourceEventSeqs">,
+  ): SessionEvent;
   deriveEventMessage(event: SessionEvent): Message | null;
-  requestHeader(): { config: CallConfig; system?: string; tools?: object[] } | undefined;
+  requestHeader():
+    { config: CallConfig; system?: string; tools?: object[] } | undefined;
   /** From 0.2 on. */
   toolHistory?(): unknown;
 }
@@ -56,8 +61,12 @@ export interface HostFailure {
   [more: string]: unknown;
 }
 
-type StepDecision = { kind: "enter"; messages: readonly Message[] } | { kind: "reject" };
-type Waterfall<Payload, Result> = (payload: Caller & Payload, next: () => Promise<Result>) => Promise<Result>;
+type StepDecision =
+  { kind: "enter"; messages: readonly Message[] } | { kind: "reject" };
+type Waterfall<Payload, Result> = (
+  payload: Caller & Payload,
+  next: () => Promise<Result>,
+) => Promise<Result>;
 
 interface Assembly {
   variables: Partial<CallConfig>;
@@ -66,9 +75,16 @@ interface Assembly {
 export interface Hooks {
   "agent/pre-step": Waterfall<{ messages: readonly Message[] }, StepDecision>;
   "agent/request": Waterfall<object, CallConfig>;
-  "agent/request-error": Waterfall<{ failure: HostFailure }, { kind: "retry" } | undefined>;
+  "agent/request-error": Waterfall<
+    { failure: HostFailure },
+    { kind: "retry" } | undefined
+  >;
   "agent/turn-stopping": (payload: Caller) => Promise<void>;
-  "system-prompt/assemble": (_: unknown, context: Partial<Caller>, next: () => Promise<Assembly>) => Promise<Assembly>;
+  "system-prompt/assemble": (
+    _: unknown,
+    context: Partial<Caller>,
+    next: () => Promise<Assembly>,
+  ) => Promise<Assembly>;
   "session/disposed": (session: Session) => void;
 }
 
@@ -76,7 +92,10 @@ export interface Tool<Arguments, Result> {
   name: string;
   description: string;
   parameters: object;
-  output: { schema: object; render(input: Arguments, result: Result): { type: "text"; text: string }[] };
+  output: {
+    schema: object;
+    render(input: Arguments, result: Result): { type: "text"; text: string }[];
+  };
   execute(input: Arguments, caller: Partial<Caller>): Promise<Result>;
 }
 
@@ -104,19 +123,40 @@ export interface ModelInfo {
 }
 
 export interface Services {
-  agentPresets: { serviceFor<Name extends keyof Services>(agent: Agent, name: Name): Services[Name] | undefined };
+  agentPresets: {
+    serviceFor<Name extends keyof Services>(
+      agent: Agent,
+      name: Name,
+    ): Services[Name] | undefined;
+  };
   commands: { register(command: SlashCommand): unknown };
-  compaction: { compactIfNeeded(agent: Agent, trigger: "context-overflow", signal?: AbortSignal): Promise<unknown> };
+  compaction: {
+    compactIfNeeded(
+      agent: Agent,
+      trigger: "context-overflow",
+      signal?: AbortSignal,
+    ): Promise<unknown>;
+  };
   dshHomePath: (...segments: string[]) => string;
   llm: {
-    resolveModelInfo(provider: string, model: string, signal?: AbortSignal): Promise<ModelInfo>;
+    resolveModelInfo(
+      provider: string,
+      model: string,
+      signal?: AbortSignal,
+    ): Promise<ModelInfo>;
     stream(request: object): AsyncIterable<Chunk>;
   };
-  loader: { entries(): Iterable<{ disabled: boolean; options: { name: string } }> };
+  loader: {
+    entries(): Iterable<{ disabled: boolean; options: { name: string } }>;
+  };
   sessions: { get(id: string): Session | undefined };
-  systemPrompt: { section(section: { name: string; order: number; text: string }): unknown };
+  systemPrompt: {
+    section(section: { name: string; order: number; text: string }): unknown;
+  };
   toolResultPruner: { pruneSession(session: Session): unknown };
-  tools: { register<Arguments, Result>(tool: Tool<Arguments, Result>): unknown };
+  tools: {
+    register<Arguments, Result>(tool: Tool<Arguments, Result>): unknown;
+  };
 }
 
 export interface Context {
@@ -124,6 +164,13 @@ export interface Context {
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined;
   provide(name: string, service: object): unknown;
   /** Runs `then` whenever the services are there, which may be never. */
-  inject<Name extends keyof Services>(names: Name[], then: (ctx: Pick<Services, Name>) => void): unknown;
-  on<Name extends keyof Hooks>(name: Name, listener: Hooks[Name], options?: { prepend: boolean }): unknown;
+  inject<Name extends keyof Services>(
+    names: Name[],
+    then: (ctx: Pick<Services, Name>) => void,
+  ): unknown;
+  on<Name extends keyof Hooks>(
+    name: Name,
+    listener: Hooks[Name],
+    options?: { prepend: boolean },
+  ): unknown;
 }

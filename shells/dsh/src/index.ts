@@ -3,7 +3,12 @@ import { attachHooks } from "./hooks.js";
 import type { Context, Tool } from "./host.js";
 import { recallTool } from "./recall.js";
 import { rescueCommands, rescueTools } from "./rescue.js";
-import { checkpointService, explorationSections, explorationTools, rewindService } from "./rewind.js";
+import {
+  checkpointService,
+  explorationSections,
+  explorationTools,
+  rewindService,
+} from "./rewind.js";
 import { messageOf, Shell } from "./shell.js";
 
 export type { CheckpointService, RewindService } from "./rewind.js";
@@ -23,20 +28,29 @@ export function apply(ctx: Context, settings?: unknown): void {
     try {
       register();
     } catch (error) {
-      shell.log("warn", `${name} is left to another plugin (${messageOf(error)})`);
+      shell.log(
+        "warn",
+        `${name} is left to another plugin (${messageOf(error)})`,
+      );
     }
   }
 
   function offer(tools: Tool<never, object>[]): void {
-    for (const tool of tools) claim(`the tool ${tool.name}`, () => ctx.get("tools")?.register(tool));
+    for (const tool of tools)
+      claim(`the tool ${tool.name}`, () => ctx.get("tools")?.register(tool));
   }
 
   /** The plugins that ctxfold replaces fail the boot if their names are taken, and they may load after it. */
   function isStillInstalled(...packages: string[]): boolean {
     const rows = [...(ctx.get("loader")?.entries() ?? [])];
-    const row = rows.find((row) => packages.includes(row.options.name) && !row.disabled);
+    const row = rows.find(
+      (row) => packages.includes(row.options.name) && !row.disabled,
+    );
     if (row)
-      shell.log("warn", `${row.options.name} is still installed and keeps its tools; remove it to use ctxfold's`);
+      shell.log(
+        "warn",
+        `${row.options.name} is still installed and keeps its tools; remove it to use ctxfold's`,
+      );
     return row !== undefined;
   }
 
@@ -45,7 +59,9 @@ export function apply(ctx: Context, settings?: unknown): void {
   if (!isStillInstalled("dsh-context-rescue")) {
     if (config.registerTools) offer(rescueTools(shell));
     ctx.inject(["commands"], ({ commands }) => {
-      for (const command of config.registerCommands ? rescueCommands(shell) : []) {
+      for (const command of config.registerCommands
+        ? rescueCommands(shell)
+        : []) {
         claim(`the command /${command.name}`, () => commands.register(command));
       }
     });
@@ -53,14 +69,24 @@ export function apply(ctx: Context, settings?: unknown): void {
 
   if (!isStillInstalled("@dpskh/tool-checkpoint", "@dpskh/tool-rewind")) {
     offer(explorationTools(shell));
-    claim("the service checkpoint", () => ctx.provide("checkpoint", checkpointService(shell)));
-    claim("the service rewind", () => ctx.provide("rewind", rewindService(shell)));
+    claim("the service checkpoint", () =>
+      ctx.provide("checkpoint", checkpointService(shell)),
+    );
+    claim("the service rewind", () =>
+      ctx.provide("rewind", rewindService(shell)),
+    );
     ctx.inject(["systemPrompt"], ({ systemPrompt }) => {
       for (const section of explorationSections(shell)) {
-        claim(`the prompt section ${section.name}`, () => systemPrompt.section(section));
+        claim(`the prompt section ${section.name}`, () =>
+          systemPrompt.section(section),
+        );
       }
     });
   }
 
-  if (config.verbose) shell.log("info", `armed: mode ${config.mode}, preflight ${config.preflight ? "on" : "off"}`);
+  if (config.verbose)
+    shell.log(
+      "info",
+      `armed: mode ${config.mode}, preflight ${config.preflight ? "on" : "off"}`,
+    );
 }

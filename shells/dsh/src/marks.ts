@@ -12,19 +12,28 @@ export class MarkFile {
   #writing: Promise<unknown> = Promise.resolve();
 
   constructor(ctx: Context, sessionId: string) {
-    const escape = (unit: string): string => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
-    const segments = ["storages", "ctxfold", `${sessionId.replace(/[^\w.-]/g, escape)}.json`];
+    const escape = (unit: string): string =>
+      `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+    const segments = [
+      "storages",
+      "ctxfold",
+      `${sessionId.replace(/[^\w.-]/g, escape)}.json`,
+    ];
     this.path =
-      ctx.get("dshHomePath")?.(...segments) ?? join(process.env.DSH_HOME ?? join(homedir(), ".dsh"), ...segments);
+      ctx.get("dshHomePath")?.(...segments) ??
+      join(process.env.DSH_HOME ?? join(homedir(), ".dsh"), ...segments);
   }
 
   /** The store, if somebody else has written it since it was last read or written here. */
   async readIfChanged(): Promise<string | undefined> {
     return this.#inTurn(async () => {
-      const store = await readFile(this.path, "utf8").catch((error: unknown) => {
-        if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
-        throw error;
-      });
+      const store = await readFile(this.path, "utf8").catch(
+        (error: unknown) => {
+          if ((error as NodeJS.ErrnoException).code === "ENOENT")
+            return undefined;
+          throw error;
+        },
+      );
       return store === this.#known ? undefined : (this.#known = store);
     });
   }

@@ -7,11 +7,22 @@ import type { Command, Reply } from "./protocol.js";
 export async function writeReport(
   llm: Services["llm"],
   { agent: { session }, signal }: Caller,
-  { route, seqs, instruction, maxTokens }: Extract<Command, { do: "writeReport" }>,
+  {
+    route,
+    seqs,
+    instruction,
+    maxTokens,
+  }: Extract<Command, { do: "writeReport" }>,
 ): Promise<Reply> {
-  const { reasoning } = await llm.resolveModelInfo(route.provider, route.model, signal);
+  const { reasoning } = await llm.resolveModelInfo(
+    route.provider,
+    route.model,
+    signal,
+  );
   // From format 3 on, the system prompt is on the surface.
-  const prompts = session.surface.nodes.filter((seq) => session.eventAt(seq)?.type === "system/message");
+  const prompts = session.surface.nodes.filter(
+    (seq) => session.eventAt(seq)?.type === "system/message",
+  );
   const shown = [...new Set([...prompts, ...seqs])].flatMap((seq) => {
     const event = session.eventAt(seq);
     return (event && session.deriveEventMessage(event)) ?? [];
@@ -22,8 +33,12 @@ export async function writeReport(
     system: session.requestHeader()?.system,
     tools: session.requestHeader()?.tools,
     toolHistory: session.toolHistory?.(),
-    messages: [...shown, { id: randomUUID(), role: "user", content, source: { kind: "user" } }],
-    reasoningEffort: reasoning?.efforts.find((effort) => effort.id === "off")?.id,
+    messages: [
+      ...shown,
+      { id: randomUUID(), role: "user", content, source: { kind: "user" } },
+    ],
+    reasoningEffort: reasoning?.efforts.find((effort) => effort.id === "off")
+      ?.id,
     maxTokens,
     sessionId: session.id,
     signal,
@@ -31,14 +46,18 @@ export async function writeReport(
 
   const texts = new Map<number, string>();
   for await (const chunk of stream) {
-    if (chunk.type === "text-delta") texts.set(chunk.index, (texts.get(chunk.index) ?? "") + chunk.text);
-    if (chunk.type === "block-end" && chunk.block.type === "text") texts.set(chunk.index, chunk.block.text ?? "");
-    if (chunk.type === "block-end" && chunk.block.type === "tool-call") return { failed: "the model called a tool" };
+    if (chunk.type === "text-delta")
+      texts.set(chunk.index, (texts.get(chunk.index) ?? "") + chunk.text);
+    if (chunk.type === "block-end" && chunk.block.type === "text")
+      texts.set(chunk.index, chunk.block.text ?? "");
+    if (chunk.type === "block-end" && chunk.block.type === "tool-call")
+      return { failed: "the model called a tool" };
     if (chunk.type !== "finish") continue;
     if (chunk.reason.kind === "max-tokens") return "cutOff";
     // The host counts a reply without content as a failure, and the engine asks for an empty report again.
     const { failure } = chunk.reason;
-    if (failure && failure.code !== "EMPTY_RESPONSE") return { failed: failure.message ?? chunk.reason.kind };
+    if (failure && failure.code !== "EMPTY_RESPONSE")
+      return { failed: failure.message ?? chunk.reason.kind };
   }
   return { report: [...texts.values()].join("\n") };
 }

@@ -6,7 +6,10 @@ import { needsSession, parameters, tool } from "./tool.js";
 
 /** `ctx.checkpoint` */
 export interface CheckpointService {
-  mark(session: Session, objective?: string): Promise<Pick<Mark, "id" | "logLength">>;
+  mark(
+    session: Session,
+    objective?: string,
+  ): Promise<Pick<Mark, "id" | "logLength">>;
   latestMark(sessionId: string): Promise<Mark | undefined>;
   hasActive(sessionId: string): Promise<boolean>;
   completeFold(sessionId: string, id: number): Promise<void>;
@@ -30,15 +33,21 @@ export class RewindError extends Error {
 }
 
 export function checkpointService(shell: Shell): CheckpointService {
-  const ask = async (session: Session | string, input: Input): Promise<{ latest: Mark | null; active: boolean }> =>
+  const ask = async (
+    session: Session | string,
+    input: Input,
+  ): Promise<{ latest: Mark | null; active: boolean }> =>
     ending(await shell.runOnMarks(session, input), "marks");
   return {
     async mark(session, objective) {
-      const { latest } = await ask(session, { mark: { objective: objective ?? null } });
+      const { latest } = await ask(session, {
+        mark: { objective: objective ?? null },
+      });
       if (!latest) throw new Error("the engine kept no mark");
       return { id: latest.id, logLength: latest.logLength };
     },
-    latestMark: async (sessionId) => (await ask(sessionId, "latestMark")).latest ?? undefined,
+    latestMark: async (sessionId) =>
+      (await ask(sessionId, "latestMark")).latest ?? undefined,
     hasActive: async (sessionId) => (await ask(sessionId, "latestMark")).active,
     async completeFold(sessionId, id) {
       await ask(sessionId, { completeFold: { id } });
@@ -50,15 +59,24 @@ export function rewindService(shell: Shell): RewindService {
   return {
     async rewind(agent, signal) {
       const end = await shell.run({ agent, signal }, "rewind");
-      if (end.do === "rewindFailed") throw new RewindError(end.code, end.message);
+      if (end.do === "rewindFailed")
+        throw new RewindError(end.code, end.message);
       const { rewound } = ending(end, "rewound");
-      if (shell.config.verbose) shell.log("info", `${agent.session.id}: ${rewoundLine(rewound)}`);
+      if (shell.config.verbose)
+        shell.log("info", `${agent.session.id}: ${rewoundLine(rewound)}`);
       return rewound;
     },
   };
 }
 
-const rewoundLine = ({ markId, foldedNodes, start, end, foldedChars, reportChars }: Rewound): string =>
+const rewoundLine = ({
+  markId,
+  foldedNodes,
+  start,
+  end,
+  foldedChars,
+  reportChars,
+}: Rewound): string =>
   `Rewound to checkpoint ${markId}: ${foldedNodes} messages (seq ${start} to ${end}, ${foldedChars} characters) became a report of ${reportChars} characters.`;
 
 export function explorationTools(shell: Shell): Tool<never, object>[] {
@@ -68,9 +86,17 @@ export function explorationTools(shell: Shell): Tool<never, object>[] {
       {
         name: names.checkpoint.toolName,
         description: `Mark the start of an exploration, so that ${names.rewind.toolName} can later fold it into a short report.`,
-        parameters: parameters({ objective: { type: "string", description: "What you want to find out." } }),
+        parameters: parameters({
+          objective: {
+            type: "string",
+            description: "What you want to find out.",
+          },
+        }),
         execute: async ({ objective }: { objective?: string }, caller) =>
-          checkpointService(shell).mark(needsSession(caller).agent.session, objective),
+          checkpointService(shell).mark(
+            needsSession(caller).agent.session,
+            objective,
+          ),
       },
       (mark) => JSON.stringify(mark),
     ),
@@ -79,15 +105,24 @@ export function explorationTools(shell: Shell): Tool<never, object>[] {
         name: names.rewind.toolName,
         description: `Replace everything since the last ${names.checkpoint.toolName} with a short report. Files on disk stay as they are.`,
         parameters: parameters({}),
-        execute: async (_: object, caller) => rewindService(shell).rewind(needsSession(caller).agent, caller.signal),
+        execute: async (_: object, caller) =>
+          rewindService(shell).rewind(
+            needsSession(caller).agent,
+            caller.signal,
+          ),
       },
       rewoundLine,
     ),
   ];
 }
 
-export function explorationSections({ config }: Shell): { name: string; order: number; text: string }[] {
-  const [checkpoint, rewind] = [config.checkpoint.toolName, config.rewind.toolName];
+export function explorationSections({
+  config,
+}: Shell): { name: string; order: number; text: string }[] {
+  const [checkpoint, rewind] = [
+    config.checkpoint.toolName,
+    config.rewind.toolName,
+  ];
   return [
     {
       name: "tool:checkpoint",

@@ -12,10 +12,14 @@ interface Known {
   lowered?: { from?: number; to: number };
 }
 
-const routeOf = ({ provider, model }: Partial<CallConfig>): Route | undefined =>
+const routeOf = ({
+  provider,
+  model,
+}: Partial<CallConfig>): Route | undefined =>
   provider && model ? { provider, model } : undefined;
 
-const key = (route?: Route): string => JSON.stringify([route?.provider, route?.model]);
+const key = (route?: Route): string =>
+  JSON.stringify([route?.provider, route?.model]);
 
 export class Routes {
   readonly #agents = new WeakMap<Agent, Known>();
@@ -27,7 +31,10 @@ export class Routes {
   next(agent: Agent): Route | undefined {
     const { selected, last } = this.#known(agent);
     if (last && key(last.selected) === key(selected)) return last.route;
-    return selected ?? routeOf(agent.session.requestHeader()?.config ?? agent.options);
+    return (
+      selected ??
+      routeOf(agent.session.requestHeader()?.config ?? agent.options)
+    );
   }
 
   cap(agent: Agent, route: Route, maxTokens: number): void {
@@ -37,10 +44,19 @@ export class Routes {
   /** Notes a request's route, and returns its settings within that route's cap. */
   request(agent: Agent, config: CallConfig): CallConfig {
     const known = this.#known(agent);
-    known.last = { selected: known.selected, route: { provider: config.provider, model: config.model } };
-    const wanted = known.lowered && known.lowered.to === config.maxTokens ? known.lowered.from : config.maxTokens;
+    known.last = {
+      selected: known.selected,
+      route: { provider: config.provider, model: config.model },
+    };
+    const wanted =
+      known.lowered && known.lowered.to === config.maxTokens
+        ? known.lowered.from
+        : config.maxTokens;
     const cap = known.caps.get(key(config));
-    known.lowered = cap !== undefined && cap < (wanted ?? Infinity) ? { from: wanted, to: cap } : undefined;
+    known.lowered =
+      cap !== undefined && cap < (wanted ?? Infinity)
+        ? { from: wanted, to: cap }
+        : undefined;
     const maxTokens = known.lowered?.to ?? wanted;
     if (maxTokens === config.maxTokens) return config;
     const changed = { ...config, maxTokens };

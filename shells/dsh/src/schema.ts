@@ -15,23 +15,47 @@ export interface ConfigSchema extends SchemaNode {
   "~standard": {
     version: 1;
     vendor: string;
-    validate(settings: unknown): { value: unknown } | { issues: { message: string }[] };
+    validate(
+      settings: unknown,
+    ): { value: unknown } | { issues: { message: string }[] };
   };
 }
 
-const branded = (node: SchemaNode): SchemaNode => ({ ...node, [Symbol.for("schemastery")]: true });
+const branded = (node: SchemaNode): SchemaNode => ({
+  ...node,
+  [Symbol.for("schemastery")]: true,
+});
 
-function graph({ type, properties, items, enum: words, minimum, maximum, ...described }: JsonSchema): SchemaNode {
-  const meta = { ...described, min: minimum, max: maximum, step: type === "integer" ? 1 : undefined };
+function graph({
+  type,
+  properties,
+  items,
+  enum: words,
+  minimum,
+  maximum,
+  ...described
+}: JsonSchema): SchemaNode {
+  const meta = {
+    ...described,
+    min: minimum,
+    max: maximum,
+    step: type === "integer" ? 1 : undefined,
+  };
   if (words) {
-    const list = words.map((value) => branded({ type: "const", value, meta: { required: true } }));
+    const list = words.map((value) =>
+      branded({ type: "const", value, meta: { required: true } }),
+    );
     return branded({ type: "union", meta, list });
   }
   return branded({
     type: type === "integer" ? "number" : type,
     meta,
     inner: items && graph(items),
-    dict: properties && Object.fromEntries(Object.entries(properties).map(([key, field]) => [key, graph(field)])),
+    dict:
+      properties &&
+      Object.fromEntries(
+        Object.entries(properties).map(([key, field]) => [key, graph(field)]),
+      ),
   });
 }
 
@@ -41,7 +65,9 @@ export const Config: ConfigSchema = {
     version: 1,
     vendor: "ctxfold",
     validate(settings) {
-      const issues = new Engine().call("bad_values", settings ?? null).map((message) => ({ message }));
+      const issues = new Engine()
+        .call("bad_values", settings ?? null)
+        .map((message) => ({ message }));
       return issues.length > 0 ? { issues } : { value: settings ?? {} };
     },
   },

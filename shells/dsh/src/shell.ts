@@ -2,7 +2,14 @@
 import { Engine, type Log, Machine } from "./engine.js";
 import type { Agent, Caller, Context, Services, Session } from "./host.js";
 import { MarkFile } from "./marks.js";
-import type { Command, Config, Host, Input, Reply, Transaction } from "./protocol.js";
+import type {
+  Command,
+  Config,
+  Host,
+  Input,
+  Reply,
+  Transaction,
+} from "./protocol.js";
 import { writeReport } from "./report.js";
 import { Routes } from "./routes.js";
 
@@ -14,10 +21,15 @@ interface Open {
   marks: MarkFile;
 }
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);
 
-export function ending<Do extends Ending["do"]>(command: Ending, expected: Do): Extract<Ending, { do: Do }> {
-  if (command.do !== expected) throw new Error(`the engine ended with ${command.do}, not ${expected}`);
+export function ending<Do extends Ending["do"]>(
+  command: Ending,
+  expected: Do,
+): Extract<Ending, { do: Do }> {
+  if (command.do !== expected)
+    throw new Error(`the engine ended with ${command.do}, not ${expected}`);
   return command as Extract<Ending, { do: Do }>;
 }
 
@@ -65,9 +77,17 @@ export class Shell {
 
   /** An exchange about marks, which needs no agent, nor even a loaded session. */
   async runOnMarks(session: Session | string, input: Input): Promise<Ending> {
-    const loaded = typeof session === "string" ? this.ctx.get("sessions")?.get(session) : session;
+    const loaded =
+      typeof session === "string"
+        ? this.ctx.get("sessions")?.get(session)
+        : session;
     const id = typeof session === "string" ? session : session.id;
-    const log = loaded ?? { id, header: { version: 0 }, seq: 0, eventAt: () => undefined };
+    const log = loaded ?? {
+      id,
+      header: { version: 0 },
+      seq: 0,
+      eventAt: () => undefined,
+    };
     try {
       const open = this.#opened(log);
       await this.#loadMarks(open);
@@ -86,7 +106,10 @@ export class Shell {
   #opened(log: Log): Open {
     if (this.#closed.has(log)) throw new Error("the session is closed");
     const { engine } = this;
-    const open = this.#open.get(log) ?? { machine: new Machine(engine, log), marks: new MarkFile(this.ctx, log.id) };
+    const open = this.#open.get(log) ?? {
+      machine: new Machine(engine, log),
+      marks: new MarkFile(this.ctx, log.id),
+    };
     this.#open.set(log, open);
     return open;
   }
@@ -108,7 +131,8 @@ export class Shell {
     }
     const outcome = "outcome" in command ? command.outcome : null;
     const session = open.machine.log.id;
-    if (outcome && this.config.debug) this.log("info", JSON.stringify({ session, ...outcome }));
+    if (outcome && this.config.debug)
+      this.log("info", JSON.stringify({ session, ...outcome }));
     if (outcome && this.config.verbose && outcome.reason !== "not-overflow")
       this.log("info", `${session}: ${outcome.message}`);
     return command;
@@ -129,16 +153,27 @@ export class Shell {
     }
   }
 
-  async #carryOut(errand: Errand, { marks }: Open, caller?: Caller): Promise<Reply> {
-    if (errand.do === "saveMarks") return marks.write(errand.store).then(() => "done");
+  async #carryOut(
+    errand: Errand,
+    { marks }: Open,
+    caller?: Caller,
+  ): Promise<Reply> {
+    if (errand.do === "saveMarks")
+      return marks.write(errand.store).then(() => "done");
     if (!caller) throw new Error("there is no agent");
     const { agent, signal } = caller;
     switch (errand.do) {
       case "prune":
-        await this.#service(agent, "toolResultPruner")?.pruneSession(agent.session);
+        await this.#service(agent, "toolResultPruner")?.pruneSession(
+          agent.session,
+        );
         return "done";
       case "compact":
-        await this.#service(agent, "compaction")?.compactIfNeeded(agent, "context-overflow", signal);
+        await this.#service(agent, "compaction")?.compactIfNeeded(
+          agent,
+          "context-overflow",
+          signal,
+        );
         return "done";
       case "commit":
         commit(agent.session, errand.transaction);
@@ -148,7 +183,9 @@ export class Shell {
         return "done";
       case "writeReport": {
         const llm = this.ctx.get("llm");
-        return llm ? writeReport(llm, caller, errand) : { failed: "the host has no model service" };
+        return llm
+          ? writeReport(llm, caller, errand)
+          : { failed: "the host has no model service" };
       }
     }
   }
@@ -156,7 +193,11 @@ export class Shell {
   async #describe({ agent, signal }: Caller): Promise<Host> {
     const route = this.routes.next(agent);
     const llm = this.ctx.get("llm");
-    const info = route && (await llm?.resolveModelInfo(route.provider, route.model, signal).catch(() => undefined));
+    const info =
+      route &&
+      (await llm
+        ?.resolveModelInfo(route.provider, route.model, signal)
+        .catch(() => undefined));
     return {
       live: true,
       pruner: this.#service(agent, "toolResultPruner") !== undefined,
@@ -169,8 +210,14 @@ export class Shell {
   }
 
   /** In the web profile, each agent preset hides its own pruner and compactor from the root. */
-  #service<Name extends keyof Services>(agent: Agent, name: Name): Services[Name] | undefined {
-    return this.ctx.get("agentPresets")?.serviceFor(agent, name) ?? this.ctx.get(name);
+  #service<Name extends keyof Services>(
+    agent: Agent,
+    name: Name,
+  ): Services[Name] | undefined {
+    return (
+      this.ctx.get("agentPresets")?.serviceFor(agent, name) ??
+      this.ctx.get(name)
+    );
   }
 }
 

@@ -9,21 +9,31 @@ export interface Refused {
   error: string;
 }
 
-export const parameters = (properties: object): object => ({ type: "object", properties });
+export const parameters = (properties: object): object => ({
+  type: "object",
+  properties,
+});
 
 export function needsSession({ agent, signal }: Partial<Caller>): Caller {
   if (!agent) throw new Error("there is no session: call this from an agent");
   return { agent, signal };
 }
 
-const fenced = (result: object): string => `\`\`\`json\n${JSON.stringify(result)}\n\`\`\``;
+const fenced = (result: object): string =>
+  `\`\`\`json\n${JSON.stringify(result)}\n\`\`\``;
 
 export function tool<Arguments, Result>(
   definition: Definition<Arguments, Result>,
   render: (result: Result) => string,
 ): Tool<Arguments, Result> {
   const schema = { type: "object", additionalProperties: true };
-  return { ...definition, output: { schema, render: (_, result) => [{ type: "text", text: render(result) }] } };
+  return {
+    ...definition,
+    output: {
+      schema,
+      render: (_, result) => [{ type: "text", text: render(result) }],
+    },
+  };
 }
 
 /** A tool that reports a failure as its result. */
@@ -35,7 +45,9 @@ export function safeTool<Arguments, Result extends { ok: boolean }>(
     {
       ...definition,
       execute: (input, caller) =>
-        definition.execute(input, caller).catch((error: unknown) => ({ ok: false, error: messageOf(error) })),
+        definition
+          .execute(input, caller)
+          .catch((error: unknown) => ({ ok: false, error: messageOf(error) })),
     },
     (result) => ("error" in result ? fenced(result) : render(result)),
   );

@@ -34,8 +34,13 @@ fn the_smallest_known_window_wins_and_belongs_to_its_route() {
 
 #[test]
 fn the_fallback_serves_where_nothing_is_declared() {
-    let window = Rig::with(4, json!({ "windowFallback": 5000 })).status().window;
-    assert_eq!((window.window_tokens, window.source), (5000, Source::Config));
+    let window = Rig::with(4, json!({ "windowFallback": 5000 }))
+        .status()
+        .window;
+    assert_eq!(
+        (window.window_tokens, window.source),
+        (5000, Source::Config)
+    );
 }
 
 #[test]
@@ -82,7 +87,10 @@ fn usage_calibrates_unless_it_is_absurd_and_is_not_carried_over_a_fold() {
         let plain = rig.tokens() as f64;
         rig.usage = Some((plain * times) as u64);
         rig.reply("Fine.", &[]);
-        assert!((rig.tokens() as f64 / plain - expected).abs() < 0.02, "{times}");
+        assert!(
+            (rig.tokens() as f64 / plain - expected).abs() < 0.02,
+            "{times}"
+        );
         assert!(rig.rescue(32_000).ok && rig.tokens() <= 24_000);
     }
 }
@@ -91,7 +99,10 @@ fn usage_calibrates_unless_it_is_absurd_and_is_not_carried_over_a_fold() {
 fn a_reserve_that_is_the_cause_is_lowered_and_nothing_is_folded() {
     let mut rig = Rig::overgrown(json!({}));
     rig.route("flash", 1_000_000, 256_000);
-    let (rows, failure) = (rig.rows.len(), counting_reserve(131_072, rig.tokens(), 256_000));
+    let (rows, failure) = (
+        rig.rows.len(),
+        counting_reserve(131_072, rig.tokens(), 256_000),
+    );
     let outcome = rig.outcome(Input::Failed(failure));
     assert_eq!(
         (outcome.reason, rig.max_tokens, rig.rows.len()),
@@ -104,7 +115,11 @@ fn a_reserve_is_lowered_and_history_folded_when_both_are_too_large() {
     let mut rig = Rig::overgrown(json!({}));
     let failure = counting_reserve(32_000, rig.tokens(), 256_000);
     let outcome = rig.outcome(Input::Failed(failure));
-    assert!(outcome.ok && outcome.after.tokens + rig.max_tokens.unwrap() < 32_000, "{}", outcome.message);
+    assert!(
+        outcome.ok && outcome.after.tokens + rig.max_tokens.unwrap() < 32_000,
+        "{}",
+        outcome.message
+    );
 }
 
 #[test]
@@ -125,7 +140,13 @@ fn the_reserve_is_subtracted_only_where_it_is_counted() {
     assert_eq!(rig.refuse(32_000).window.fit_tokens, 28_800);
     let mut rig = Rig::overgrown(json!({}));
     let failure = counting_reserve(32_000, rig.tokens(), 2000);
-    assert_eq!((rig.outcome(Input::Failed(failure)).window.fit_tokens, rig.max_tokens), (27_000, None));
+    assert_eq!(
+        (
+            rig.outcome(Input::Failed(failure)).window.fit_tokens,
+            rig.max_tokens
+        ),
+        (27_000, None)
+    );
 }
 
 #[test]
@@ -133,37 +154,60 @@ fn an_unspoken_reserve_is_found_from_the_figures() {
     let mut rig = Rig::overgrown(json!({}));
     rig.route("flash", 1_000_000, 256_000);
     let total = rig.tokens() + 256_000;
-    assert_eq!(rig.outcome(Input::Failed(refusal(131_072, total))).reason, Reason::ReserveLowered);
+    assert_eq!(
+        rig.outcome(Input::Failed(refusal(131_072, total))).reason,
+        Reason::ReserveLowered
+    );
 }
 
 #[test]
 fn without_figures_the_aim_is_three_quarters_and_then_much_deeper() {
     let mut rig = Rig::new();
-    rig.work(100, 2000).host(|host| host.live = true).user("Go on.");
+    rig.work(100, 2000)
+        .host(|host| host.live = true)
+        .user("Go on.");
     let size = rig.tokens();
     let first = rig.outcome(Input::Failed(bare_413()));
-    assert!(first.ok && first.after.tokens <= size / 4 * 3 && first.window.source == Source::Refused);
+    assert!(
+        first.ok && first.after.tokens <= size / 4 * 3 && first.window.source == Source::Refused
+    );
     let second = rig.outcome(Input::Failed(bare_413()));
-    assert!(second.ok && second.after.tokens <= first.after.tokens / 2, "{}", second.message);
+    assert!(
+        second.ok && second.after.tokens <= first.after.tokens / 2,
+        "{}",
+        second.message
+    );
 }
 
 #[test]
 fn without_figures_a_paste_is_cut_and_the_history_kept() {
     let mut rig = Rig::new();
-    rig.work(5, 2000).host(|host| host.live = true).user(&prose("a paste", 200_000));
+    rig.work(5, 2000)
+        .host(|host| host.live = true)
+        .user(&prose("a paste", 200_000));
     let outcome = rig.outcome(Input::Failed(bare_413()));
     assert_eq!(worked(&outcome), [TierName::OversizedMessage]);
-    assert!((12_000..=16_100).contains(&outcome.after.tokens), "{}", outcome.message);
+    assert!(
+        (12_000..=16_100).contains(&outcome.after.tokens),
+        "{}",
+        outcome.message
+    );
 }
 
 #[test]
 fn a_guess_is_never_hopeless_and_tries_the_reserve_last() {
     let mut rig = Rig::new();
     rig.host(|host| host.live = true).user("Hello.");
-    assert_eq!(rig.outcome(Input::Failed(bare_413())).reason, Reason::NoRoom);
+    assert_eq!(
+        rig.outcome(Input::Failed(bare_413())).reason,
+        Reason::NoRoom
+    );
     rig.route("flash", 1_000_000, 256_000);
     assert_eq!(
-        (rig.outcome(Input::Failed(bare_413())).reason, rig.max_tokens),
+        (
+            rig.outcome(Input::Failed(bare_413())).reason,
+            rig.max_tokens
+        ),
         (Reason::ReserveLowered, Some(8192))
     );
 }
@@ -172,12 +216,23 @@ fn a_guess_is_never_hopeless_and_tries_the_reserve_last() {
 fn where_the_text_was_lost_the_size_decides() {
     let lost = || failure(400, "");
     let mut rig = Rig::overgrown(json!({}));
-    assert_eq!(rig.outcome(Input::Failed(lost())).reason, Reason::NotOverflow);
+    assert_eq!(
+        rig.outcome(Input::Failed(lost())).reason,
+        Reason::NotOverflow
+    );
     rig.route("flash", 44_000, 2048);
-    assert_eq!(rig.outcome(Input::Failed(lost())).reason, Reason::Rescued, "at the declared window");
+    assert_eq!(
+        rig.outcome(Input::Failed(lost())).reason,
+        Reason::Rescued,
+        "at the declared window"
+    );
     let mut rig = Rig::overgrown(json!({}));
     rig.say(rig.typed(&prose("a paste", 30_000)));
-    assert_eq!(rig.outcome(Input::Failed(lost())).reason, Reason::Rescued, "just past a common window");
+    assert_eq!(
+        rig.outcome(Input::Failed(lost())).reason,
+        Reason::Rescued,
+        "just past a common window"
+    );
 }
 
 #[test]
@@ -199,7 +254,11 @@ fn a_byte_limit_drops_the_oldest_images_before_any_text() {
             413,
             "The request body is too large: it exceeds the limit of 10000000 bytes",
         )));
-        assert!(outcome.ok && outcome.folded.is_none(), "{version}: {}", outcome.message);
+        assert!(
+            outcome.ok && outcome.folded.is_none(),
+            "{version}: {}",
+            outcome.message
+        );
         assert!((0..6).all(|n| rig.shows(&format!("shot {n}"))) && rig.shows("1500005"));
         if version == 4 {
             let targets = rig.events_from(rows)[0]["data"]["targets"].clone();
@@ -241,8 +300,11 @@ fn a_byte_limit_on_text_is_met_by_folding() {
 fn an_exact_counter_decides_in_place_of_the_estimate() {
     let mut rig = Rig::new();
     let counter = Arc::new(|text: &str| text.len() as u64 / 2);
-    rig.machine =
-        Machine::with_counter(Header::parse(rig.header.as_bytes()).unwrap(), Config::default(), counter);
+    rig.machine = Machine::with_counter(
+        Header::parse(rig.header.as_bytes()).unwrap(),
+        Config::default(),
+        counter,
+    );
     rig.work(20, 2000).user(&prose("a paste", 50_000));
     assert!(rig.rescue(32_000).ok && rig.visible().concat().len() / 2 <= 28_800);
     assert_eq!(rig.status().measurement_source, "counter");

@@ -15,7 +15,11 @@ use crate::text::Failure;
 use crate::{Command, Input, Kind, Outcome, Reason, Reply, Seq, TierName};
 
 fn failure(status: u16, message: &str) -> Failure {
-    Failure { message: message.into(), code: None, status: Some(status) }
+    Failure {
+        message: message.into(),
+        code: None,
+        status: Some(status),
+    }
 }
 
 fn bare_413() -> Failure {
@@ -29,18 +33,30 @@ fn image(bytes: u64) -> Value {
 
 /// The tiers that did their part.
 fn worked(outcome: &Outcome) -> Vec<TierName> {
-    outcome.tiers.iter().filter(|tier| tier.ok).map(|tier| tier.tier).collect()
+    outcome
+        .tiers
+        .iter()
+        .filter(|tier| tier.ok)
+        .map(|tier| tier.tier)
+        .collect()
 }
 
 fn skipped(outcome: &Outcome, name: TierName) -> &str {
-    outcome.tiers.iter().find(|tier| tier.tier == name).and_then(|tier| tier.skipped.as_deref()).unwrap_or("")
+    outcome
+        .tiers
+        .iter()
+        .find(|tier| tier.tier == name)
+        .and_then(|tier| tier.skipped.as_deref())
+        .unwrap_or("")
 }
 
 impl Rig {
     /// A running session of about 42,000 tokens, whose request is on its way.
     fn overgrown(settings: Value) -> Self {
         let mut rig = Rig::with(4, settings);
-        rig.work(20, 2000).host(|host| host.live = true).user("What next?");
+        rig.work(20, 2000)
+            .host(|host| host.live = true)
+            .user("What next?");
         rig
     }
 
@@ -61,7 +77,10 @@ impl Rig {
     fn log_failure(&mut self, failure: &Failure) {
         let chunk = json!({ "type": "chunk", "time": 1, "chunk": { "type": "finish", "reason": { "kind": "error", "failure": failure } } });
         let at = self.machine.session.step.unwrap();
-        self.log("assistant/attempt", json!({ "turn": at.turn, "step": at.step, "stream": [chunk] }));
+        self.log(
+            "assistant/attempt",
+            json!({ "turn": at.turn, "step": at.step, "stream": [chunk] }),
+        );
     }
 
     fn kinds(&self) -> Vec<Kind> {
@@ -73,11 +92,17 @@ impl Rig {
     }
 
     fn events_from(&self, first: usize) -> Vec<Value> {
-        self.rows[first..].iter().map(|row| serde_json::from_str(row).unwrap()).collect()
+        self.rows[first..]
+            .iter()
+            .map(|row| serde_json::from_str(row).unwrap())
+            .collect()
     }
 
     fn types_from(&self, first: usize) -> Vec<String> {
-        self.events_from(first).iter().map(|event| event["type"].as_str().unwrap().to_owned()).collect()
+        self.events_from(first)
+            .iter()
+            .map(|event| event["type"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// Shortens a tool result, as the host's pruner does.
@@ -85,24 +110,39 @@ impl Rig {
         let mut data = self.events_from(seq.0 as usize).swap_remove(0)["data"].take();
         data["message"]["content"] = json!([{ "type": "text", "text": "pruned" }]);
         let op = json!({ "op": "replace", "startSeq": seq, "endSeq": seq });
-        self.event("tool/result", data, json!({ "sourceEventSeqs": [seq], "surfaceOp": op }));
+        self.event(
+            "tool/result",
+            data,
+            json!({ "sourceEventSeqs": [seq], "surfaceOp": op }),
+        );
     }
 
     /// Replaces the reply that a lone result answers, as a careless plugin might.
     fn part_from_its_call(&mut self, result: Seq) {
-        let message =
-            json!({ "id": "x", "role": "user", "content": [], "source": { "kind": "plugin:other" } });
+        let message = json!({ "id": "x", "role": "user", "content": [], "source": { "kind": "plugin:other" } });
         let op = json!({ "op": "replace", "startSeq": result.0 - 2, "endSeq": result.0 - 2 });
-        self.event("user/message", message, json!({ "sourceEventSeqs": [result.0 - 2], "surfaceOp": op }));
+        self.event(
+            "user/message",
+            message,
+            json!({ "sourceEventSeqs": [result.0 - 2], "surfaceOp": op }),
+        );
     }
 
     fn results(&self) -> Vec<Seq> {
-        self.machine.nodes().filter(|node| node.kind == Kind::Result).map(|node| node.seq).collect()
+        self.machine
+            .nodes()
+            .filter(|node| node.kind == Kind::Result)
+            .map(|node| node.seq)
+            .collect()
     }
 
     /// Fails unless a host would load the log and a server accept its pairing.
     fn assert_sound(&self) {
-        let rows: Vec<&[u8]> = [&self.header].into_iter().chain(&self.rows).map(String::as_bytes).collect();
+        let rows: Vec<&[u8]> = [&self.header]
+            .into_iter()
+            .chain(&self.rows)
+            .map(String::as_bytes)
+            .collect();
         assert_eq!(crate::repair::check(&rows).unwrap(), []);
     }
 
@@ -114,15 +154,20 @@ impl Rig {
         else {
             panic!("no ticket: {command:?}")
         };
-        self.run(Input::Reply { ticket: *ticket, reply })
+        self.run(Input::Reply {
+            ticket: *ticket,
+            reply,
+        })
     }
 }
 
 fn outcome_of(command: Command) -> Outcome {
     match command {
-        Command::Retry { outcome } | Command::Done { outcome } | Command::Pass { outcome: Some(outcome) } => {
-            *outcome
-        }
+        Command::Retry { outcome }
+        | Command::Done { outcome }
+        | Command::Pass {
+            outcome: Some(outcome),
+        } => *outcome,
         command => panic!("no outcome: {command:?}"),
     }
 }

@@ -38,8 +38,13 @@ fn play(version: u8, deeds: &[Deed]) -> Rig {
             Deed::User(tokens) => _ = rig.user(&text(tokens)),
             Deed::Reply(tokens) => _ = rig.reply(&text(tokens), &[]),
             Deed::Calls(sizes) => {
-                rig.reply("", &vec![("read", json!({ "file_path": format!("f{n}.rs") })); sizes.len()]);
-                sizes.iter().for_each(|tokens| _ = rig.result(&text(tokens), tokens % 7 == 0));
+                rig.reply(
+                    "",
+                    &vec![("read", json!({ "file_path": format!("f{n}.rs") })); sizes.len()],
+                );
+                sizes
+                    .iter()
+                    .for_each(|tokens| _ = rig.result(&text(tokens), tokens % 7 == 0));
             }
             Deed::System if version >= 3 => _ = rig.system(&text(&50)),
             Deed::System | Deed::EndTurn => rig.end_turn(),
@@ -50,26 +55,57 @@ fn play(version: u8, deeds: &[Deed]) -> Rig {
 }
 
 fn check_rescue(rig: &mut Rig, window: u64) {
-    let (rows, nodes, texts) = (rig.rows.clone(), rig.machine.nodes().collect::<Vec<_>>(), rig.visible());
+    let (rows, nodes, texts) = (
+        rig.rows.clone(),
+        rig.machine.nodes().collect::<Vec<_>>(),
+        rig.visible(),
+    );
     let fitted = rig.tokens() <= window / 10 * 9;
     let outcome = rig.rescue(window);
     assert!(outcome.ok, "no session stays stuck: {}", outcome.message);
     assert!(rig.tokens() <= window * 9 / 10, "proved first");
     assert!(rig.rows.starts_with(&rows), "logs only grow");
-    assert!(if fitted { rig.rows == rows } else { outcome.after.tokens <= outcome.before.tokens }, "quiet");
-    let systems: Vec<Seq> =
-        nodes.iter().filter(|node| node.kind == Kind::System).map(|node| node.seq).collect();
     assert!(
-        systems.first().into_iter().chain(systems.last()).all(|seq| rig.is_visible(*seq)),
+        if fitted {
+            rig.rows == rows
+        } else {
+            outcome.after.tokens <= outcome.before.tokens
+        },
+        "quiet"
+    );
+    let systems: Vec<Seq> = nodes
+        .iter()
+        .filter(|node| node.kind == Kind::System)
+        .map(|node| node.seq)
+        .collect();
+    assert!(
+        systems
+            .first()
+            .into_iter()
+            .chain(systems.last())
+            .all(|seq| rig.is_visible(*seq)),
         "the prompt is untouched"
     );
     rig.assert_sound();
     for (node, text) in nodes.iter().zip(texts) {
-        let whole = Recall { page_bytes: Some(usize::MAX), ..Recall::read(node.seq) };
-        let Command::Recalled { recalled } = rig.ask(Input::Recall(whole)) else { panic!() };
-        assert!(recalled.page.unwrap().text == text, "nothing lost: {}", node.seq);
+        let whole = Recall {
+            page_bytes: Some(usize::MAX),
+            ..Recall::read(node.seq)
+        };
+        let Command::Recalled { recalled } = rig.ask(Input::Recall(whole)) else {
+            panic!()
+        };
+        assert!(
+            recalled.page.unwrap().text == text,
+            "nothing lost: {}",
+            node.seq
+        );
     }
-    assert_eq!(rig.rescue(window).reason, Reason::Fits, "a second run changes nothing");
+    assert_eq!(
+        rig.rescue(window).reason,
+        Reason::Fits,
+        "a second run changes nothing"
+    );
 }
 
 proptest! {

@@ -4,10 +4,21 @@ use crate::{Mark, MarksError, RewindError, Rewound};
 impl Rig {
     /// The model calls `checkpoint`, beside `siblings` reads.
     fn checkpoint(&mut self, siblings: usize) -> Mark {
-        let reads = (0..siblings).map(|n| ("read", json!({ "file_path": format!("sibling_{n}.txt") })));
-        self.reply("", &[("checkpoint", json!({}))].into_iter().chain(reads).collect::<Vec<_>>());
-        let Command::Marks { latest: Some(mark), active: true } =
-            self.run(Input::Mark { objective: Some("find the limit".into()) })
+        let reads =
+            (0..siblings).map(|n| ("read", json!({ "file_path": format!("sibling_{n}.txt") })));
+        self.reply(
+            "",
+            &[("checkpoint", json!({}))]
+                .into_iter()
+                .chain(reads)
+                .collect::<Vec<_>>(),
+        );
+        let Command::Marks {
+            latest: Some(mark),
+            active: true,
+        } = self.run(Input::Mark {
+            objective: Some("find the limit".into()),
+        })
         else {
             panic!()
         };
@@ -17,7 +28,11 @@ impl Rig {
     }
 
     fn explore(&mut self, name: &str) -> Seq {
-        self.call("read", json!({ "file_path": format!("{name}.txt") }), &prose(name, 3000))
+        self.call(
+            "read",
+            json!({ "file_path": format!("{name}.txt") }),
+            &prose(name, 3000),
+        )
     }
 
     /// The model calls `rewind`, and the machine's answer is given to it if it is final.
@@ -31,24 +46,33 @@ impl Rig {
     }
 
     fn is_active(&mut self) -> bool {
-        matches!(self.ask(Input::LatestMark), Command::Marks { active: true, .. })
+        matches!(
+            self.ask(Input::LatestMark),
+            Command::Marks { active: true, .. }
+        )
     }
 }
 
 fn rewound(command: Command) -> Rewound {
-    let Command::Rewound { rewound } = command else { panic!("{command:?}") };
+    let Command::Rewound { rewound } = command else {
+        panic!("{command:?}")
+    };
     rewound
 }
 
 fn code(command: Command) -> RewindError {
-    let Command::RewindFailed { code, message } = command else { panic!("{command:?}") };
+    let Command::RewindFailed { code, message } = command else {
+        panic!("{command:?}")
+    };
     assert!(message.starts_with(json!(code).as_str().unwrap()));
     code
 }
 
 fn explored(settings: Value, model: bool) -> (Rig, [Seq; 2]) {
     let mut rig = Rig::with(4, settings);
-    rig.work(2, 500).host(|host| (host.live, host.model) = (true, model)).user("Find the limit.");
+    rig.work(2, 500)
+        .host(|host| (host.live, host.model) = (true, model))
+        .user("Find the limit.");
     rig.checkpoint(0);
     let results = [rig.explore("alpha"), rig.explore("bravo")];
     (rig, results)
@@ -60,16 +84,31 @@ fn a_mark_is_no_event_and_ids_rise() {
     rig.work(1, 100);
     let rows = rig.rows.len() as u64;
     for id in 1..=20 {
-        let Command::Marks { latest: Some(mark), .. } = rig.run(Input::Mark { objective: None }) else {
+        let Command::Marks {
+            latest: Some(mark), ..
+        } = rig.run(Input::Mark { objective: None })
+        else {
             panic!()
         };
-        assert_eq!((mark.id, mark.log_length, rig.rows.len() as u64), (id, rows, rows));
+        assert_eq!(
+            (mark.id, mark.log_length, rig.rows.len() as u64),
+            (id, rows, rows)
+        );
         rig.restart();
     }
-    assert!(matches!(rig.run(Input::CompleteFold { id: 99 }), Command::Marks { active: true, .. }));
+    assert!(matches!(
+        rig.run(Input::CompleteFold { id: 99 }),
+        Command::Marks { active: true, .. }
+    ));
     assert!(matches!(
         rig.run(Input::CompleteFold { id: 20 }),
-        Command::Marks { active: false, latest: Some(Mark { folded_at: Some(_), .. }) }
+        Command::Marks {
+            active: false,
+            latest: Some(Mark {
+                folded_at: Some(_),
+                ..
+            })
+        }
     ));
 }
 
@@ -78,7 +117,15 @@ fn a_rewind_folds_from_the_mark_to_its_own_call_once() {
     let (mut rig, [alpha, bravo]) = explored(json!({}), false);
     let rows = rig.rows.len();
     let result = rewound(rig.call_rewind());
-    assert_eq!((result.mark_id, result.folded_nodes, result.start.0, result.end), (1, 4, alpha.0 - 2, bravo));
+    assert_eq!(
+        (
+            result.mark_id,
+            result.folded_nodes,
+            result.start.0,
+            result.end
+        ),
+        (1, 4, alpha.0 - 2, bravo)
+    );
     assert!(result.folded_chars > 20_000 && result.report_chars < 3000);
     assert!(
         rig.shows("find the limit")
@@ -124,7 +171,9 @@ fn a_reply_with_both_calls_ends_one_exploration_and_starts_the_next() {
 fn a_digest_after_the_mark_stays_if_it_stands_for_what_came_before() {
     let mut rig = Rig::new();
     rig.work(2, 2000).user("Never touch the vendor folder.");
-    rig.work(2, 2000).host(|host| host.live = true).user("Find the limit.");
+    rig.work(2, 2000)
+        .host(|host| host.live = true)
+        .user("Find the limit.");
     rig.checkpoint(1);
     (0..12).for_each(|n| _ = rig.explore(&format!("place{n}")));
     assert!(rig.refuse(30_000).ok);
@@ -136,10 +185,23 @@ fn a_digest_after_the_mark_stays_if_it_stands_for_what_came_before() {
 fn a_new_step_ends_a_waiting_rewind_with_a_code_and_lets_a_mark_be_saved() {
     let (mut rig, _) = explored(json!({}), true);
     let asked = rig.call_rewind();
-    let Command::SaveMarks { ticket, .. } = rig.ask(Input::Mark { objective: None }) else { panic!() };
-    rig.ask(Input::Step { incoming: Vec::new() });
-    assert_eq!(code(rig.answer(&asked, Reply::Report("Late.".into()))), RewindError::Changed);
-    assert!(matches!(rig.ask(Input::Reply { ticket, reply: Reply::Done }), Command::Marks { .. }));
+    let Command::SaveMarks { ticket, .. } = rig.ask(Input::Mark { objective: None }) else {
+        panic!()
+    };
+    rig.ask(Input::Step {
+        incoming: Vec::new(),
+    });
+    assert_eq!(
+        code(rig.answer(&asked, Reply::Report("Late.".into()))),
+        RewindError::Changed
+    );
+    assert!(matches!(
+        rig.ask(Input::Reply {
+            ticket,
+            reply: Reply::Done
+        }),
+        Command::Marks { .. }
+    ));
 }
 
 #[test]
@@ -180,7 +242,8 @@ fn a_mark_survives_a_restart_a_rescue_and_renumbering() {
     rig.assert_sound();
 
     let (mut rig, _) = explored(json!({}), false);
-    let title = r#"{"type":"session/title","seq":0,"time":1,"data":{"title":"inserted"}}"#.to_owned();
+    let title =
+        r#"{"type":"session/title","seq":0,"time":1,"data":{"title":"inserted"}}"#.to_owned();
     let shifted = rig.events_from(0).into_iter().map(|mut event| {
         event["seq"] = json!(event["seq"].as_u64().unwrap() + 1);
         event.to_string()
@@ -213,10 +276,16 @@ fn failures_write_nothing_and_leave_the_mark() {
     let (mut rig, [alpha, _]) = explored(json!({}), true);
     let ask = rig.call_rewind();
     assert_eq!(code(rig.run(Input::Rewind)), RewindError::FoldInProgress);
-    assert_eq!(code(rig.answer(&ask, Reply::Cancelled)), RewindError::Cancelled);
+    assert_eq!(
+        code(rig.answer(&ask, Reply::Cancelled)),
+        RewindError::Cancelled
+    );
     let ask = rig.run(Input::Rewind);
     rig.prune(alpha);
-    assert_eq!(code(rig.answer(&ask, Reply::Report("Found it.".into()))), RewindError::Changed);
+    assert_eq!(
+        code(rig.answer(&ask, Reply::Report("Found it.".into()))),
+        RewindError::Changed
+    );
     assert!(rig.is_active());
 }
 
@@ -225,7 +294,16 @@ fn the_models_report_gets_the_files_that_it_left_out() {
     let settings = json!({ "rewind": { "maxTokens": 300, "reportLanguage": "zh", "summarizationProvider": "q", "summarizationModel": "mini" } });
     let (mut rig, _) = explored(settings, true);
     let ask = rig.call_rewind();
-    let Command::WriteReport { route, seqs, instruction, max_tokens, .. } = &ask else { panic!() };
+    let Command::WriteReport {
+        route,
+        seqs,
+        instruction,
+        max_tokens,
+        ..
+    } = &ask
+    else {
+        panic!()
+    };
     assert_eq!((&*route.model, seqs.len(), *max_tokens), ("mini", 4, 300));
     assert!(instruction.contains("发现") && instruction.ends_with("find the limit"));
     rewound(rig.answer(&ask, Reply::Report("The limit is 7, in alpha.txt.".into())));
@@ -234,7 +312,11 @@ fn the_models_report_gets_the_files_that_it_left_out() {
 
 #[test]
 fn the_digest_is_the_report_when_the_models_is_no_use() {
-    for reply in [Reply::Failed("no route".into()), Reply::CutOff, Reply::Report(prose("rambling", 9000))] {
+    for reply in [
+        Reply::Failed("no route".into()),
+        Reply::CutOff,
+        Reply::Report(prose("rambling", 9000)),
+    ] {
         let (mut rig, _) = explored(json!({}), true);
         let ask = rig.call_rewind();
         rewound(rig.answer(&ask, reply));
@@ -261,11 +343,18 @@ fn a_long_report_stays_whole_up_to_three_quarters_of_the_exploration() {
 #[test]
 fn a_digest_of_the_exploration_alone_is_folded_with_it() {
     let (mut rig, [alpha, bravo]) = explored(json!({}), false);
-    assert!(rig.outcome(Input::Fold { span: Some((Seq(alpha.0 - 2), bravo)) }).ok);
+    assert!(
+        rig.outcome(Input::Fold {
+            span: Some((Seq(alpha.0 - 2), bravo))
+        })
+        .ok
+    );
     rig.explore("charlie");
     rewound(rig.call_rewind());
     assert!(
-        rig.kinds().contains(&Kind::Report) && !rig.kinds().contains(&Kind::Digest) && rig.shows("alpha.txt")
+        rig.kinds().contains(&Kind::Report)
+            && !rig.kinds().contains(&Kind::Digest)
+            && rig.shows("alpha.txt")
     );
 }
 
@@ -276,7 +365,11 @@ fn a_report_takes_at_most_half_the_room_of_a_small_exploration() {
     rig.checkpoint(0);
     let before = rig.tokens();
     for n in 0..60 {
-        rig.call("write", json!({ "file_path": format!("area_{n}/part_{n}.txt"), "content": "" }), "ok");
+        rig.call(
+            "write",
+            json!({ "file_path": format!("area_{n}/part_{n}.txt"), "content": "" }),
+            "ok",
+        );
     }
     let explored = rig.tokens() - before;
     rewound(rig.call_rewind());
@@ -297,9 +390,13 @@ fn only_an_empty_report_is_asked_for_again() {
 fn the_guard_warns_once_a_turn_while_a_mark_is_active() {
     let (mut rig, _) = explored(json!({ "rewind": { "toolName": "fold_up" } }), false);
     for _ in 0..2 {
-        let Command::Inject { message } = rig.ask(Input::TurnStopping) else { panic!() };
+        let Command::Inject { message } = rig.ask(Input::TurnStopping) else {
+            panic!()
+        };
         rig.say(message);
-        assert!(rig.shows("`fold_up`") && matches!(rig.ask(Input::TurnStopping), Command::Pass { .. }));
+        assert!(
+            rig.shows("`fold_up`") && matches!(rig.ask(Input::TurnStopping), Command::Pass { .. })
+        );
         rig.user("More.");
     }
     rewound(rig.call_rewind());
@@ -312,10 +409,21 @@ fn a_version_1_store_opens_and_a_newer_one_is_never_overwritten() {
     let mut rig = Rig::new();
     let first = rig.user("Hello.");
     let mark = json!({ "id": 7, "logLength": 6, "objective": null, "markedAt": 5, "foldedAt": null, "afterMessage": format!("m{first}") });
-    rig.machine.load_marks(&format!("\u{FEFF}{}\r\n", json!({ "version": 1, "marks": [mark] }))).unwrap();
+    rig.machine
+        .load_marks(&format!(
+            "\u{FEFF}{}\r\n",
+            json!({ "version": 1, "marks": [mark] })
+        ))
+        .unwrap();
     assert!(rig.is_active());
-    assert!(matches!(rig.machine.load_marks("{"), Err(MarksError::Corrupt(_))));
-    assert_eq!(rig.machine.load_marks(r#"{"version":2}"#), Err(MarksError::Newer(2)));
+    assert!(matches!(
+        rig.machine.load_marks("{"),
+        Err(MarksError::Corrupt(_))
+    ));
+    assert_eq!(
+        rig.machine.load_marks(r#"{"version":2}"#),
+        Err(MarksError::Newer(2))
+    );
     rig.run(Input::Mark { objective: None });
     assert_eq!(rig.store, None);
 }

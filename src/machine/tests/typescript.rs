@@ -60,7 +60,8 @@ fn the_plugins_types_are_the_engines() {
         Language
     );
     let comments = regex::Regex::new(r"(?s)\s*/\*\*.*?\*/\s*").unwrap();
-    let line = |declaration: &String| format!("export {}\n", comments.replace_all(declaration, " "));
+    let line =
+        |declaration: &String| format!("export {}\n", comments.replace_all(declaration, " "));
     let generated = format!(
         "// Generated from the engine's types, which document them: UPDATE_TYPES=1 cargo test typescript\n\
          import type {{ Message, SessionEvent }} from \"./host.js\";\n\n{}",
@@ -70,5 +71,9 @@ fn the_plugins_types_are_the_engines() {
     if std::env::var_os("UPDATE_TYPES").is_some() {
         std::fs::write(path, &generated).unwrap();
     }
-    assert_eq!(std::fs::read_to_string(path).unwrap(), generated, "run UPDATE_TYPES=1 cargo test typescript");
+    assert_eq!(
+        std::fs::read_to_string(path).unwrap(),
+        generated,
+        "run UPDATE_TYPES=1 cargo test typescript"
+    );
 }

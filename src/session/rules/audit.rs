@@ -53,7 +53,12 @@ impl<'a> Audit<'a> {
             judge_offload(event, &session.surface),
             link.and_then(|link| self.ledger.judge(row, event.seq, link, session)),
         ];
-        self.found.extend(faults.into_iter().flatten().map(|fault| Found::new(row, event.seq, fault)));
+        self.found.extend(
+            faults
+                .into_iter()
+                .flatten()
+                .map(|fault| Found::new(row, event.seq, fault)),
+        );
     }
 
     pub fn finish(mut self) -> Vec<Found> {
@@ -65,23 +70,43 @@ impl<'a> Audit<'a> {
     fn judge_price(&mut self, row: usize, event: &Event, surface: &Surface) {
         let claim = self.claim.take();
         if let Fact::Price(price) = &event.fact {
-            self.claim = price.range.map(|range| Claim { row, seq: event.seq, range, tokens: price.tokens });
+            self.claim = price.range.map(|range| Claim {
+                row,
+                seq: event.seq,
+                range,
+                tokens: price.tokens,
+            });
         }
-        let (Some(claim), Body::Node { message, op: Op::Replace { start, end }, .. }) = (claim, &event.body)
+        let (
+            Some(claim),
+            Body::Node {
+                message,
+                op: Op::Replace { start, end },
+                ..
+            },
+        ) = (claim, &event.body)
         else {
             return;
         };
         let span = surface.between(*start, *end).unwrap_or_default();
-        let Some(due) = priced(&span, surface) else { return };
+        let Some(due) = priced(&span, surface) else {
+            return;
+        };
         // Migration keeps a price as it was written.
         let results = span.iter().filter(|node| node.kind == Kind::Result).count() as u64;
-        let prices = [due.price, due.price + results * self.format.former_wrapper_price()];
+        let prices = [
+            due.price,
+            due.price + results * self.format.former_wrapper_price(),
+        ];
         let fault = if message.kind == Kind::System {
             Fault::PricesOtherSpan(None)
         } else if claim.range != (*start, *end) {
             Fault::PricesOtherSpan(Some(due))
         } else if claim.tokens.is_none_or(|tokens| !prices.contains(&tokens)) {
-            Fault::WrongPrice { said: claim.tokens, due }
+            Fault::WrongPrice {
+                said: claim.tokens,
+                due,
+            }
         } else {
             return;
         };
@@ -91,10 +116,29 @@ impl<'a> Audit<'a> {
     fn judge_call(&mut self, row: usize, event: &Event, link: Option<&Link>) -> Option<Fault> {
         match (&event.body, &event.fact, link) {
             (Body::Node { message, .. }, ..) if message.kind == Kind::Assistant => {
-                let calls = message.blocks.iter().filter(|block| matches!(block, Block::Call { .. }));
+                let calls = message
+                    .blocks
+                    .iter()
+                    .filter(|block| matches!(block, Block::Call { .. }));
                 for (nth, block) in calls.enumerate() {
-                    if let Block::Call { id, name, arguments } = block.clone() {
-                        self.calls.insert(id, (Waiting { reply: row, nth, logged: false }, name, arguments));
+                    if let Block::Call {
+                        id,
+                        name,
+                        arguments,
+                    } = block.clone()
+                    {
+                        self.calls.insert(
+                            id,
+                            (
+                                Waiting {
+                                    reply: row,
+                                    nth,
+                                    logged: false,
+                                },
+                                name,
+                                arguments,
+                            ),
+                        );
                     }
                 }
             }
@@ -110,9 +154,13 @@ impl<'a> Audit<'a> {
     }
 
     fn judge_result(&mut self, bytes: &'a [u8], event: &Event) -> Option<Fault> {
-        let Body::Node { message, op, .. } = &event.body else { return None };
+        let Body::Node { message, op, .. } = &event.body else {
+            return None;
+        };
         (message.kind == Kind::Result).then(|| self.results.insert(event.seq, bytes))?;
-        let Op::Replace { start, end } = *op else { return None };
+        let Op::Replace { start, end } = *op else {
+            return None;
+        };
         let original = self.results.remove(&start).filter(|_| start == end)?;
         if wire::differ_only_in_content([original, bytes], self.format) {
             return None;
@@ -129,12 +177,17 @@ impl<'a> Audit<'a> {
                 if std::mem::replace(finished, *finishes) {
                     runs.clear();
                 }
-                runs.push(Run(event.seq, Seq((event.seq.0 + event.count).saturating_sub(1))));
+                runs.push(Run(
+                    event.seq,
+                    Seq((event.seq.0 + event.count).saturating_sub(1)),
+                ));
             }
             (Some(Link::Reply(cited)), _) => {
                 let due = Run::merged(std::mem::take(runs));
                 let is_right = match cited {
-                    Some(cited) => cited.is_empty() || cited.is_sorted() && Run::merged(cited.clone()) == due,
+                    Some(cited) => {
+                        cited.is_empty() || cited.is_sorted() && Run::merged(cited.clone()) == due
+                    }
                     None => due.is_empty(),
                 };
                 return (!is_right).then_some(Fault::WrongChunks(due));
@@ -150,13 +203,18 @@ impl<'a> Audit<'a> {
 }
 
 fn judge_offload(event: &Event, surface: &Surface) -> Option<Fault> {
-    let Body::Offload(targets) = &event.body else { return None };
+    let Body::Offload(targets) = &event.body else {
+        return None;
+    };
     let mut seen = BTreeSet::new();
     let valid = |(seq, indexes): &(Seq, Vec<usize>)| {
-        let node = surface.node(*seq).filter(|_| surface.is_visible(*seq) && seen.insert(*seq))?;
+        let node = surface
+            .node(*seq)
+            .filter(|_| surface.is_visible(*seq) && seen.insert(*seq))?;
         let takes_images = !matches!(node.kind, Kind::System | Kind::Developer | Kind::Assistant);
-        let is_sent =
-            |index: &usize| takes_images && node.images.get(*index).is_some_and(|size| size.tokens > 0);
+        let is_sent = |index: &usize| {
+            takes_images && node.images.get(*index).is_some_and(|size| size.tokens > 0)
+        };
         let sent: BTreeSet<_> = indexes.iter().copied().filter(is_sent).collect();
         (!sent.is_empty()).then(|| (*seq, Vec::from_iter(sent)))
     };
@@ -167,21 +225,33 @@ fn judge_offload(event: &Event, surface: &Surface) -> Option<Fault> {
 /// The nodes for which every request is refused: each call needs its result before the next reply.
 /// Resuming answers the calls of a step that is still open.
 pub(crate) fn orphans(session: &Session) -> Vec<(Seq, Fault)> {
-    let nodes: Vec<&Node> = session.surface.iter().filter(|node| node.price > 0).collect();
+    let nodes: Vec<&Node> = session
+        .surface
+        .iter()
+        .filter(|node| node.price > 0)
+        .collect();
     let mut orphans = Vec::new();
     for exchange in nodes.chunk_by(|_, next| next.kind != Kind::Assistant) {
         let reply = exchange.first().filter(|node| node.kind == Kind::Assistant);
-        let mut waiting: BTreeSet<Id> = reply.iter().flat_map(|reply| reply.calls.iter().copied()).collect();
+        let mut waiting: BTreeSet<Id> = reply
+            .iter()
+            .flat_map(|reply| reply.calls.iter().copied())
+            .collect();
         let mut answers = Vec::new();
         for result in exchange.iter().filter(|node| node.kind == Kind::Result) {
-            if result.calls.first().is_some_and(|call| waiting.remove(call)) {
+            if result
+                .calls
+                .first()
+                .is_some_and(|call| waiting.remove(call))
+            {
                 answers.push(result.seq);
             } else {
                 orphans.push((result.seq, Fault::OrphanResult));
             }
         }
         let is_owed = |reply: &&&Node| {
-            Some(reply.seq) == session.running && waiting.iter().all(|call| session.rules.calls.awaits(*call))
+            Some(reply.seq) == session.running
+                && waiting.iter().all(|call| session.rules.calls.awaits(*call))
         };
         if let Some(reply) = reply.filter(|reply| !waiting.is_empty() && !is_owed(reply)) {
             orphans.push((reply.seq, Fault::OrphanCall(answers)));

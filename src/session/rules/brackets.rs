@@ -21,16 +21,33 @@ struct Open {
 
 impl Open {
     fn new(bracket: &Bracket, frames: &Frames, row: usize) -> Self {
-        let bracket = Bracket { turn: frames.turn(), ..bracket.clone() };
-        Self { bracket, row, summarised: false, prune: None, crossed: None, faulty: false }
+        let bracket = Bracket {
+            turn: frames.turn(),
+            ..bracket.clone()
+        };
+        Self {
+            bracket,
+            row,
+            summarised: false,
+            prune: None,
+            crossed: None,
+            faulty: false,
+        }
     }
 
     fn report(&mut self, fault: Fault, record: &mut Record) {
-        record.report_or_echo(fault, std::mem::replace(&mut self.faulty, true) || self.crossed.is_some());
+        record.report_or_echo(
+            fault,
+            std::mem::replace(&mut self.faulty, true) || self.crossed.is_some(),
+        );
     }
 
     fn demand_named(&mut self, named: &Bracket, record: &mut Record) {
-        let Bracket { compaction_id, source_command_id, .. } = &self.bracket;
+        let Bracket {
+            compaction_id,
+            source_command_id,
+            ..
+        } = &self.bracket;
         if (compaction_id, source_command_id) != (&named.compaction_id, &named.source_command_id) {
             self.report(Fault::OtherBracket(self.bracket.clone()), record);
         }
@@ -57,7 +74,10 @@ impl Brackets {
             (Body::TurnStart(_) | Body::TurnEnd { .. }, _) => {
                 if let Some(open) = self.0.as_mut().filter(|open| open.crossed.is_none()) {
                     let (bracket, summarised) = (open.bracket.clone(), open.summarised);
-                    open.crossed = Some(record.report(Fault::BracketOpen { bracket, summarised }));
+                    open.crossed = Some(record.report(Fault::BracketOpen {
+                        bracket,
+                        summarised,
+                    }));
                 }
             }
             (Body::EndSeed, _) => {
@@ -71,8 +91,17 @@ impl Brackets {
     }
 
     fn start(&mut self, bracket: &Bracket, frames: &Frames, record: &mut Record) {
-        if let Some(Open { bracket, summarised, crossed: None, .. }) = self.0.take() {
-            record.report(Fault::BracketOpen { bracket, summarised });
+        if let Some(Open {
+            bracket,
+            summarised,
+            crossed: None,
+            ..
+        }) = self.0.take()
+        {
+            record.report(Fault::BracketOpen {
+                bracket,
+                summarised,
+            });
         }
         let open = self.0.insert(Open::new(bracket, frames, record.row));
         if !frames.is_turn(bracket.turn) {
@@ -105,11 +134,15 @@ impl Brackets {
             open.report(Fault::BracketTurn(frames.turn()), record);
         }
         if !abandoned && !open.summarised {
-            record.report(Fault::NoSummary { bracket: open.bracket, prune: open.prune });
+            record.report(Fault::NoSummary {
+                bracket: open.bracket,
+                prune: open.prune,
+            });
         }
         // A turn that is stretched into this compaction has to hold all of it.
         let row = record.row;
-        if let Some(Fault::OutsideTurn { until, .. }) = frames.outside.and_then(|index| record.fault(index))
+        if let Some(Fault::OutsideTurn { until, .. }) =
+            frames.outside.and_then(|index| record.fault(index))
             && *until > open.row
         {
             *until = row;

@@ -28,19 +28,31 @@ impl Calls {
         match (&event.body, &event.fact) {
             (Body::Node { message, .. }, _) if message.kind == Kind::Assistant => {
                 for (nth, id) in message.calls().enumerate() {
-                    if self.0.insert(Id::of(id), Waiting { reply: record.row, nth, logged: false }).is_some()
+                    if self
+                        .0
+                        .insert(
+                            Id::of(id),
+                            Waiting {
+                                reply: record.row,
+                                nth,
+                                logged: false,
+                            },
+                        )
+                        .is_some()
                     {
                         record.report(Fault::RepeatedCallId(id.into()));
                     }
                 }
             }
-            (_, Fact::Call { id, .. }) => match self.0.get_mut(&Id::of(id)).filter(|call| !call.logged) {
-                Some(call) => call.logged = true,
-                None => {
-                    record.report(Fault::StrayCall(id.clone()));
-                    return false;
+            (_, Fact::Call { id, .. }) => {
+                match self.0.get_mut(&Id::of(id)).filter(|call| !call.logged) {
+                    Some(call) => call.logged = true,
+                    None => {
+                        record.report(Fault::StrayCall(id.clone()));
+                        return false;
+                    }
                 }
-            },
+            }
             (Body::Node { message, .. }, Fact::Appended { not_started, .. })
                 if message.kind == Kind::Result =>
             {
@@ -59,7 +71,9 @@ impl Calls {
                 record.report(Fault::Unanswered(calls));
             }
             // The step was never closed, and that is the fault.
-            (Body::StepStart(_) | Body::TurnStart(_) | Body::TurnEnd { .. }, _) if !self.0.is_empty() => {
+            (Body::StepStart(_) | Body::TurnStart(_) | Body::TurnEnd { .. }, _)
+                if !self.0.is_empty() =>
+            {
                 self.0.clear();
             }
             _ => {}

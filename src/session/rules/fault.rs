@@ -61,7 +61,12 @@ pub(crate) struct Found {
 
 impl Found {
     pub fn new(row: usize, seq: Seq, fault: Fault) -> Self {
-        Self { row, seq, fault, echo: false }
+        Self {
+            row,
+            seq,
+            fault,
+            echo: false,
+        }
     }
 
     pub fn finding(&self) -> Finding {
@@ -169,7 +174,14 @@ pub(crate) enum Fault {
 impl Fault {
     pub fn finding(&self, row: usize, seq: Option<Seq>) -> Finding {
         let (code, message) = self.describe();
-        Finding { row, seq, code, message, effect: self.effect(), mendable: self.is_mendable() }
+        Finding {
+            row,
+            seq,
+            code,
+            message,
+            effect: self.effect(),
+            mendable: self.is_mendable(),
+        }
     }
 
     pub fn is_mendable(&self) -> bool {
@@ -210,72 +222,116 @@ impl Fault {
         match self {
             Self::Unreadable(Error::Corrupt(cause)) => (
                 "unreadable-row",
-                format!("the row is no event ({}); it may hold text, so restore a backup", quote(cause)),
+                format!(
+                    "the row is no event ({}); it may hold text, so restore a backup",
+                    quote(cause)
+                ),
             ),
             Self::Unreadable(error) => ("unreadable-row", error.to_string()),
-            Self::Flaw(Flaw::UnknownType(kind)) => {
-                ("unknown-type", format!("the host does not know the event type {}", quote(kind)))
-            }
+            Self::Flaw(Flaw::UnknownType(kind)) => (
+                "unknown-type",
+                format!("the host does not know the event type {}", quote(kind)),
+            ),
             Self::Flaw(Flaw::NoId) => fixed("no-message-id", "the message has no id"),
-            Self::Flaw(Flaw::Source(cause)) => ("bad-source", format!("the message's source {cause}")),
+            Self::Flaw(Flaw::Source(cause)) => {
+                ("bad-source", format!("the message's source {cause}"))
+            }
             Self::Flaw(Flaw::Header(cause)) => ("bad-header", format!("the header {cause}")),
             Self::Flaw(Flaw::Envelope(cause)) => ("bad-envelope", format!("the event {cause}")),
             Self::Flaw(Flaw::Payload(cause)) => ("bad-payload", cause.clone()),
             Self::RepeatedRow => fixed("repeated-row", "the row was written twice"),
-            Self::OutOfSequence { due, said } if said > due => {
-                ("seq-gap", format!("seq {due} belongs here, so {} event(s) are missing", said.0 - due.0))
-            }
-            Self::OutOfSequence { due, .. } => {
-                ("repeated-seq", format!("seq {due} belongs here; two writers may have shared the log"))
-            }
+            Self::OutOfSequence { due, said } if said > due => (
+                "seq-gap",
+                format!(
+                    "seq {due} belongs here, so {} event(s) are missing",
+                    said.0 - due.0
+                ),
+            ),
+            Self::OutOfSequence { due, .. } => (
+                "repeated-seq",
+                format!("seq {due} belongs here; two writers may have shared the log"),
+            ),
 
-            Self::Misnumbered { level, said, due } => {
-                ("misnumbered", format!("{level} {said} starts where {level} {due} belongs"))
+            Self::Misnumbered { level, said, due } => (
+                "misnumbered",
+                format!("{level} {said} starts where {level} {due} belongs"),
+            ),
+            Self::Unopened(level, _) => (
+                "unopened",
+                format!("the event needs an open {level}, and none has started"),
+            ),
+            Self::Unclosed { at, turn: true, .. } => {
+                ("unclosed", format!("turn {} has not ended", at.turn))
             }
-            Self::Unopened(level, _) => {
-                ("unopened", format!("the event needs an open {level}, and none has started"))
-            }
-            Self::Unclosed { at, turn: true, .. } => ("unclosed", format!("turn {} has not ended", at.turn)),
-            Self::Unclosed { at, .. } => {
-                ("unclosed", format!("step {} of turn {} has not ended", at.step, at.turn))
-            }
-            Self::StrayEnd(level) => ("stray-end", format!("the event ends a {level}, but none is open")),
-            Self::WrongTurn(turn) => ("wrong-turn", format!("the event does not name the open turn, {turn}")),
-            Self::WrongStep(At { turn, step }) => {
-                ("wrong-step", format!("the event does not name the open step, {step} of turn {turn}"))
-            }
-            Self::OutsideTurn { is_result: true, .. } => {
-                fixed("result-outside-turn", "a tool result is replaced between turns")
-            }
-            Self::OutsideTurn { .. } => {
-                fixed("outside-turn", "the event belongs in a turn, but stands between two")
-            }
+            Self::Unclosed { at, .. } => (
+                "unclosed",
+                format!("step {} of turn {} has not ended", at.step, at.turn),
+            ),
+            Self::StrayEnd(level) => (
+                "stray-end",
+                format!("the event ends a {level}, but none is open"),
+            ),
+            Self::WrongTurn(turn) => (
+                "wrong-turn",
+                format!("the event does not name the open turn, {turn}"),
+            ),
+            Self::WrongStep(At { turn, step }) => (
+                "wrong-step",
+                format!("the event does not name the open step, {step} of turn {turn}"),
+            ),
+            Self::OutsideTurn {
+                is_result: true, ..
+            } => fixed(
+                "result-outside-turn",
+                "a tool result is replaced between turns",
+            ),
+            Self::OutsideTurn { .. } => fixed(
+                "outside-turn",
+                "the event belongs in a turn, but stands between two",
+            ),
 
             Self::RepeatedCallId(id) => (
                 "repeated-call-id",
-                format!("two calls share the id {}, so their results cannot be told apart", quote(id)),
+                format!(
+                    "two calls share the id {}, so their results cannot be told apart",
+                    quote(id)
+                ),
             ),
-            Self::StrayCall(id) => {
-                ("stray-call", format!("no reply of this step waits to start call {}", quote(id)))
+            Self::StrayCall(id) => (
+                "stray-call",
+                format!("no reply of this step waits to start call {}", quote(id)),
+            ),
+            Self::StrayResult(id) => (
+                "stray-result",
+                format!(
+                    "no reply of this step waits for the result of call {}",
+                    quote(id)
+                ),
+            ),
+            Self::UnloggedCall(_) => {
+                fixed("unlogged-call", "the result has no tool/call before it")
             }
-            Self::StrayResult(id) => {
-                ("stray-result", format!("no reply of this step waits for the result of call {}", quote(id)))
-            }
-            Self::UnloggedCall(_) => fixed("unlogged-call", "the result has no tool/call before it"),
-            Self::Unanswered(calls) => {
-                ("unanswered-call", format!("the step ends while {} call(s) have no result", calls.len()))
-            }
-            Self::CallDiffers(_) => {
-                fixed("call-differs", "the call's name or arguments are not those of the reply")
-            }
+            Self::Unanswered(calls) => (
+                "unanswered-call",
+                format!("the step ends while {} call(s) have no result", calls.len()),
+            ),
+            Self::CallDiffers(_) => fixed(
+                "call-differs",
+                "the call's name or arguments are not those of the reply",
+            ),
 
-            Self::BracketOpen { bracket, .. } => {
-                ("open-bracket", format!("compaction {} has not ended", quote(&bracket.compaction_id)))
-            }
-            Self::BracketTurn(Some(turn)) => {
-                ("bracket-turn", format!("the compaction does not name the open turn, {turn}"))
-            }
-            Self::BracketTurn(None) => fixed("bracket-turn", "the compaction names a turn, but none is open"),
+            Self::BracketOpen { bracket, .. } => (
+                "open-bracket",
+                format!("compaction {} has not ended", quote(&bracket.compaction_id)),
+            ),
+            Self::BracketTurn(Some(turn)) => (
+                "bracket-turn",
+                format!("the compaction does not name the open turn, {turn}"),
+            ),
+            Self::BracketTurn(None) => fixed(
+                "bracket-turn",
+                "the compaction names a turn, but none is open",
+            ),
             Self::OtherBracket(open) => (
                 "bracket-id",
                 format!(
@@ -283,18 +339,27 @@ impl Fault {
                     quote(&open.compaction_id)
                 ),
             ),
-            Self::StraySummary(_) => fixed("stray-summary", "the summary stands outside any compaction"),
-            Self::SecondSummary(_) => fixed("second-summary", "the compaction already has a summary"),
-            Self::StrayCheckpoint => {
-                fixed("stray-checkpoint", "the checkpoint stands outside any compaction")
+            Self::StraySummary(_) => {
+                fixed("stray-summary", "the summary stands outside any compaction")
             }
-            Self::StrayBracketEnd => fixed("stray-end", "the event ends a compaction, but none is open"),
-            Self::NoSummary { prune: Some(_), .. } => {
-                fixed("no-summary", "the compaction holds a prune where its summary belongs")
+            Self::SecondSummary(_) => {
+                fixed("second-summary", "the compaction already has a summary")
             }
-            Self::NoSummary { .. } => {
-                fixed("no-summary", "the compaction ends with neither a summary nor an error")
+            Self::StrayCheckpoint => fixed(
+                "stray-checkpoint",
+                "the checkpoint stands outside any compaction",
+            ),
+            Self::StrayBracketEnd => {
+                fixed("stray-end", "the event ends a compaction, but none is open")
             }
+            Self::NoSummary { prune: Some(_), .. } => fixed(
+                "no-summary",
+                "the compaction holds a prune where its summary belongs",
+            ),
+            Self::NoSummary { .. } => fixed(
+                "no-summary",
+                "the compaction ends with neither a summary nor an error",
+            ),
 
             Self::NoSuchSpan => fixed(
                 "no-such-span",
@@ -304,39 +369,57 @@ impl Fault {
                 "wrong-span",
                 "shadowedSeqs is not exactly a span of the surface below the system prompt",
             ),
-            Self::Uncited(seqs) => {
-                ("incomplete-sources", format!("sourceEventSeqs leaves out {} shadowed node(s)", seqs.len()))
+            Self::Uncited(seqs) => (
+                "incomplete-sources",
+                format!("sourceEventSeqs leaves out {} shadowed node(s)", seqs.len()),
+            ),
+            Self::ShadowsHead(_) => {
+                fixed("shadows-head", "the replacement covers the system prompt")
             }
-            Self::ShadowsHead(_) => fixed("shadows-head", "the replacement covers the system prompt"),
             Self::BeforeHead => fixed("before-head", "the message comes before the system prompt"),
-            Self::ReplacesNoResult => {
-                fixed("replaces-no-result", "a tool result replaces something other than one tool result")
-            }
-            Self::ResultDiffers(_) => {
-                fixed("result-differs", "the replacing tool result changes more than its content")
-            }
+            Self::ReplacesNoResult => fixed(
+                "replaces-no-result",
+                "a tool result replaces something other than one tool result",
+            ),
+            Self::ResultDiffers(_) => fixed(
+                "result-differs",
+                "the replacing tool result changes more than its content",
+            ),
 
-            Self::Bookkeeping { code, cause } | Self::Reference { code, cause } => fixed(code, cause),
-            Self::WrongChunks(_) => {
-                fixed("wrong-chunks", "the reply does not cite exactly the chunks of its stream")
+            Self::Bookkeeping { code, cause } | Self::Reference { code, cause } => {
+                fixed(code, cause)
             }
-            Self::WrongOffload(_) => {
-                fixed("bad-offload", "the event offloads an image that the surface does not send")
-            }
+            Self::WrongChunks(_) => fixed(
+                "wrong-chunks",
+                "the reply does not cite exactly the chunks of its stream",
+            ),
+            Self::WrongOffload(_) => fixed(
+                "bad-offload",
+                "the event offloads an image that the surface does not send",
+            ),
 
             Self::WrongPrice { said, due } => {
                 let said = said.map_or_else(|| "no whole number".into(), |said| said.to_string());
-                ("wrong-price", format!("shadowedTokenCount is {said}, but the span costs {}", due.price))
+                (
+                    "wrong-price",
+                    format!(
+                        "shadowedTokenCount is {said}, but the span costs {}",
+                        due.price
+                    ),
+                )
             }
-            Self::PricesOtherSpan(_) => {
-                fixed("wrong-price", "the price is not for what the next event replaces")
-            }
-            Self::OrphanResult => {
-                fixed("orphan-result", "the model is sent this tool result without its call")
-            }
-            Self::OrphanCall(_) => {
-                fixed("orphan-call", "the model is sent a call of this reply without its result")
-            }
+            Self::PricesOtherSpan(_) => fixed(
+                "wrong-price",
+                "the price is not for what the next event replaces",
+            ),
+            Self::OrphanResult => fixed(
+                "orphan-result",
+                "the model is sent this tool result without its call",
+            ),
+            Self::OrphanCall(_) => fixed(
+                "orphan-call",
+                "the model is sent a call of this reply without its result",
+            ),
         }
     }
 }

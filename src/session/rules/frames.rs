@@ -37,11 +37,21 @@ impl Frame {
             let follows = self.said.checked_add(1) == Some(said) || self.assumed;
             record.report_or_echo(Fault::Misnumbered { level, said, due }, follows);
         }
-        *self = Self { open: true, assumed: false, said, due };
+        *self = Self {
+            open: true,
+            assumed: false,
+            said,
+            due,
+        };
     }
 
     fn assume(&mut self, said: u64) {
-        *self = Self { open: true, assumed: true, said, due: self.due + 1 };
+        *self = Self {
+            open: true,
+            assumed: true,
+            said,
+            due: self.due + 1,
+        };
     }
 }
 
@@ -61,7 +71,10 @@ impl Frames {
     }
 
     fn due(&self) -> At {
-        At { turn: self.turn.due, step: self.step.due }
+        At {
+            turn: self.turn.due,
+            step: self.step.due,
+        }
     }
 
     pub fn judge(&mut self, event: &Event, format: Format, record: &mut Record) {
@@ -75,7 +88,9 @@ impl Frames {
                 self.turn.start(Level::Turn, *turn, record);
                 self.step = Frame::default();
             }
-            (Body::TurnEnd { .. }, _) if !self.turn.open => drop(record.report(Fault::StrayEnd(Level::Turn))),
+            (Body::TurnEnd { .. }, _) if !self.turn.open => {
+                drop(record.report(Fault::StrayEnd(Level::Turn)))
+            }
             (Body::TurnEnd { turn, .. }, _) => {
                 self.demand_closed(Level::Step, record);
                 if !self.turn.is(*turn) {
@@ -92,18 +107,25 @@ impl Frames {
                 }
                 self.step.start(Level::Step, at.step, record);
             }
-            (Body::StepEnd(_), _) if !self.step.open => drop(record.report(Fault::StrayEnd(Level::Step))),
+            (Body::StepEnd(_), _) if !self.step.open => {
+                drop(record.report(Fault::StrayEnd(Level::Step)))
+            }
             (Body::StepEnd(at), _) => {
                 self.demand_step(*at, record);
                 self.step.open = false;
             }
             (Body::Node { message, .. }, Fact::Replacement(replacement)) => match message.kind {
                 Kind::Result => self.demand_turn(true, record),
-                Kind::System | Kind::Developer | Kind::Assistant => self.demand_step(replacement.at, record),
+                Kind::System | Kind::Developer | Kind::Assistant => {
+                    self.demand_step(replacement.at, record)
+                }
                 _ => {}
             },
             (Body::Node { message, .. }, Fact::Appended { at, .. }) => {
-                if matches!(message.kind, Kind::System | Kind::Developer | Kind::Assistant | Kind::Result) {
+                if matches!(
+                    message.kind,
+                    Kind::System | Kind::Developer | Kind::Assistant | Kind::Result
+                ) {
                     self.demand_step(*at, record);
                 }
             }
@@ -112,7 +134,11 @@ impl Frames {
             (_, Fact::Request(prompt)) if !format.has_head() && *prompt != self.prompt => {
                 self.prompt.clone_from(prompt);
                 let turn = self.turn.due + u64::from(!self.turn.open);
-                let step = if self.turn.open { self.step.due + u64::from(!self.step.open) } else { 1 };
+                let step = if self.turn.open {
+                    self.step.due + u64::from(!self.step.open)
+                } else {
+                    1
+                };
                 self.demand_step(At { turn, step }, record);
             }
             (_, Fact::InTurn | Fact::Request(_)) => self.demand_turn(false, record),
@@ -125,8 +151,19 @@ impl Frames {
     fn demand_closed(&mut self, level: Level, record: &mut Record) {
         let (step, turn) = (self.step.open, level == Level::Turn && self.turn.open);
         if step || turn {
-            let assumed = if turn { self.turn.assumed } else { self.step.assumed };
-            record.report_or_echo(Fault::Unclosed { at: self.due(), step, turn }, assumed);
+            let assumed = if turn {
+                self.turn.assumed
+            } else {
+                self.step.assumed
+            };
+            record.report_or_echo(
+                Fault::Unclosed {
+                    at: self.due(),
+                    step,
+                    turn,
+                },
+                assumed,
+            );
         }
         self.step.open = false;
     }
@@ -148,8 +185,11 @@ impl Frames {
         match self.ended {
             _ if self.turn.open => {}
             Some(ended) => {
-                self.outside =
-                    Some(record.report(Fault::OutsideTurn { is_result, ended, until: record.row }));
+                self.outside = Some(record.report(Fault::OutsideTurn {
+                    is_result,
+                    ended,
+                    until: record.row,
+                }));
             }
             None => self.assume_turn(1, record),
         }

@@ -48,7 +48,10 @@ impl Ledger {
 
     pub fn judge(&mut self, row: usize, seq: Seq, link: Link, session: &Session) -> Option<Fault> {
         match link {
-            Link::Request { provider, mut tools } => {
+            Link::Request {
+                provider,
+                mut tools,
+            } => {
                 tools.sort_unstable();
                 self.tools.insert(seq, tools);
                 self.provider = Some(provider);
@@ -63,27 +66,53 @@ impl Ledger {
                     "the command has no id of its own",
                 )
             }
-            Link::CommandDone { id, succeeded, source } => {
+            Link::CommandDone {
+                id,
+                succeeded,
+                source,
+            } => {
                 self.command_events.insert(seq);
-                let is_source = |source| succeeded && source < seq && !self.command_events.contains(&source);
+                let is_source =
+                    |source| succeeded && source < seq && !self.command_events.contains(&source);
                 let holds = self.commands.contains(&id) && source.is_none_or(is_source);
-                unless(holds, "bad-command", "the command's end has no start, or cites the wrong event")
+                unless(
+                    holds,
+                    "bad-command",
+                    "the command's end has no start, or cites the wrong event",
+                )
             }
             Link::Title { cites, by_user } => {
                 let is_human = |seq: &&Seq| {
-                    session.surface.node(**seq).is_some_and(|node| matches!(node.kind, Kind::User))
+                    session
+                        .surface
+                        .node(**seq)
+                        .is_some_and(|node| matches!(node.kind, Kind::User))
                 };
                 let distinct = cites.iter().filter(is_human).collect::<BTreeSet<_>>().len();
                 let holds = distinct == cites.len() && cites.is_empty() == by_user;
-                unless(holds, "bad-title", "the title does not cite distinct earlier messages of the user")
+                unless(
+                    holds,
+                    "bad-title",
+                    "the title does not cite distinct earlier messages of the user",
+                )
             }
-            Link::Retry { id, attempt, at, provider, policy } => {
-                let is_here =
-                    session.rules.frames.is_newest_step(at) && self.provider.as_ref() == Some(&provider);
+            Link::Retry {
+                id,
+                attempt,
+                at,
+                provider,
+                policy,
+            } => {
+                let is_here = session.rules.frames.is_newest_step(at)
+                    && self.provider.as_ref() == Some(&provider);
                 let chain = (at, provider, policy);
                 let follows = match self.chains.get(&chain) {
                     Some((chain_id, newest)) => *chain_id == id && attempt == newest + 1,
-                    None => attempt == 1 && !id.is_empty() && !self.attempts.contains_key(&(id.clone(), 1)),
+                    None => {
+                        attempt == 1
+                            && !id.is_empty()
+                            && !self.attempts.contains_key(&(id.clone(), 1))
+                    }
                 };
                 self.chains.insert(chain, (id.clone(), attempt));
                 self.attempts.insert((id, attempt), Some(at));
@@ -95,22 +124,36 @@ impl Ledger {
             }
             Link::RetryStarted { id, attempt, at } => {
                 let scheduled = self.attempts.get_mut(&(id, attempt)).and_then(Option::take);
-                unless(scheduled == Some(at), "bad-retry", "the retry that starts was not scheduled")
+                unless(
+                    scheduled == Some(at),
+                    "bad-retry",
+                    "the retry that starts was not scheduled",
+                )
             }
             Link::Dispatch { .. } => unless(
                 self.takes_dispatch(link),
                 "bad-dispatch",
                 "the nested call does not match its start or its parent",
             ),
-            Link::Delivered { session: id, through } => {
+            Link::Delivered {
+                session: id,
+                through,
+            } => {
                 let fault = |holds| {
-                    unless(holds, "bad-delivery", "the delivery marker is for other events than these")
+                    unless(
+                        holds,
+                        "bad-delivery",
+                        "the delivery marker is for other events than these",
+                    )
                 };
                 if through.is_none_or(|through| through >= seq) || !self.lineage.has_parent {
-                    return fault(through.is_some_and(|through| through < seq) && id == session.header.id);
+                    return fault(
+                        through.is_some_and(|through| through < seq) && id == session.header.id,
+                    );
                 }
                 let foreign = fault(id == session.header.id || seq.0 < self.lineage.seed_length);
-                self.unless_inherited.extend(foreign.map(|fault| Found::new(row, seq, fault)));
+                self.unless_inherited
+                    .extend(foreign.map(|fault| Found::new(row, seq, fault)));
                 None
             }
             Link::Child(id) => {
@@ -119,7 +162,8 @@ impl Ledger {
                     "bad-catalog",
                     "the subagent's entry is malformed or repeated",
                 );
-                self.unless_inherited.extend(fault.map(|fault| Found::new(row, seq, fault)));
+                self.unless_inherited
+                    .extend(fault.map(|fault| Found::new(row, seq, fault)));
                 None
             }
             Link::Inherited if self.lineage.is_seeded == Some(true) => {
@@ -128,9 +172,11 @@ impl Ledger {
                 self.unless_inherited.clear();
                 None
             }
-            Link::Inherited => {
-                unless(false, "bad-seed", "the event ends an inherited part, but the session is no fork")
-            }
+            Link::Inherited => unless(
+                false,
+                "bad-seed",
+                "the event ends an inherited part, but the session is no fork",
+            ),
             Link::Call { .. } | Link::Chunk { .. } | Link::Reply(_) => None,
         }
     }
@@ -138,33 +184,65 @@ impl Ledger {
     pub fn finish(mut self) -> Vec<Found> {
         if self.lineage.is_seeded == Some(true) && !self.inherited {
             let cause = "the session is a fork, but no event marks where its inherited part ends";
-            self.unless_inherited = vec![Found::new(0, Seq(0), Fault::Reference { code: "bad-seed", cause })];
+            self.unless_inherited = vec![Found::new(
+                0,
+                Seq(0),
+                Fault::Reference {
+                    code: "bad-seed",
+                    cause,
+                },
+            )];
         }
         self.unless_inherited
     }
 
     fn judge_additions(&self, header: Option<Seq>, added: &[String]) -> Option<Fault> {
-        let declared = header.and_then(|header| self.tools.get(&header)).map_or(&[][..], Vec::as_slice);
+        let declared = header
+            .and_then(|header| self.tools.get(&header))
+            .map_or(&[][..], Vec::as_slice);
         let is_declared_once = |name: &String| {
-            declared.partition_point(|tool| tool <= name) - declared.partition_point(|tool| tool < name) == 1
+            declared.partition_point(|tool| tool <= name)
+                - declared.partition_point(|tool| tool < name)
+                == 1
         };
         let cause = "the tools that the message adds are not those of the request that it cites";
-        (header.is_some() == added.is_empty() || !added.iter().all(is_declared_once))
-            .then_some(Fault::Reference { code: "bad-tool-change", cause })
+        (header.is_some() == added.is_empty() || !added.iter().all(is_declared_once)).then_some(
+            Fault::Reference {
+                code: "bad-tool-change",
+                cause,
+            },
+        )
     }
 
     fn takes_dispatch(&mut self, link: Link) -> bool {
-        let Link::Dispatch { starts, id, parent, root, call } = &link else { return true };
-        let is_rooted = parent == root || self.dispatches.get(parent).is_some_and(|(known, _)| known == root);
+        let Link::Dispatch {
+            starts,
+            id,
+            parent,
+            root,
+            call,
+        } = &link
+        else {
+            return true;
+        };
+        let is_rooted = parent == root
+            || self
+                .dispatches
+                .get(parent)
+                .is_some_and(|(known, _)| known == root);
         if *starts {
-            let is_new =
-                ![id, parent, root].iter().any(|id| id.is_empty()) && !self.dispatches.contains_key(id);
+            let is_new = ![id, parent, root].iter().any(|id| id.is_empty())
+                && !self.dispatches.contains_key(id);
             if is_new {
-                self.dispatches.insert(id.clone(), (root.clone(), Some(link)));
+                self.dispatches
+                    .insert(id.clone(), (root.clone(), Some(link)));
             }
             return is_rooted && is_new;
         }
-        let start = self.dispatches.get_mut(id).and_then(|(_, start)| start.take());
+        let start = self
+            .dispatches
+            .get_mut(id)
+            .and_then(|(_, start)| start.take());
         matches!(start, Some(Link::Dispatch { parent: its_parent, root: its_root, call: its_call, .. })
             if (&its_parent, &its_root, &its_call) == (parent, root, call))
     }

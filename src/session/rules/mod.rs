@@ -53,7 +53,12 @@ impl Record {
 
     fn report_at(&mut self, (row, seq): (usize, Seq), fault: Fault, echo: bool) -> usize {
         self.changed |= self.found.is_empty();
-        self.found.push(Found { row, seq, fault, echo });
+        self.found.push(Found {
+            row,
+            seq,
+            fault,
+            echo,
+        });
         self.found.len() - 1
     }
 
@@ -84,12 +89,22 @@ impl Rules {
     /// An `Err` leaves the rules as they were.
     pub(super) fn judge(&mut self, event: &Event, surface: &Surface) -> Result<bool, Error> {
         let span = match event.body {
-            Body::Node { op: Op::Replace { start, end }, .. } => {
-                surface.between(start, end).ok_or(Error::NoSuchSpan { start, end })?
-            }
+            Body::Node {
+                op: Op::Replace { start, end },
+                ..
+            } => surface
+                .between(start, end)
+                .ok_or(Error::NoSuchSpan { start, end })?,
             _ => Vec::new(),
         };
-        let Self { format, frames, calls, brackets, spans, record } = self;
+        let Self {
+            format,
+            frames,
+            calls,
+            brackets,
+            spans,
+            record,
+        } = self;
         (record.row, record.seq) = (record.row + 1, event.seq);
         if let Some(flaw) = event.flaw(*format) {
             record.report(Fault::Flaw(flaw.clone()));

@@ -15,14 +15,21 @@ pub(super) struct Spans {
 
 /// The head of a surface is its first node, if that is a system message.
 fn is_head(node: &Node, surface: &Surface) -> bool {
-    node.kind == Kind::System && surface.iter().next().is_some_and(|first| first.seq == node.seq)
+    node.kind == Kind::System
+        && surface
+            .iter()
+            .next()
+            .is_some_and(|first| first.seq == node.seq)
 }
 
 /// What a span's price should say: the span without the head.
 pub(super) fn priced(span: &[&Node], surface: &Surface) -> Option<Priced> {
     let nodes = span.iter().filter(|node| !is_head(node, surface));
     let seqs: Vec<_> = nodes.clone().map(|node| node.seq).collect();
-    (!seqs.is_empty()).then(|| Priced { seqs, price: nodes.map(|node| node.price).sum() })
+    (!seqs.is_empty()).then(|| Priced {
+        seqs,
+        price: nodes.map(|node| node.price).sum(),
+    })
 }
 
 impl Spans {
@@ -42,10 +49,18 @@ impl Spans {
         match (&event.body, &event.fact) {
             (_, Fact::Price(price)) => self.mispriced = judge_price(price, surface, record),
             (Body::Node { message, .. }, Fact::Replacement(replacement)) => {
-                if let Some(Fault::WrongSpan(due)) = mispriced.and_then(|index| record.fault(index)) {
+                if let Some(Fault::WrongSpan(due)) = mispriced.and_then(|index| record.fault(index))
+                {
                     *due = priced(span, surface);
                 }
-                judge_replacement(message.kind, replacement, span, surface, mispriced.is_some(), record);
+                judge_replacement(
+                    message.kind,
+                    replacement,
+                    span,
+                    surface,
+                    mispriced.is_some(),
+                    record,
+                );
             }
             _ => {}
         }
@@ -68,7 +83,10 @@ impl Spans {
 }
 
 fn judge_price(price: &Price, surface: &Surface, record: &mut Record) -> Option<usize> {
-    let span = price.range.and_then(|(start, end)| surface.between(start, end)).unwrap_or_default();
+    let span = price
+        .range
+        .and_then(|(start, end)| surface.between(start, end))
+        .unwrap_or_default();
     let is_exact = span.first().is_some_and(|first| !is_head(first, surface))
         && span.iter().map(|node| &node.seq).eq(&price.seqs);
     (!is_exact).then(|| record.report(Fault::WrongSpan(priced(&span, surface))))
@@ -83,13 +101,22 @@ fn judge_replacement(
     record: &mut Record,
 ) {
     let cites = Run::merged(replacement.cites.clone());
-    let uncited: Vec<_> = span.iter().map(|node| node.seq).filter(|seq| !Run::hold(&cites, *seq)).collect();
+    let uncited: Vec<_> = span
+        .iter()
+        .map(|node| node.seq)
+        .filter(|seq| !Run::hold(&cites, *seq))
+        .collect();
     if !uncited.is_empty() {
         record.report(Fault::Uncited(uncited));
     }
     match span {
-        [head, rest @ ..] if is_head(head, surface) && !(kind == Kind::System && rest.is_empty()) => {
-            let rest = rest.first().zip(rest.last()).map(|(first, last)| (first.seq, last.seq));
+        [head, rest @ ..]
+            if is_head(head, surface) && !(kind == Kind::System && rest.is_empty()) =>
+        {
+            let rest = rest
+                .first()
+                .zip(rest.last())
+                .map(|(first, last)| (first.seq, last.seq));
             record.report_or_echo(Fault::ShadowsHead(rest), mispriced && rest.is_some());
         }
         [only] if only.kind == Kind::Result => {}

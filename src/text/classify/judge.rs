@@ -19,12 +19,17 @@ enum Claim {
 }
 
 fn has(words: &[Word], senses: &[Sense]) -> bool {
-    words.iter().any(|word| matches!(word, Word::Sense(sense) if senses.contains(sense)))
+    words
+        .iter()
+        .any(|word| matches!(word, Word::Sense(sense) if senses.contains(sense)))
 }
 
 /// The words before the one that says "too much".
 fn subject(words: &[Word]) -> &[Word] {
-    words.split(|word| has(&[*word], &[Exceeds, TooMuch])).next().unwrap_or_default()
+    words
+        .split(|word| has(&[*word], &[Exceeds, TooMuch]))
+        .next()
+        .unwrap_or_default()
 }
 
 fn claim(words: &[Word]) -> Claim {
@@ -51,7 +56,10 @@ fn claim(words: &[Word]) -> Claim {
 /// In "the input exceeds max tokens", that phrase is the input's limit and not the output's reserve.
 fn settle_max_tokens(words: &mut [Word]) {
     for sentence in words.split_mut(|word| *word == Word::Sense(Stop)) {
-        let Some(verb) = sentence.iter().position(|word| has(&[*word], &[Exceeds, TooMuch])) else {
+        let Some(verb) = sentence
+            .iter()
+            .position(|word| has(&[*word], &[Exceeds, TooMuch]))
+        else {
             continue;
         };
         let (subject, object) = sentence.split_at_mut(verb);
@@ -81,7 +89,11 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
             .unwrap_or_default(),
     );
     let sentences: Vec<&[Word]> = words.split(|word| *word == Word::Sense(Stop)).collect();
-    let wording = sentences.iter().map(|words| claim(words)).max().unwrap_or(Claim::Nothing);
+    let wording = sentences
+        .iter()
+        .map(|words| claim(words))
+        .max()
+        .unwrap_or(Claim::Nothing);
     let figures = Figures::of(&sentences);
     let is_about = |senses: &[Sense]| has(&words, senses) || has(&code, senses);
 
@@ -91,9 +103,9 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
                 && !has(&words, &[Part])
                 && has(&words, &[Input, Tokens, Chars, Body]));
     let asks_to_shrink = wording == Claim::Nothing
-        && sentences
-            .iter()
-            .any(|words| has(words, &[Shrink]) && has(words, &[Input, Context]) && !has(words, &[Part]));
+        && sentences.iter().any(|words| {
+            has(words, &[Shrink]) && has(words, &[Input, Context]) && !has(words, &[Part])
+        });
     let states_input_limit = wording == Claim::Nothing
         && figures.limit.is_some()
         && figures.requested.is_none()
@@ -104,9 +116,15 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
         });
     // Some servers work out max_tokens as the window less the prompt, and then complain about it.
     let is_negative_room = has(&words, &[MaxTokens, Output])
-        && words.iter().any(|word| matches!(word, Word::Figure(it) if it.is_negative && it.value > 1));
+        && words
+            .iter()
+            .any(|word| matches!(word, Word::Figure(it) if it.is_negative && it.value > 1));
     let signals = [
-        ("wording", 3, wording >= Claim::Input || asks_to_shrink || states_input_limit),
+        (
+            "wording",
+            3,
+            wording >= Claim::Input || asks_to_shrink || states_input_limit,
+        ),
         ("figures", 3, is_over),
         ("negative-max-tokens", 3, is_negative_room),
         (
@@ -115,34 +133,68 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
             wording != Claim::SomethingElse
                 && (claim(&code) >= Claim::Input || has(&code, &[Context]) && has(&code, &[Limit])),
         ),
-        ("http-413", 3, wording != Claim::SomethingElse && failure.status == Some(413)),
+        (
+            "http-413",
+            3,
+            wording != Claim::SomethingElse && failure.status == Some(413),
+        ),
     ];
     let is_certain = wording == Claim::Context
-        || is_over && sentences.iter().any(|words| has(words, &[Context]) && !has(words, &[Rate, Billing]));
+        || is_over
+            && sentences
+                .iter()
+                .any(|words| has(words, &[Context]) && !has(words, &[Rate, Billing]));
     let is_tiny = !is_certain
         && figures.limit.is_none()
         && has(&words, &[Chars])
-        && words.iter().any(|word| matches!(word, Word::Figure(it) if it.value < 400 && it.value > 1));
-    let is_pairing = sentences.iter().any(|words| has(words, &[ToolPair]) && has(words, &[Mismatch]));
+        && words
+            .iter()
+            .any(|word| matches!(word, Word::Figure(it) if it.value < 400 && it.value > 1));
+    let is_pairing = sentences
+        .iter()
+        .any(|words| has(words, &[ToolPair]) && has(words, &[Mismatch]));
     let other_cause = [
         ("pairing", is_pairing),
-        ("rate-limit", is_about(&[Rate]) || failure.status == Some(429)),
-        ("billing", is_about(&[Billing]) || matches!(failure.status, Some(401 | 402))),
-        ("timeout", is_about(&[Timeout]) || matches!(failure.status, Some(408 | 504))),
-        ("unrelated", has(&words, &[Unrelated]) && !has(&words, &[Tokens])),
-        ("one-field", is_tiny || matches!(failure.status, Some(414 | 431))),
+        (
+            "rate-limit",
+            is_about(&[Rate]) || failure.status == Some(429),
+        ),
+        (
+            "billing",
+            is_about(&[Billing]) || matches!(failure.status, Some(401 | 402)),
+        ),
+        (
+            "timeout",
+            is_about(&[Timeout]) || matches!(failure.status, Some(408 | 504)),
+        ),
+        (
+            "unrelated",
+            has(&words, &[Unrelated]) && !has(&words, &[Tokens]),
+        ),
+        (
+            "one-field",
+            is_tiny || matches!(failure.status, Some(414 | 431)),
+        ),
     ];
-    let other_cause = other_cause.into_iter().find(|(_, holds)| *holds && !is_certain).map(|(name, _)| name);
+    let other_cause = other_cause
+        .into_iter()
+        .find(|(_, holds)| *holds && !is_certain)
+        .map(|(name, _)| name);
 
     let signals = signals
         .into_iter()
         .filter(|(.., holds)| *holds && other_cause.is_none())
         .map(|(name, score, _)| (name.to_owned(), score));
-    let (matched, scores): (Vec<String>, Vec<u32>) =
-        signals.chain(custom.map(|index| (format!("custom:{index}"), 3))).unzip();
+    let (matched, scores): (Vec<String>, Vec<u32>) = signals
+        .chain(custom.map(|index| (format!("custom:{index}"), 3)))
+        .unzip();
     if matched.is_empty() {
         return Classification {
-            kind: if other_cause == Some("pairing") { Cause::Pairing } else { Cause::Other },
+            kind: if other_cause == Some("pairing") {
+                Cause::Pairing
+            } else {
+                Cause::Other
+            },
             body_lost: !says_more && matches!(failure.status, Some(400 | 422 | 500)),
             matched: other_cause.map(str::to_owned).into_iter().collect(),
             ..Classification::default()
@@ -151,12 +203,16 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
 
     let has_figure = figures.limit.or(figures.requested).is_some();
     let unit = figures.unit.unwrap_or(match () {
-        () if is_about(&[Tokens, MaxTokens]) || has(&words, &[Context]) && !has(&words, &[Body]) => {
+        () if is_about(&[Tokens, MaxTokens])
+            || has(&words, &[Context]) && !has(&words, &[Body]) =>
+        {
             Unit::Tokens
         }
         () if is_about(&[Chars]) => Unit::Chars,
         () if is_about(&[Body, Bytes]) || has_figure && has(&words, &[Bulk]) => Unit::Bytes,
-        () if !is_about(&[Input, Context]) && (is_about(&[Request]) || failure.status == Some(413)) => {
+        () if !is_about(&[Input, Context])
+            && (is_about(&[Request]) || failure.status == Some(413)) =>
+        {
             Unit::Bytes
         }
         // No window is this large.
@@ -165,14 +221,19 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
     });
     let shares_window = |words: &&[Word]| {
         claim(words) >= Claim::Input
-            && [&[Input][..], &[Plus], &[Output, MaxTokens]].iter().all(|senses| has(subject(words), senses))
+            && [&[Input][..], &[Plus], &[Output, MaxTokens]]
+                .iter()
+                .all(|senses| has(subject(words), senses))
     };
-    let prompt_fits =
-        figures.requested.zip(figures.limit).is_none_or(|(requested, limit)| requested <= limit);
+    let prompt_fits = figures
+        .requested
+        .zip(figures.limit)
+        .is_none_or(|(requested, limit)| requested <= limit);
     let kind = match unit {
         Unit::Bytes | Unit::Chars => Cause::Payload,
         Unit::Tokens
-            if prompt_fits && (figures.completion > Some(0) || sentences.iter().any(shares_window)) =>
+            if prompt_fits
+                && (figures.completion > Some(0) || sentences.iter().any(shares_window)) =>
         {
             Cause::Reserve
         }
@@ -183,7 +244,9 @@ pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Cla
         limit: figures.limit,
         requested: figures.requested,
         at_least: figures.at_least,
-        completion: figures.completion.filter(|_| unit == Unit::Tokens && !is_negative_room),
+        completion: figures
+            .completion
+            .filter(|_| unit == Unit::Tokens && !is_negative_room),
         unit: has_figure.then_some(unit),
         body_lost: !says_more,
         score: scores.iter().sum(),

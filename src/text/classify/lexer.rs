@@ -34,8 +34,11 @@ struct Lexer {
 
 /// `None` only if a pattern below were wrong, which every test would show.
 static LEXER: LazyLock<Option<Lexer>> = LazyLock::new(|| {
-    let entries =
-        || VOCABULARY.iter().flat_map(|(sense, phrases)| phrases.split('|').map(|phrase| (*sense, phrase)));
+    let entries = || {
+        VOCABULARY
+            .iter()
+            .flat_map(|(sense, phrases)| phrases.split('|').map(|phrase| (*sense, phrase)))
+    };
     // Every word stands between spaces of its own, so neighbouring matches do not overlap.
     let spaced = |phrase: &str| match phrase.strip_suffix('*') {
         _ if phrase.starts_with(|c: char| c > '\u{3000}') => phrase.to_owned(),
@@ -59,22 +62,40 @@ static LEXER: LazyLock<Option<Lexer>> = LazyLock::new(|| {
 
 /// A text's meaningful words in order, and whether it says anything beyond a status.
 pub(super) fn read(text: &str) -> (Vec<Word>, bool) {
-    LEXER.as_ref().map(|lexer| lexer.read(text.trim_end())).unwrap_or_default()
+    LEXER
+        .as_ref()
+        .map(|lexer| lexer.read(text.trim_end()))
+        .unwrap_or_default()
 }
 
 impl Lexer {
     fn read(&self, text: &str) -> (Vec<Word>, bool) {
         const GENERIC: &str = "deep seek deepseek messages api error http status code no body request failed bad with internal server unprocessable \
                                entity upstream provider returned invalid unknown gateway response ¶ , ;";
-        let text = self.escape.replace_all(text, unescape).replace("vs.", "vs").replace("i.e.", "");
-        let text = self.camel.replace_all(&self.wrapper.replace_all(&text, " ¶ "), "$1 $2").to_lowercase();
+        let text = self
+            .escape
+            .replace_all(text, unescape)
+            .replace("vs.", "vs")
+            .replace("i.e.", "");
+        let text = self
+            .camel
+            .replace_all(&self.wrapper.replace_all(&text, " ¶ "), "$1 $2")
+            .to_lowercase();
         let (mut words, mut prose, mut says_more) = (Vec::new(), String::new(), false);
-        for piece in self.piece.find_iter(&text).map(|piece| piece.as_str().trim()) {
+        for piece in self
+            .piece
+            .find_iter(&text)
+            .map(|piece| piece.as_str().trim())
+        {
             let parts = self.figure.captures(piece);
             if let Some(figure) = parts.as_ref().and_then(figure) {
                 self.senses(&std::mem::take(&mut prose), &mut words);
                 words.push(Word::Figure(figure));
-                prose.extend(parts.and_then(|parts| parts.get(4)).map(|unit| format!(" {} ", unit.as_str())));
+                prose.extend(
+                    parts
+                        .and_then(|parts| parts.get(4))
+                        .map(|unit| format!(" {} ", unit.as_str())),
+                );
                 continue;
             }
             let piece = match piece {
@@ -83,7 +104,10 @@ impl Lexer {
                 "≤" => "<",
                 other => other,
             };
-            for word in piece.split(['.', '_', '/', '-', '[', ']']).filter(|word| !word.is_empty()) {
+            for word in piece
+                .split(['.', '_', '/', '-', '[', ']'])
+                .filter(|word| !word.is_empty())
+            {
                 says_more |= !GENERIC.split(' ').any(|generic| generic == word);
                 prose.extend([" ", word, " "]);
             }
@@ -93,15 +117,27 @@ impl Lexer {
     }
 
     fn senses(&self, prose: &str, words: &mut Vec<Word>) {
-        let senses =
-            self.phrases.find_iter(prose).filter_map(|found| self.senses.get(found.pattern().as_usize()));
-        words.extend(senses.filter(|sense| **sense != Sense::Noise).copied().map(Word::Sense));
+        let senses = self
+            .phrases
+            .find_iter(prose)
+            .filter_map(|found| self.senses.get(found.pattern().as_usize()));
+        words.extend(
+            senses
+                .filter(|sense| **sense != Sense::Noise)
+                .copied()
+                .map(Word::Sense),
+        );
     }
 }
 
 fn unescape(found: &Captures) -> String {
-    let code = found.get(1).and_then(|hex| char::from_u32(u32::from_str_radix(hex.as_str(), 16).ok()?));
-    let named = match (2..=4).find_map(|group| found.get(group)).map(|name| name.as_str()) {
+    let code = found
+        .get(1)
+        .and_then(|hex| char::from_u32(u32::from_str_radix(hex.as_str(), 16).ok()?));
+    let named = match (2..=4)
+        .find_map(|group| found.get(group))
+        .map(|name| name.as_str())
+    {
         Some("n") => "\n",
         Some("gt") => ">",
         Some("lt") => "<",

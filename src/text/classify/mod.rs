@@ -112,43 +112,65 @@ impl Classifier {
     pub fn new(extra_patterns: &[String], lane_refusal_patterns: &[String]) -> (Self, Vec<String>) {
         let (mut extra, mut warnings) = (Vec::new(), Vec::new());
         for (index, pattern) in extra_patterns.iter().enumerate() {
-            let fault =
-                match RegexBuilder::new(pattern).case_insensitive(true).size_limit(MAX_PATTERN_BYTES).build()
-                {
-                    Ok(regex) if regex.is_match("") => "matches every failure; make it narrower",
-                    Ok(regex) => {
-                        extra.push((index, regex));
-                        continue;
-                    }
-                    Err(_) => "does not compile; write it without look-around or back-references",
-                };
-            warnings.push(format!("config: extraPatterns[{index}] is ignored: {pattern:?} {fault}"));
+            let fault = match RegexBuilder::new(pattern)
+                .case_insensitive(true)
+                .size_limit(MAX_PATTERN_BYTES)
+                .build()
+            {
+                Ok(regex) if regex.is_match("") => "matches every failure; make it narrower",
+                Ok(regex) => {
+                    extra.push((index, regex));
+                    continue;
+                }
+                Err(_) => "does not compile; write it without look-around or back-references",
+            };
+            warnings.push(format!(
+                "config: extraPatterns[{index}] is ignored: {pattern:?} {fault}"
+            ));
         }
-        let lane_refusals = lane_refusal_patterns.iter().filter(|pattern| !pattern.trim().is_empty());
+        let lane_refusals = lane_refusal_patterns
+            .iter()
+            .filter(|pattern| !pattern.trim().is_empty());
         (
-            Self { extra, lane_refusals: lane_refusals.map(|pattern| pattern.to_lowercase()).collect() },
+            Self {
+                extra,
+                lane_refusals: lane_refusals
+                    .map(|pattern| pattern.to_lowercase())
+                    .collect(),
+            },
             warnings,
         )
     }
 
     /// Names the cause of a failure, and reads its figures.
     pub fn classify(&self, failure: &Failure) -> Classification {
-        let text =
-            failure.message.get(..failure.message.floor_char_boundary(MAX_TEXT_BYTES)).unwrap_or_default();
+        let text = failure
+            .message
+            .get(..failure.message.floor_char_boundary(MAX_TEXT_BYTES))
+            .unwrap_or_default();
         let matches = |pattern: &Regex| {
-            pattern.is_match(text) || failure.code.as_deref().is_some_and(|code| pattern.is_match(code))
+            pattern.is_match(text)
+                || failure
+                    .code
+                    .as_deref()
+                    .is_some_and(|code| pattern.is_match(code))
         };
         judge::judge(
             failure,
             text,
-            self.extra.iter().find(|(_, pattern)| matches(pattern)).map(|(index, _)| *index),
+            self.extra
+                .iter()
+                .find(|(_, pattern)| matches(pattern))
+                .map(|(index, _)| *index),
         )
     }
 
     /// Whether an error of the host's compaction says that another party owns compaction.
     pub fn is_lane_refusal(&self, text: &str) -> bool {
         let text = text.to_lowercase();
-        self.lane_refusals.iter().any(|pattern| text.contains(pattern))
+        self.lane_refusals
+            .iter()
+            .any(|pattern| text.contains(pattern))
     }
 }
 

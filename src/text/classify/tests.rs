@@ -1,15 +1,21 @@
 use super::{Cause, Classification, Classifier, Failure, Unit};
 
 fn read(status: Option<u16>, code: Option<&str>, message: &str) -> Classification {
-    Classifier::default().classify(&Failure { message: message.into(), code: code.map(Into::into), status })
+    Classifier::default().classify(&Failure {
+        message: message.into(),
+        code: code.map(Into::into),
+        status,
+    })
 }
 
 /// Each line is `limit requested completion | text`, with `-` for a figure that is not stated.
 fn check(kind: Cause, table: &str) {
     let wrong = table.trim().lines().filter_map(|line| {
         let (figures, text) = line.split_once(" | ").unwrap_or(("- - -", line));
-        let expected: Vec<Option<u64>> =
-            figures.split_whitespace().map(|figure| figure.parse().ok()).collect();
+        let expected: Vec<Option<u64>> = figures
+            .split_whitespace()
+            .map(|figure| figure.parse().ok())
+            .collect();
         let got = read(Some(400), None, text.trim());
         (got.kind != kind || expected != [got.limit, got.requested, got.completion])
             .then(|| format!("{line}\n    {got:?}"))
@@ -168,20 +174,45 @@ The server is overloaded
 #[test]
 fn the_status_and_the_code_count_but_never_outvote_the_words() {
     assert_eq!(read(Some(413), None, "").kind, Cause::Payload);
-    assert_eq!(read(Some(413), None, "Over your limit of 6000 tokens per minute").kind, Cause::Other);
-    assert_eq!(read(Some(413), None, "The image is too large").kind, Cause::Other);
-    assert_eq!(read(None, Some("CONTEXT_WINDOW_EXCEEDED"), "no").matched, ["code"]);
-    assert_eq!(read(None, Some("max_context_length"), "").kind, Cause::Context);
     assert_eq!(
-        read(None, Some("CONTEXT_WINDOW_EXCEEDED"), "Rate limit exceeded for this window").kind,
+        read(Some(413), None, "Over your limit of 6000 tokens per minute").kind,
         Cause::Other
     );
     assert_eq!(
-        read(None, Some("IMAGE_OFFLOAD_REQUIRED"), "The request images exceed the route budget").kind,
+        read(Some(413), None, "The image is too large").kind,
+        Cause::Other
+    );
+    assert_eq!(
+        read(None, Some("CONTEXT_WINDOW_EXCEEDED"), "no").matched,
+        ["code"]
+    );
+    assert_eq!(
+        read(None, Some("max_context_length"), "").kind,
+        Cause::Context
+    );
+    assert_eq!(
+        read(
+            None,
+            Some("CONTEXT_WINDOW_EXCEEDED"),
+            "Rate limit exceeded for this window"
+        )
+        .kind,
+        Cause::Other
+    );
+    assert_eq!(
+        read(
+            None,
+            Some("IMAGE_OFFLOAD_REQUIRED"),
+            "The request images exceed the route budget"
+        )
+        .kind,
         Cause::Other
     );
     for status in [429, 500, 503] {
-        assert_eq!(read(Some(status), None, "The context length was exceeded").kind, Cause::Context);
+        assert_eq!(
+            read(Some(status), None, "The context length was exceeded").kind,
+            Cause::Context
+        );
     }
 }
 
@@ -206,23 +237,41 @@ fn a_lower_bound_is_no_measurement_and_units_are_told_apart() {
 
 #[test]
 fn a_lost_body_is_told_from_a_real_one() {
-    for message in ["", "DeepSeek API error (HTTP 400)", "400 status code (no body)"] {
+    for message in [
+        "",
+        "DeepSeek API error (HTTP 400)",
+        "400 status code (no body)",
+    ] {
         let reading = read(Some(400), None, message);
-        assert!(reading.body_lost && reading.kind == Cause::Other, "{message}");
+        assert!(
+            reading.body_lost && reading.kind == Cause::Other,
+            "{message}"
+        );
     }
-    assert!(!read(Some(400), None, "The role is wrong").body_lost && !read(Some(401), None, "").body_lost);
+    assert!(
+        !read(Some(400), None, "The role is wrong").body_lost
+            && !read(Some(401), None, "").body_lost
+    );
 }
 
 #[test]
 fn user_patterns_decide_and_bad_ones_are_named() {
-    let (classifier, warnings) =
-        Classifier::new(&["(".into(), r"E\d+ jam".into(), ".*".into()], &["Not Mine".into(), String::new()]);
+    let (classifier, warnings) = Classifier::new(
+        &["(".into(), r"E\d+ jam".into(), ".*".into()],
+        &["Not Mine".into(), String::new()],
+    );
     assert!(
         warnings[0].starts_with("config: extraPatterns[0]")
             && warnings[1].starts_with("config: extraPatterns[2]")
     );
-    let reading = classifier.classify(&Failure { message: "e42 JAM".into(), ..Failure::default() });
-    assert_eq!((reading.kind, reading.matched), (Cause::Context, vec!["custom:1".to_owned()]));
+    let reading = classifier.classify(&Failure {
+        message: "e42 JAM".into(),
+        ..Failure::default()
+    });
+    assert_eq!(
+        (reading.kind, reading.matched),
+        (Cause::Context, vec!["custom:1".to_owned()])
+    );
     assert!(classifier.is_lane_refusal("this is NOT mine") && !classifier.is_lane_refusal("other"));
 }
 
@@ -242,5 +291,8 @@ Maximum call stack size exceeded while parsing the request body
 請求次數超過限制，請稍後再試
 "#,
     );
-    check(Cause::Payload, "4194304 5242880 - | received message larger than max (5242880 vs. 4194304)");
+    check(
+        Cause::Payload,
+        "4194304 5242880 - | received message larger than max (5242880 vs. 4194304)",
+    );
 }

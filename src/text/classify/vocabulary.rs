@@ -95,7 +95,10 @@ pub(super) const VOCABULARY: &[(Sense, &str)] = &[
     (By, "by"),
     (Plus, "+|and|plus|加上|和|与"),
     (Minus, "−"),
-    (Shrink, "reduc*|shorten*|shorter|shrink|trim|truncate|缩短|减少|精简|缩减"),
+    (
+        Shrink,
+        "reduc*|shorten*|shorter|shrink|trim|truncate|缩短|减少|精简|缩减",
+    ),
     (Tokens, "token|tokens|tok|令牌|词元"),
     (Bytes, "byte|bytes|字节"),
     (Chars, "char|chars|character|characters|string|字符|字数"),
@@ -131,10 +134,16 @@ pub(super) const VOCABULARY: &[(Sense, &str)] = &[
         "without|followed by|must follow|corresponding|not found|unexpected|missing|preceding|preceeding|previous|duplicate*|unique|same number|\
                 number of|no|mismatch*|match*|orphan*|response to|immediately|unanswered|not exist|unknown|缺少|对应|不匹配|重复|未找到|不存在",
     ),
-    (Unrelated, "input should be|ensure this value|call stack|stack overflow|stack size|recursion"),
+    (
+        Unrelated,
+        "input should be|ensure this value|call stack|stack overflow|stack size|recursion",
+    ),
     (Comma, ",|;|，|；"),
     (Stop, "¶"),
-    (Code, "code|status|http|errno|request id|trace id|created|line|column|port|错误码"),
+    (
+        Code,
+        "code|status|http|errno|request id|trace id|created|line|column|port|错误码",
+    ),
     (
         Noise,
         "invalid request*|bad request*|request failed|request error|request rejected|error message|no body|response body|chat completion*|\

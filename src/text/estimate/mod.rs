@@ -50,10 +50,21 @@ fn estimate_bytes(mut text: &[u8]) -> u64 {
 /// Its pairs may be the cheapest there are, yet the tokenizer has no token for the repetition.
 /// Runs of one byte and rules drawn with symbols do have long tokens, and their weights know it.
 fn stutters(block: &[u8; BLOCK + 1]) -> bool {
-    let repeats = |period: usize| block.get(period..).is_some_and(|later| block.starts_with(later));
-    let has_letter =
-        |bytes: &[u8]| bytes.utf8_chunks().any(|chunk| chunk.valid().chars().any(char::is_alphabetic));
-    repeats(PERIOD) && !repeats(1) && block.first_chunk::<PERIOD>().is_some_and(|unit| has_letter(unit))
+    let repeats = |period: usize| {
+        block
+            .get(period..)
+            .is_some_and(|later| block.starts_with(later))
+    };
+    let has_letter = |bytes: &[u8]| {
+        bytes
+            .utf8_chunks()
+            .any(|chunk| chunk.valid().chars().any(char::is_alphabetic))
+    };
+    repeats(PERIOD)
+        && !repeats(1)
+        && block
+            .first_chunk::<PERIOD>()
+            .is_some_and(|unit| has_letter(unit))
 }
 
 fn weights(text: &[u8]) -> u64 {
@@ -62,5 +73,8 @@ fn weights(text: &[u8]) -> u64 {
 
 /// The table has a place for every `u16`, so this compiles to two loads and no branch.
 fn weight(pair: &[u8; 2]) -> u64 {
-    WEIGHTS.as_flattened().get(usize::from(u16::from_le_bytes(*pair))).map_or(UNIT, |&units| units.into())
+    WEIGHTS
+        .as_flattened()
+        .get(usize::from(u16::from_le_bytes(*pair)))
+        .map_or(UNIT, |&units| units.into())
 }

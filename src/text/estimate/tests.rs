@@ -15,7 +15,9 @@ struct Sample {
 }
 
 fn samples(class: &str) -> Vec<Sample> {
-    let all = include_str!("counted.jsonl").lines().map(|line| serde_json::from_str::<Sample>(line).unwrap());
+    let all = include_str!("counted.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<Sample>(line).unwrap());
     let chosen: Vec<_> = all.filter(|sample| sample.class == class).collect();
     assert!(!chosen.is_empty());
     chosen
@@ -23,7 +25,10 @@ fn samples(class: &str) -> Vec<Sample> {
 
 #[track_caller]
 fn assert_near(name: &str, estimated: u64, exact: u64, percent: u64) {
-    assert!(estimated.abs_diff(exact) * 100 <= exact * percent, "{name}: {estimated} for {exact}");
+    assert!(
+        estimated.abs_diff(exact) * 100 <= exact * percent,
+        "{name}: {estimated} for {exact}"
+    );
 }
 
 #[test]
@@ -33,7 +38,12 @@ fn usual_texts_are_close_each_and_closer_together() {
         assert_near(&sample.source, estimate(&sample.text), sample.deepseek, 15);
     }
     let estimated = samples.iter().map(|sample| estimate(&sample.text)).sum();
-    assert_near("sum", estimated, samples.iter().map(|sample| sample.deepseek).sum(), 4);
+    assert_near(
+        "sum",
+        estimated,
+        samples.iter().map(|sample| sample.deepseek).sum(),
+        4,
+    );
 }
 
 #[test]
@@ -76,9 +86,16 @@ fn a_stutter_of_cheap_pairs_is_not_nearly_free() {
 
 #[test]
 fn lines_add_up_to_the_whole() {
-    let text =
-        samples("usual").iter().map(|sample| sample.text.trim_end().to_owned() + "\n").collect::<String>();
-    assert_near("lines", text.split_inclusive('\n').map(estimate).sum(), estimate(&text), 2);
+    let text = samples("usual")
+        .iter()
+        .map(|sample| sample.text.trim_end().to_owned() + "\n")
+        .collect::<String>();
+    assert_near(
+        "lines",
+        text.split_inclusive('\n').map(estimate).sum(),
+        estimate(&text),
+        2,
+    );
 }
 
 #[test]

@@ -63,8 +63,12 @@ const CUES: [&str; 46] = [
 const MOST_LINES: usize = 150_000;
 const BLOCK: usize = 64 << 10;
 
-static FINDER: LazyLock<Option<AhoCorasick>> =
-    LazyLock::new(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(CUES).ok());
+static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostFirst)
+        .build(CUES)
+        .ok()
+});
 
 pub(super) struct Failure {
     pub piece: Range<usize>,
@@ -93,7 +97,15 @@ pub(super) fn find(text: &[u8]) -> Vec<Failure> {
         for (piece, repeat) in pieces.into_iter().zip([1.0, 0.7, 0.4, 0.3]) {
             let worth = group.meaning.failure * rarity * repeat * place(&step, piece.start);
             let alike = (repeat == 1.0 && group.count > 4).then_some(group.count);
-            found.push((Failure { piece, worth, is_end: group.meaning.is_end, alike }, group.meaning.family));
+            found.push((
+                Failure {
+                    piece,
+                    worth,
+                    is_end: group.meaning.is_end,
+                    alike,
+                },
+                group.meaning.family,
+            ));
         }
     }
     // Later failures often follow from the first.
@@ -103,12 +115,30 @@ pub(super) fn find(text: &[u8]) -> Vec<Failure> {
         .min_by_key(|(it, _)| it.piece.start);
     first.into_iter().for_each(|(it, _)| it.worth *= 1.4);
     // A hundred failures of one family must leave room for the one of another.
-    found.sort_by_key(|(it, _)| (!step.contains(&it.piece.start), it.worth < 5.0, it.piece.start));
+    found.sort_by_key(|(it, _)| {
+        (
+            !step.contains(&it.piece.start),
+            it.worth < 5.0,
+            it.piece.start,
+        )
+    });
     let mut seen: BTreeMap<u64, f32> = BTreeMap::new();
     let spread = |(nth, (failure, family)): (usize, (Failure, u64))| {
-        let earlier = seen.entry(family).and_modify(|earlier| *earlier += 1.0).or_default();
-        let crowding = 1.0 + 0.2 * *earlier + if failure.is_end { 0.0 } else { 0.01 * nth.min(100) as f32 };
-        Failure { worth: failure.worth / crowding.min(5.0), ..failure }
+        let earlier = seen
+            .entry(family)
+            .and_modify(|earlier| *earlier += 1.0)
+            .or_default();
+        let crowding = 1.0
+            + 0.2 * *earlier
+            + if failure.is_end {
+                0.0
+            } else {
+                0.01 * nth.min(100) as f32
+            };
+        Failure {
+            worth: failure.worth / crowding.min(5.0),
+            ..failure
+        }
     };
     found.into_iter().enumerate().map(spread).collect()
 }
@@ -123,15 +153,25 @@ fn groups(text: &[u8]) -> BTreeMap<u64, Alike> {
         .and_then(|finder| finder.find(Input::new(text).range(at..)))
     {
         let piece = pieces::around(text, cue.start());
-        looked_at = if cue.start() / BLOCK == block { looked_at + 1 } else { 1 };
+        looked_at = if cue.start() / BLOCK == block {
+            looked_at + 1
+        } else {
+            1
+        };
         block = cue.start() / BLOCK;
-        at = piece.end.max(cue.end()).max(if looked_at >= each_block { (block + 1) * BLOCK } else { 0 });
-        let raw = slice(text, piece.clone());
-        let group = groups.entry(pieces::template(raw) ^ zeros(raw)).or_insert_with(|| Alike {
-            meaning: meaning(raw),
-            count: 0,
-            pieces: Vec::new(),
+        at = piece.end.max(cue.end()).max(if looked_at >= each_block {
+            (block + 1) * BLOCK
+        } else {
+            0
         });
+        let raw = slice(text, piece.clone());
+        let group = groups
+            .entry(pieces::template(raw) ^ zeros(raw))
+            .or_insert_with(|| Alike {
+                meaning: meaning(raw),
+                count: 0,
+                pieces: Vec::new(),
+            });
         group.count += 1;
         group.pieces.truncate(3);
         group.pieces.push(piece);
@@ -146,29 +186,53 @@ fn zeros(raw: &[u8]) -> u64 {
         !around.into_iter().flatten().any(u8::is_ascii_digit)
     };
     let is_tally = |words: &&[u8]| {
-        words
-            .windows(4)
-            .any(|it| [b"fail", b"rror", b"code", b"atus"].iter().any(|word| it.eq_ignore_ascii_case(*word)))
+        words.windows(4).any(|it| {
+            [b"fail", b"rror", b"code", b"atus"]
+                .iter()
+                .any(|word| it.eq_ignore_ascii_case(*word))
+        })
     };
-    let beside =
-        memchr::memchr_iter(b'0', raw).filter(is_alone).map(|at| slice(raw, at.saturating_sub(10)..at + 8));
-    beside.filter(is_tally).map(pieces::template).fold(0, u64::wrapping_add)
+    let beside = memchr::memchr_iter(b'0', raw)
+        .filter(is_alone)
+        .map(|at| slice(raw, at.saturating_sub(10)..at + 8));
+    beside
+        .filter(is_tally)
+        .map(pieces::template)
+        .fold(0, u64::wrapping_add)
 }
 
 fn meaning(raw: &[u8]) -> Meaning {
     let meaning = line::meaning(&line::clean(raw));
     // GitHub Actions echoes a step's script in bold cyan before it runs.
     let is_echo = memmem::find(raw, b"[36;1m").is_some_and(|at| at < 40);
-    if is_echo { Meaning { failure: meaning.failure * 0.1, is_end: false, ..meaning } } else { meaning }
+    if is_echo {
+        Meaning {
+            failure: meaning.failure * 0.1,
+            is_end: false,
+            ..meaning
+        }
+    } else {
+        meaning
+    }
 }
 
 /// The part of a CI log from the start of the first step that failed to the last reported error.
 fn failing_step(text: &[u8], groups: &BTreeMap<u64, Alike>) -> Range<usize> {
     let is_marked =
         |piece: &&Range<usize>| memmem::find(slice(text, (*piece).clone()), b"##[error]").is_some();
-    let marked = groups.values().flat_map(|group| &group.pieces).filter(is_marked);
-    match marked.clone().map(|piece| piece.start).min().zip(marked.map(|piece| piece.end).max()) {
-        Some((first, last)) => memmem::rfind(slice(text, 0..first), b"##[group]Run ").unwrap_or(0)..last,
+    let marked = groups
+        .values()
+        .flat_map(|group| &group.pieces)
+        .filter(is_marked);
+    match marked
+        .clone()
+        .map(|piece| piece.start)
+        .min()
+        .zip(marked.map(|piece| piece.end).max())
+    {
+        Some((first, last)) => {
+            memmem::rfind(slice(text, 0..first), b"##[group]Run ").unwrap_or(0)..last
+        }
         None => 0..text.len(),
     }
 }

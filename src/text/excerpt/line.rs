@@ -55,7 +55,10 @@ static PATTERNS: LazyLock<Option<(Regex, RegexSet)>> = LazyLock::new(|| {
             .replace(r"\w", "[0-9A-Za-z_]")
             .replace(r"\s", "[ \t]")
     };
-    Some((Regex::new(DECORATION).ok()?, RegexSet::new(SIGNS.iter().map(|(_, pattern)| ascii(pattern))).ok()?))
+    Some((
+        Regex::new(DECORATION).ok()?,
+        RegexSet::new(SIGNS.iter().map(|(_, pattern)| ascii(pattern))).ok()?,
+    ))
 });
 
 /// A piece as it is shown: no colours, time, overwritten progress or control codes, and short rules.
@@ -68,8 +71,10 @@ pub(super) fn clean(piece: &[u8]) -> String {
     } else {
         line.replace('\r', " ")
     };
-    let plain =
-        PATTERNS.as_ref().map(|(decoration, _)| decoration.replace_all(&line, "")).unwrap_or_default();
+    let plain = PATTERNS
+        .as_ref()
+        .map(|(decoration, _)| decoration.replace_all(&line, ""))
+        .unwrap_or_default();
     let (mut clean, mut run) = (String::with_capacity(plain.len()), (' ', 0));
     for c in plain.chars() {
         run = (c, if c == run.0 { run.1 + 1 } else { 1 });
@@ -99,10 +104,21 @@ pub(super) fn meaning(line: &str) -> Meaning {
         .as_ref()
         .map(|(_, signs)| signs.matches(line).into_iter().collect::<Vec<_>>())
         .unwrap_or_default();
-    let signs = || found.iter().filter_map(|index| SIGNS.get(*index)).map(|(sign, _)| *sign);
+    let signs = || {
+        found
+            .iter()
+            .filter_map(|index| SIGNS.get(*index))
+            .map(|(sign, _)| *sign)
+    };
     let has = |wanted| signs().any(|sign| sign == wanted);
     let surely = signs()
-        .filter_map(|sign| if let Sign::Failure(surely) = sign { Some(surely) } else { None })
+        .filter_map(|sign| {
+            if let Sign::Failure(surely) = sign {
+                Some(surely)
+            } else {
+                None
+            }
+        })
         .fold(0.0, f32::max);
     let failure = match () {
         () if has(Sign::Tally) => 9.0,
@@ -111,9 +127,11 @@ pub(super) fn meaning(line: &str) -> Meaning {
         () if has(Sign::End) => surely.max(8.0),
         () => surely,
     };
-    let words = line
-        .split_whitespace()
-        .filter(|word| !word.trim_end_matches('.').contains(['/', '\\', '.', '_', '#']));
+    let words = line.split_whitespace().filter(|word| {
+        !word
+            .trim_end_matches('.')
+            .contains(['/', '\\', '.', '_', '#'])
+    });
     let words = words.filter(|word| word.contains(char::is_alphabetic));
     let is_routine = has(Sign::Routine) && failure == 0.0;
     Meaning {

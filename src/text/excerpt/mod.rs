@@ -21,7 +21,10 @@ pub struct ExcerptOptions {
 impl ExcerptOptions {
     /// An excerpt of at most `tokens` tokens.
     pub fn new(tokens: u64) -> Self {
-        Self { tokens, edge_chars: 3000 }
+        Self {
+            tokens,
+            edge_chars: 3000,
+        }
     }
 }
 
@@ -41,13 +44,22 @@ pub fn excerpt(text: impl AsRef<[u8]>, options: &ExcerptOptions) -> String {
 fn shorten(text: &[u8], options: &ExcerptOptions) -> String {
     let fits = |text: &[u8]| estimate(text) <= options.tokens;
     // The start of a huge text is enough to show that it does not fit. The cut itself may cost a few tokens.
-    let start = usize::try_from(options.tokens.saturating_mul(16)).ok().and_then(|bytes| text.get(..bytes));
-    let may_fit = |start| estimate(&*String::from_utf8_lossy(start)).saturating_sub(8) <= options.tokens;
-    let whole = start.is_none_or(may_fit).then(|| String::from_utf8_lossy(text));
+    let start = usize::try_from(options.tokens.saturating_mul(16))
+        .ok()
+        .and_then(|bytes| text.get(..bytes));
+    let may_fit =
+        |start| estimate(&*String::from_utf8_lossy(start)).saturating_sub(8) <= options.tokens;
+    let whole = start
+        .is_none_or(may_fit)
+        .then(|| String::from_utf8_lossy(text));
     if let Some(whole) = whole.filter(|whole| fits(whole.as_bytes())) {
         return whole.into_owned();
     }
-    let mut kept = select::select(text, options, options.tokens.saturating_sub(render::NOTES_TOKENS));
+    let mut kept = select::select(
+        text,
+        options,
+        options.tokens.saturating_sub(render::NOTES_TOKENS),
+    );
     loop {
         let excerpt = render::render(text, &kept);
         let mut excess = estimate(&excerpt).saturating_sub(options.tokens);
@@ -55,7 +67,11 @@ fn shorten(text: &[u8], options: &ExcerptOptions) -> String {
             return excerpt;
         }
         if kept.is_empty() {
-            return if fits("…".as_bytes()) { "…".into() } else { String::new() };
+            return if fits("…".as_bytes()) {
+                "…".into()
+            } else {
+                String::new()
+            };
         }
         // Gap markers are priced by a guess, so the least valued pieces may have to go again.
         while let Some(piece) = kept.pop_if(|_| excess > 0) {

@@ -37,7 +37,14 @@ struct Offer {
 
 impl Offer {
     fn new(at: usize, worth: f32, decay: (f32, f32)) -> Self {
-        Self { at, worth, decay, reach: usize::MAX, alike: None, is_weighed: false }
+        Self {
+            at,
+            worth,
+            decay,
+            reach: usize::MAX,
+            alike: None,
+            is_weighed: false,
+        }
     }
 }
 
@@ -56,7 +63,16 @@ struct Selection<'a> {
 /// The pieces to keep, the most valued first.
 pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Piece> {
     let (kept, ends, shown, templates, offers, best) = Default::default();
-    let mut selection = Selection { text, room, kept, ends, shown, templates, offers, best };
+    let mut selection = Selection {
+        text,
+        room,
+        kept,
+        ends,
+        shown,
+        templates,
+        offers,
+        best,
+    };
     let failures = failures::find(text);
     // The question is usually at one end, so each has a share that no failure can take.
     let sure = if failures.iter().any(|failure| failure.worth > EDGE) {
@@ -67,17 +83,32 @@ pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Pi
     selection.edge(false, sure, options.edge_chars);
     selection.edge(true, sure, options.edge_chars);
     for failure in failures {
-        let decay = if failure.is_end { (0.9, 0.5) } else { (0.66, 0.8) };
-        selection
-            .offer(Offer { alike: failure.alike, ..Offer::new(failure.piece.start, failure.worth, decay) });
+        let decay = if failure.is_end {
+            (0.9, 0.5)
+        } else {
+            (0.66, 0.8)
+        };
+        selection.offer(Offer {
+            alike: failure.alike,
+            ..Offer::new(failure.piece.start, failure.worth, decay)
+        });
     }
-    let samples = usize::try_from(room / 400).unwrap_or(usize::MAX).clamp(1, 500);
-    (1..=samples)
-        .for_each(|nth| selection.offer(Offer::new(text.len() / (samples + 1) * nth, SAMPLE, (0.0, 0.99))));
+    let samples = usize::try_from(room / 400)
+        .unwrap_or(usize::MAX)
+        .clamp(1, 500);
+    (1..=samples).for_each(|nth| {
+        selection.offer(Offer::new(
+            text.len() / (samples + 1) * nth,
+            SAMPLE,
+            (0.0, 0.99),
+        ))
+    });
     // Passing over dull lines costs no room, so it needs a bound of its own.
     for _ in 0..room.saturating_mul(2).saturating_add(2000) {
-        let Some(offer) =
-            selection.best.pop().and_then(|(_, Reverse(index))| selection.offers.get(index).copied())
+        let Some(offer) = selection
+            .best
+            .pop()
+            .and_then(|(_, Reverse(index))| selection.offers.get(index).copied())
         else {
             break;
         };
@@ -89,7 +120,11 @@ pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Pi
 impl Selection<'_> {
     /// Takes `tokens` from one end, even if that cuts a piece, and offers more up to `chars`.
     fn edge(&mut self, is_head: bool, mut tokens: u64, mut chars: usize) {
-        let mut next = if is_head { Some(0) } else { self.text.len().checked_sub(1) };
+        let mut next = if is_head {
+            Some(0)
+        } else {
+            self.text.len().checked_sub(1)
+        };
         let mut has_words = false;
         while let Some(mut range) = next.and_then(|at| self.free_piece(at)) {
             let is_over = |text: &str| estimate(text) >= tokens || text.chars().count() > chars;
@@ -115,15 +150,30 @@ impl Selection<'_> {
                 chars - text.chars().count(),
                 has_words || !text.trim().is_empty(),
             );
-            next = if is_head { Some(range.end) } else { range.start.checked_sub(1) };
-            self.take(Piece { range, text, alike: None });
+            next = if is_head {
+                Some(range.end)
+            } else {
+                range.start.checked_sub(1)
+            };
+            self.take(Piece {
+                range,
+                text,
+                alike: None,
+            });
         }
         let decay = if is_head { (0.0, 0.99) } else { (0.99, 0.0) };
-        next.into_iter().for_each(|at| self.offer(Offer { reach: chars, ..Offer::new(at, EDGE, decay) }));
+        next.into_iter().for_each(|at| {
+            self.offer(Offer {
+                reach: chars,
+                ..Offer::new(at, EDGE, decay)
+            })
+        });
     }
 
     fn consider(&mut self, offer: Offer) {
-        let Some(range) = self.free_piece(offer.at) else { return };
+        let Some(range) = self.free_piece(offer.at) else {
+            return;
+        };
         let text = line::clean(slice(self.text, range.clone()));
         let (tokens, chars) = (estimate(&text), text.chars().count());
         let says_something = text.chars().any(char::is_alphanumeric);
@@ -133,25 +183,43 @@ impl Selection<'_> {
             let is_dull = meaning.is_routine
                 || meaning.is_frame && meaning.failure == 0.0
                 || self.is_repeat(&text, &range);
-            let weight = if is_dull { 0.05 } else { (60.0 / tokens as f32).sqrt().min(1.0) };
+            let weight = if is_dull {
+                0.05
+            } else {
+                (60.0 / tokens as f32).sqrt().min(1.0)
+            };
             if is_dull {
                 // What lies behind a dull line may still matter.
                 self.spread(
-                    Offer { worth: offer.worth * 0.75, ..offer },
+                    Offer {
+                        worth: offer.worth * 0.75,
+                        ..offer
+                    },
                     &range,
                     offer.reach.saturating_sub(chars),
                 );
             }
             if weight < 1.0 {
-                return self.offer(Offer { worth: offer.worth * weight, is_weighed: true, ..offer });
+                return self.offer(Offer {
+                    worth: offer.worth * weight,
+                    is_weighed: true,
+                    ..offer
+                });
             }
         }
         if is_duplicate || chars > offer.reach || self.cost(&range, &text) > self.room {
             return;
         }
-        let worth =
-            if says_something { offer.worth } else { offer.worth / offer.decay.0.max(offer.decay.1) * 0.97 };
-        self.take(Piece { range: range.clone(), text, alike: offer.alike });
+        let worth = if says_something {
+            offer.worth
+        } else {
+            offer.worth / offer.decay.0.max(offer.decay.1) * 0.97
+        };
+        self.take(Piece {
+            range: range.clone(),
+            text,
+            alike: offer.alike,
+        });
         self.spread(Offer { worth, ..offer }, &range, offer.reach - chars);
     }
 
@@ -159,18 +227,32 @@ impl Selection<'_> {
     fn spread(&mut self, from: Offer, range: &Range<usize>, reach: usize) {
         let (before, after) = from.decay;
         // More of a very long line is worth less than the next line.
-        let onward = |at: usize| if starts_line(self.text, at) || from.worth <= EDGE { 1.0 } else { 0.7 };
+        let onward = |at: usize| {
+            if starts_line(self.text, at) || from.worth <= EDGE {
+                1.0
+            } else {
+                0.7
+            }
+        };
         let earlier = range
             .start
             .checked_sub(1)
             .map(|at| Offer::new(at, from.worth * before * onward(range.start), (before, 0.0)));
-        let later = Offer::new(range.end, from.worth * after * onward(range.end), (0.0, after));
-        earlier.into_iter().chain([later]).for_each(|offer| self.offer(Offer { reach, ..offer }));
+        let later = Offer::new(
+            range.end,
+            from.worth * after * onward(range.end),
+            (0.0, after),
+        );
+        earlier
+            .into_iter()
+            .chain([later])
+            .for_each(|offer| self.offer(Offer { reach, ..offer }));
     }
 
     fn offer(&mut self, offer: Offer) {
         if offer.worth > 0.0 && offer.reach > 0 && offer.at < self.text.len() {
-            self.best.push((offer.worth.to_bits(), Reverse(self.offers.len())));
+            self.best
+                .push((offer.worth.to_bits(), Reverse(self.offers.len())));
             self.offers.push(offer);
         }
     }
@@ -178,8 +260,18 @@ impl Selection<'_> {
     /// The piece at `at`, less what is kept already.
     fn free_piece(&self, at: usize) -> Option<Range<usize>> {
         let piece = pieces::around(self.text, at);
-        let start = self.ends.range(..=at).next_back().map_or(0, |(_, end)| *end).max(piece.start);
-        let end = self.ends.range(at..).next().map_or(usize::MAX, |(start, _)| *start).min(piece.end);
+        let start = self
+            .ends
+            .range(..=at)
+            .next_back()
+            .map_or(0, |(_, end)| *end)
+            .max(piece.start);
+        let end = self
+            .ends
+            .range(at..)
+            .next()
+            .map_or(usize::MAX, |(start, _)| *start)
+            .min(piece.end);
         (start..end).contains(&at).then_some(start..end)
     }
 
@@ -187,20 +279,32 @@ impl Selection<'_> {
         let is_short = range.len() < 16 || text.len() < 12;
         !is_short
             && (self.shown.contains(text)
-                || self.templates.get(&pieces::template(text.as_bytes())).is_some_and(|shown| *shown >= 3))
+                || self
+                    .templates
+                    .get(&pieces::template(text.as_bytes()))
+                    .is_some_and(|shown| *shown >= 3))
     }
 
     /// A piece opens a gap, leaves their number alone, or closes one.
     fn cost(&self, range: &Range<usize>, text: &str) -> u64 {
-        let follows = self.ends.range(..range.start).next_back().is_some_and(|(_, end)| *end == range.start);
+        let follows = self
+            .ends
+            .range(..range.start)
+            .next_back()
+            .is_some_and(|(_, end)| *end == range.start);
         let neighbours = u64::from(follows) + u64::from(self.ends.contains_key(&range.end));
         (estimate(text) + 1 + GAP_TOKENS).saturating_sub(neighbours * GAP_TOKENS)
     }
 
     fn take(&mut self, piece: Piece) {
-        self.room = self.room.saturating_sub(self.cost(&piece.range, &piece.text));
+        self.room = self
+            .room
+            .saturating_sub(self.cost(&piece.range, &piece.text));
         self.ends.insert(piece.range.start, piece.range.end);
-        *self.templates.entry(pieces::template(piece.text.as_bytes())).or_default() += 1;
+        *self
+            .templates
+            .entry(pieces::template(piece.text.as_bytes()))
+            .or_default() += 1;
         self.shown.insert(piece.text.clone());
         self.kept.push(piece);
     }

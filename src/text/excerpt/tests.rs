@@ -12,9 +12,18 @@ fn short(text: &str, tokens: u64) -> String {
 
 /// A CI log with `failure` in the middle, between passing tests whose names sound like failures.
 fn ci_log(failure: &str) -> String {
-    let words = ["error_path", "fails_closed", "panics_on_empty", "assert_order", "timeout", "denied_login"];
+    let words = [
+        "error_path",
+        "fails_closed",
+        "panics_on_empty",
+        "assert_order",
+        "timeout",
+        "denied_login",
+    ];
     let passing = |from: usize| {
-        (from..from + 3000).map(|n| format!("test cart::{}_{n} ... ok\n", words[n % 6])).collect::<String>()
+        (from..from + 3000)
+            .map(|n| format!("test cart::{}_{n} ... ok\n", words[n % 6]))
+            .collect::<String>()
     };
     let log = format!(
         "##[group]Run make check\n\x1b[36;1mmake check || echo \"error: see above\"\x1b[0m\n##[endgroup]\n{}{failure}\n{}##[error]Process completed with exit code 2.\nPost job cleanup.\n{}",
@@ -22,7 +31,9 @@ fn ci_log(failure: &str) -> String {
         passing(3000),
         "Removing a temporary folder\n".repeat(300)
     );
-    log.lines().map(|line| format!("2026-03-01T10:00:00.1234567Z {line}\r\n")).collect()
+    log.lines()
+        .map(|line| format!("2026-03-01T10:00:00.1234567Z {line}\r\n"))
+        .collect()
 }
 
 #[test]
@@ -43,26 +54,44 @@ fn failures_of_many_tools_survive_with_their_context() {
         "编译失败：找不到符号 orderTotal",
     ] {
         let short = short(&ci_log(failure), 600);
-        assert!(failure.lines().all(|line| short.contains(line)), "{failure}\n\n{short}");
+        assert!(
+            failure.lines().all(|line| short.contains(line)),
+            "{failure}\n\n{short}"
+        );
     }
 }
 
 #[test]
 fn findings_that_name_no_error_are_kept_before_the_end_of_the_step() {
-    let log = ci_log("").replace("##[error]", "shop/tax.py:3:1: F401 `os` imported but unused\n##[error]");
+    let log = ci_log("").replace(
+        "##[error]",
+        "shop/tax.py:3:1: F401 `os` imported but unused\n##[error]",
+    );
     assert!(short(&log, 600).contains("F401 `os` imported but unused"));
 }
 
 #[test]
 fn a_flood_of_one_failure_leaves_room_for_another() {
-    let flood: String = (0..5000).map(|n| format!("error: shard {n} is offline\n")).collect();
-    let short = short(&ci_log(&format!("{flood}ValueError: the tariff table is empty\n{flood}")), 500);
-    assert!(short.contains("the tariff table is empty") && short.contains("10000 such lines"), "{short}");
+    let flood: String = (0..5000)
+        .map(|n| format!("error: shard {n} is offline\n"))
+        .collect();
+    let short = short(
+        &ci_log(&format!(
+            "{flood}ValueError: the tariff table is empty\n{flood}"
+        )),
+        500,
+    );
+    assert!(
+        short.contains("the tariff table is empty") && short.contains("10000 such lines"),
+        "{short}"
+    );
 }
 
 #[test]
 fn one_failing_tally_is_found_among_many_clean_ones() {
-    let clean: String = (1..300).map(|n| format!("suite result: {n} passed; 0 failed\n")).collect();
+    let clean: String = (1..300)
+        .map(|n| format!("suite result: {n} passed; 0 failed\n"))
+        .collect();
     let log = format!("{clean}suite result: 7 passed; 2 failed\n{clean}");
     assert!(short(&log, 300).contains("7 passed; 2 failed"));
 }
@@ -70,16 +99,24 @@ fn one_failing_tally_is_found_among_many_clean_ones() {
 #[test]
 fn a_build_log_reads_well() {
     insta::assert_snapshot!(short(
-        &ci_log("\x1b[31merror\x1b[0m: the ledger is locked\n  by process 4411\nloading 10%\rloading 100%"),
+        &ci_log(
+            "\x1b[31merror\x1b[0m: the ledger is locked\n  by process 4411\nloading 10%\rloading 100%"
+        ),
         260
     ));
 }
 
 #[test]
 fn a_question_on_the_same_giant_line_survives_at_either_end() {
-    for filler in ["QmFzZTY0IGlzIGR1bGw9", "账本里的金额都以分为单位。", r#"{"id":7,"tags":["a","b"]},"#]
-    {
-        let short = short(&format!("What is this? {} Is it valid?", filler.repeat(20_000)), 200);
+    for filler in [
+        "QmFzZTY0IGlzIGR1bGw9",
+        "账本里的金额都以分为单位。",
+        r#"{"id":7,"tags":["a","b"]},"#,
+    ] {
+        let short = short(
+            &format!("What is this? {} Is it valid?", filler.repeat(20_000)),
+            200,
+        );
         assert!(
             short.contains("What is this?")
                 && short.ends_with("Is it valid?")
@@ -91,15 +128,23 @@ fn a_question_on_the_same_giant_line_survives_at_either_end() {
 
 #[test]
 fn the_room_is_used_and_gaps_name_their_lines() {
-    let text: String = (1..=20_000).map(|n| format!("{n},{}\n", n * 7919 % 1000)).collect();
+    let text: String = (1..=20_000)
+        .map(|n| format!("{n},{}\n", n * 7919 % 1000))
+        .collect();
     let short = short(&text, 8000);
     assert!(estimate(&short) > 7500);
     let mut next = 1;
     for line in short.lines().skip(1) {
-        let figures: Vec<usize> =
-            line.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect();
+        let figures: Vec<usize> = line
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|part| part.parse().ok())
+            .collect();
         assert_eq!(figures[0], next, "{line}");
-        next = if line.starts_with("[… ") { figures[figures.len() - 1] } else { next } + 1;
+        next = if line.starts_with("[… ") {
+            figures[figures.len() - 1]
+        } else {
+            next
+        } + 1;
     }
     assert_eq!(next, 20_001);
 }

@@ -39,7 +39,10 @@ impl Calls {
         let number = |json: &Json| json.count().unwrap_or(0);
         Some(Self {
             seq: number(event.get("seq")),
-            at: At { turn: number(data.get("turn")), step: number(data.get("step")) },
+            at: At {
+                turn: number(data.get("turn")),
+                step: number(data.get("step")),
+            },
             calls: calls
                 .map(|call| ["id", "name", "arguments"].map(|key| call.get(key).to_string()))
                 .collect(),
@@ -47,32 +50,54 @@ impl Calls {
     }
 
     pub(super) fn repeat<'a>(&'a self, nth: usize, data: &mut Json<'a>) -> Option<()> {
-        for (key, value) in ["callId", "name", "arguments"].into_iter().zip(self.calls.get(nth)?) {
+        for (key, value) in ["callId", "name", "arguments"]
+            .into_iter()
+            .zip(self.calls.get(nth)?)
+        {
             data.put(key, Json::Leaf(value.into()));
         }
         Some(())
     }
 
     fn lost_result(&self, nth: usize, format: Format, time: u64) -> Option<Json<'_>> {
-        const TEXT: &str = "The log holds no result for this call. Whether the tool ran is unknown.";
+        const TEXT: &str =
+            "The log holds no result for this call. Whether the tool ran is unknown.";
         let call = Json::Leaf(self.calls.get(nth)?.first()?.into());
         let mut message = Json::object([
-            ("id", Json::of(format!("{PLUGIN}-mended-{time:x}-{}-{nth}", self.seq))),
-            ("role", Json::of(if format.version() < 4 { "user" } else { "tool" })),
-            ("source", Json::object([("kind", Json::of("tool")), ("callId", call.clone())])),
+            (
+                "id",
+                Json::of(format!("{PLUGIN}-mended-{time:x}-{}-{nth}", self.seq)),
+            ),
+            (
+                "role",
+                Json::of(if format.version() < 4 { "user" } else { "tool" }),
+            ),
+            (
+                "source",
+                Json::object([("kind", Json::of("tool")), ("callId", call.clone())]),
+            ),
         ]);
         let content = Json::of(json!([{ "type": "text", "text": TEXT }]));
-        let mut result =
-            Json::object([("toolCallId", call), ("content", content), ("isError", Json::of(true))]);
+        let mut result = Json::object([
+            ("toolCallId", call),
+            ("content", content),
+            ("isError", Json::of(true)),
+        ]);
         if format.version() < 4 {
             result.set("type", "tool-result");
             message.put("content", Json::Array(vec![result]));
         } else {
-            result.entries().iter().for_each(|(key, value)| message.put(key, value.clone()));
+            result
+                .entries()
+                .iter()
+                .for_each(|(key, value)| message.put(key, value.clone()));
         }
         let mut data = step(self.at);
         data.put("message", message);
-        data.set("error", json!({ "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" }));
+        data.set(
+            "error",
+            json!({ "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" }),
+        );
         Some(data)
     }
 }
@@ -95,13 +120,17 @@ impl Insert<'_> {
     pub fn row(&self, format: Format, time: u64) -> Option<Vec<u8>> {
         let (kind, data) = match *self {
             Self::TurnStart(turn) => ("turn/start", Json::of(json!({ "turn": turn }))),
-            Self::TurnEnd(turn) => {
-                ("turn/end", Json::of(json!({ "turn": turn, "reason": { "kind": "interrupted" } })))
-            }
+            Self::TurnEnd(turn) => (
+                "turn/end",
+                Json::of(json!({ "turn": turn, "reason": { "kind": "interrupted" } })),
+            ),
             Self::StepStart(at) => ("step/start", step(at)),
             Self::StepEnd(at) => ("step/end", step(at)),
             Self::BracketStart(open) => ("compaction/start", bracket(open, false)),
-            Self::BracketEnd { bracket: open, summarised } => ("compaction/end", bracket(open, !summarised)),
+            Self::BracketEnd {
+                bracket: open,
+                summarised,
+            } => ("compaction/end", bracket(open, !summarised)),
             Self::Call(calls, nth) => {
                 let mut data = step(calls.at);
                 calls.repeat(nth, &mut data)?;

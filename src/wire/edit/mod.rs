@@ -50,7 +50,11 @@ impl Format {
     }
 
     pub(super) fn span_keys(self) -> [&'static str; 2] {
-        if self.version() < 3 { ["start", "end"] } else { ["startSeq", "endSeq"] }
+        if self.version() < 3 {
+            ["start", "end"]
+        } else {
+            ["startSeq", "endSeq"]
+        }
     }
 }
 
@@ -100,19 +104,28 @@ impl Edit<'_> {
                 let key = if of_step { "step" } else { "turn" };
                 (data.get(key).count() == Some(said)).then(|| data.set(key, due))?;
             }
-            Self::Bracket(bracket) if kind == "user/message" => name(data.get_mut("source")?, bracket),
+            Self::Bracket(bracket) if kind == "user/message" => {
+                name(data.get_mut("source")?, bracket)
+            }
             Self::Bracket(bracket) => name(data, bracket),
             Self::Abandon => data.set("error", "interrupted"),
             Self::Promote(bracket, next) => {
                 let next = Json::parse(next).ok()?;
-                let blocks = Some(next.get("data").get("content")).filter(|content| content.is_array());
+                let blocks =
+                    Some(next.get("data").get("content")).filter(|content| content.is_array());
                 name(data, bracket);
-                data.put("summary", blocks.cloned().unwrap_or(Json::Array(Vec::new())));
+                data.put(
+                    "summary",
+                    blocks.cloned().unwrap_or(Json::Array(Vec::new())),
+                );
                 data.set("provider", PLUGIN);
                 data.set("model", PLUGIN);
             }
             Self::Price(Priced { seqs, price }) => {
-                data.set("shadowedRange", json!({ "start": seqs.first()?, "end": seqs.last()? }));
+                data.set(
+                    "shadowedRange",
+                    json!({ "start": seqs.first()?, "end": seqs.last()? }),
+                );
                 data.set("shadowedSeqs", seqs);
                 data.set("shadowedTokenCount", price);
             }
@@ -124,12 +137,15 @@ impl Edit<'_> {
             }
             Self::Call(calls, nth) => calls.repeat(nth, data)?,
             Self::Offload(targets) => {
-                let target =
-                    |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
-                *data = Json::of(json!({ "targets": targets.iter().map(target).collect::<Vec<_>>() }));
+                let target = |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
+                *data =
+                    Json::of(json!({ "targets": targets.iter().map(target).collect::<Vec<_>>() }));
             }
-            Self::Span(..) | Self::CiteAlso(_) | Self::CiteChunks(_) | Self::AsUserMessage | Self::Retire => {
-            }
+            Self::Span(..)
+            | Self::CiteAlso(_)
+            | Self::CiteChunks(_)
+            | Self::AsUserMessage
+            | Self::Retire => {}
         }
         Some(())
     }
@@ -144,9 +160,16 @@ fn name(object: &mut Json, bracket: &Bracket) {
 }
 
 /// What holds a tool result's own content: the message, or in older formats its wrapper.
-pub(super) fn result_holder<'j, 'r>(data: &'j mut Json<'r>, format: Format) -> Option<&'j mut Json<'r>> {
+pub(super) fn result_holder<'j, 'r>(
+    data: &'j mut Json<'r>,
+    format: Format,
+) -> Option<&'j mut Json<'r>> {
     let message = data.get_mut("message")?;
-    if format.version() < 4 { message.items_mut("content").first_mut() } else { Some(message) }
+    if format.version() < 4 {
+        message.items_mut("content").first_mut()
+    } else {
+        Some(message)
+    }
 }
 
 /// Makes a reply or a tool result a plugin's user message with the same id and blocks.
@@ -169,10 +192,20 @@ pub(super) fn as_user_message(event: &mut Json, format: Format) {
 /// `sourceEventSeqs`. The oldest host knows no pairs, so they are used only where `before` had some.
 pub(super) fn stored(runs: &[Run], before: &str) -> Json<'static> {
     if before.matches('[').count() > 1 {
-        let entry = |run: &Run| if run.0 == run.1 { json!(run.0) } else { json!([run.0, run.1]) };
+        let entry = |run: &Run| {
+            if run.0 == run.1 {
+                json!(run.0)
+            } else {
+                json!([run.0, run.1])
+            }
+        };
         Json::of(runs.iter().map(entry).collect::<Vec<_>>())
     } else {
-        Json::of(runs.iter().flat_map(|run| run.0.0..=run.1.0).collect::<Vec<_>>())
+        Json::of(
+            runs.iter()
+                .flat_map(|run| run.0.0..=run.1.0)
+                .collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -183,13 +216,22 @@ pub(crate) fn conversation(row: &[u8]) -> Vec<String> {
             texts.push(json.raw().to_owned());
         }
         json.items().iter().for_each(|item| collect(item, texts));
-        for key in ["message", "inserted", "summary", "content", "text", "arguments"] {
+        for key in [
+            "message",
+            "inserted",
+            "summary",
+            "content",
+            "text",
+            "arguments",
+        ] {
             if json.has(key) {
                 collect(json.get(key), texts);
             }
         }
     }
-    let (mut texts, Ok(event)) = (Vec::new(), Json::parse(row)) else { return Vec::new() };
+    let (mut texts, Ok(event)) = (Vec::new(), Json::parse(row)) else {
+        return Vec::new();
+    };
     let (kind, data) = (event.get("type").text(), event.get("data"));
     if is_surface(&kind)
         || kind == "agent/inbox/spliced"

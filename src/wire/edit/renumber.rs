@@ -17,7 +17,12 @@ pub(crate) struct Numbering {
 
 impl Numbering {
     pub fn new(format: Format) -> Self {
-        Self { format, next: Seq(0), rows: BTreeMap::new(), moved: false }
+        Self {
+            format,
+            next: Seq(0),
+            rows: BTreeMap::new(),
+            moved: false,
+        }
     }
 
     /// Numbers the next row, which had the seq `old` unless it is new. Returns its seq, and its bytes if they change.
@@ -44,12 +49,16 @@ impl Numbering {
     }
 
     fn at_or_after(&self, old: Seq) -> Option<Seq> {
-        self.exact(old).or_else(|| self.rows.range(old..).next().map(|(_, (new, _))| *new))
+        self.exact(old)
+            .or_else(|| self.rows.range(old..).next().map(|(_, (new, _))| *new))
     }
 
     fn at_or_before(&self, old: Seq) -> Option<Seq> {
         let last = || {
-            self.rows.range(..old).next_back().map(|(_, (new, count))| Seq((new.0 + count).saturating_sub(1)))
+            self.rows
+                .range(..old)
+                .next_back()
+                .map(|(_, (new, count))| Seq((new.0 + count).saturating_sub(1)))
         };
         self.exact(old).or_else(last)
     }
@@ -58,19 +67,35 @@ impl Numbering {
         let mut event = Json::parse(row).ok()?;
         let before = event.bytes();
         event.set(if event.has("seq0") { "seq0" } else { "seq" }, seq);
-        if let Some(runs) = event.get("sourceEventSeqs").read::<Vec<Run>>().filter(|runs| !runs.is_empty()) {
+        if let Some(runs) = event
+            .get("sourceEventSeqs")
+            .read::<Vec<Run>>()
+            .filter(|runs| !runs.is_empty())
+        {
             let moved = |run: &Run| Some(Run(self.at_or_after(run.0)?, self.at_or_before(run.1)?));
-            let kept = runs.iter().filter(|run| run.0 != run.1 || self.exact(run.0).is_some());
-            match kept.filter_map(moved).filter(|run| run.0 <= run.1).collect::<Vec<_>>() {
+            let kept = runs
+                .iter()
+                .filter(|run| run.0 != run.1 || self.exact(run.0).is_some());
+            match kept
+                .filter_map(moved)
+                .filter(|run| run.0 <= run.1)
+                .collect::<Vec<_>>()
+            {
                 runs if runs.is_empty() => event.remove("sourceEventSeqs"),
-                runs => event.put("sourceEventSeqs", stored(&runs, event.get("sourceEventSeqs").raw())),
+                runs => event.put(
+                    "sourceEventSeqs",
+                    stored(&runs, event.get("sourceEventSeqs").raw()),
+                ),
             }
         }
         if let Some(op) = event.get_mut("surfaceOp") {
             self.one(op, &self.format.span_keys(), seq);
         }
         let kind = event.get("type").text();
-        if let Some(data) = event.get_mut("data").filter(|_| vocabulary::lookup(&kind).0.hold(self.format)) {
+        if let Some(data) = event
+            .get_mut("data")
+            .filter(|_| vocabulary::lookup(&kind).0.hold(self.format))
+        {
             self.data(data, seq);
         }
         Some(event.bytes()).filter(|after| *after != before)
@@ -78,16 +103,28 @@ impl Numbering {
 
     fn data(&self, data: &mut Json, seq: Seq) {
         self.one(data, &["sourceEventSeq", "headerSeq"], seq);
-        data.get_mut("shadowedRange").into_iter().for_each(|range| self.one(range, &["start", "end"], seq));
-        data.items_mut("targets").iter_mut().for_each(|target| self.one(target, &["seq"], seq));
+        data.get_mut("shadowedRange")
+            .into_iter()
+            .for_each(|range| self.one(range, &["start", "end"], seq));
+        data.items_mut("targets")
+            .iter_mut()
+            .for_each(|target| self.one(target, &["seq"], seq));
         for key in ["shadowedSeqs", "messageSeqs"] {
             if let Some(seqs) = data.get(key).read::<Vec<Seq>>() {
-                data.set(key, seqs.into_iter().filter_map(|old| self.exact(old)).collect::<Vec<_>>());
+                data.set(
+                    key,
+                    seqs.into_iter()
+                        .filter_map(|old| self.exact(old))
+                        .collect::<Vec<_>>(),
+                );
             }
         }
         // A marker that an earlier format wrote still counts in that format's seqs.
         if data.get("sessionFormatVersion").count().unwrap_or(0) == u64::from(self.format.version())
-            && let Some(through) = data.get("throughSeq").count().and_then(|old| self.at_or_before(Seq(old)))
+            && let Some(through) = data
+                .get("throughSeq")
+                .count()
+                .and_then(|old| self.at_or_before(Seq(old)))
         {
             data.set("throughSeq", through);
         }

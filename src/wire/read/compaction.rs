@@ -39,8 +39,19 @@ impl Data {
 
     fn price(self, summary_of: Option<Bracket>) -> (Body, Fact) {
         let range = self.shadowed_range.0.map(|range| (range.start, range.end));
-        let (seqs, tokens) = (self.shadowed_seqs.0.unwrap_or_default(), self.shadowed_token_count.0);
-        (Body::Other, Fact::Price(Box::new(Price { summary_of, range, seqs, tokens })))
+        let (seqs, tokens) = (
+            self.shadowed_seqs.0.unwrap_or_default(),
+            self.shadowed_token_count.0,
+        );
+        (
+            Body::Other,
+            Fact::Price(Box::new(Price {
+                summary_of,
+                range,
+                seqs,
+                tokens,
+            })),
+        )
     }
 }
 
@@ -54,7 +65,14 @@ pub(super) fn prune(data: Data) -> (Body, Fact) {
 }
 
 pub(super) fn end(mut data: Data) -> (Body, Fact) {
-    (Body::CompactionEnd(data.bracket()), if data.error.0.is_some() { Fact::Abandoned } else { Fact::None })
+    (
+        Body::CompactionEnd(data.bracket()),
+        if data.error.0.is_some() {
+            Fact::Abandoned
+        } else {
+            Fact::None
+        },
+    )
 }
 
 /// The compaction that a user message names as its source.
@@ -65,5 +83,9 @@ pub(super) fn checkpoint(row: &str) -> Option<Bracket> {
     }
     let mut source = serde_json::from_str::<Row<Sourced>>(row).ok()?.data.source;
     let names = (source.kind.0.as_deref()?, source.plugin.0.as_deref());
-    matches!(names, ("compact-checkpoint", _) | ("plugin", Some("compact"))).then(|| source.bracket())
+    matches!(
+        names,
+        ("compact-checkpoint", _) | ("plugin", Some("compact"))
+    )
+    .then(|| source.bracket())
 }

@@ -9,7 +9,9 @@ use crate::wire::facts::Suspicion;
 use crate::wire::json::{self, Hint, Ordinal, Text};
 use crate::wire::transaction::own_kind;
 use crate::wire::vocabulary::Formats;
-use crate::wire::{Block, Body, Error, Event, Fact, Flaw, Image, Kind, Message, Op, Replacement, Seq};
+use crate::wire::{
+    Block, Body, Error, Event, Fact, Flaw, Image, Kind, Message, Op, Replacement, Seq,
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Role {
@@ -104,16 +106,28 @@ trait AddTo {
 
 impl<B: AddTo> AddTo for TextBlock<B> {
     fn add_to(self, message: &mut Message) {
-        let Self { text: Text(text), id: Text(id), name: Text(name), .. } = self;
+        let Self {
+            text: Text(text),
+            id: Text(id),
+            name: Text(name),
+            ..
+        } = self;
         match self.kind {
             TextKind::Text => message.blocks.push(Block::Text(text)),
             TextKind::Reasoning => message.blocks.push(Block::Reasoning(text)),
-            TextKind::ToolCall => message.blocks.push(Block::Call { id, name, arguments: text }),
+            TextKind::ToolCall => message.blocks.push(Block::Call {
+                id,
+                name,
+                arguments: text,
+            }),
             TextKind::ToolResult => {
                 message.wrappers += 1;
                 message.answers.get_or_insert(id);
                 message.failed |= self.is_error == Some(true);
-                self.content.into_iter().flatten().for_each(|block| block.add_to(message));
+                self.content
+                    .into_iter()
+                    .flatten()
+                    .for_each(|block| block.add_to(message));
             }
         }
     }
@@ -143,35 +157,50 @@ impl AddTo for AnyBlock<'_, false> {
 fn add_any<'a, B: AddTo + Deserialize<'a>>(raw: &'a RawValue, message: &mut Message) {
     match serde_json::from_str::<TextBlock<B>>(raw.get()) {
         Ok(block) => block.add_to(message),
-        Err(_) => message
-            .blocks
-            .push(image(raw).map_or_else(|| Block::Other { json: json::compact(raw) }, Block::Image)),
+        Err(_) => message.blocks.push(image(raw).map_or_else(
+            || Block::Other {
+                json: json::compact(raw),
+            },
+            Block::Image,
+        )),
     }
 }
 
 fn image(raw: &RawValue) -> Option<Image> {
     let mut block: serde_json::Map<_, _> = serde_json::from_str(raw.get()).ok()?;
     block.get("type").filter(|kind| *kind == "image")?;
-    let offloaded = block.shift_remove("offloaded").is_some_and(|flag| flag == true);
+    let offloaded = block
+        .shift_remove("offloaded")
+        .is_some_and(|flag| flag == true);
     let figure = |key| u32::try_from(block.get("attachment")?.get(key)?.as_u64()?).ok();
-    let pixels =
-        figure("width").zip(figure("height")).map(|(width, height)| u64::from(width) * u64::from(height));
+    let pixels = figure("width")
+        .zip(figure("height"))
+        .map(|(width, height)| u64::from(width) * u64::from(height));
     let bytes = figure("bytes").unwrap_or(0);
-    Some(Image { bytes, pixels, offloaded, json: serde_json::Value::Object(block).to_string() })
+    Some(Image {
+        bytes,
+        pixels,
+        offloaded,
+        json: serde_json::Value::Object(block).to_string(),
+    })
 }
 
 impl<B: AddTo> Data<B> {
     fn suspicion(&self) -> Suspicion {
         let message = self.message.as_deref().unwrap_or(self);
-        match (&message.id, message.source.as_ref().map(|source| source.kind.0.as_str())) {
+        match (
+            &message.id,
+            message.source.as_ref().map(|source| source.kind.0.as_str()),
+        ) {
             // The oldest messages have neither, and the host supplies both.
             (None, _) if message.role.is_none() => Suspicion::unless(Formats(0, 0), Flaw::NoId),
             (id, _) if id.as_ref().is_none_or(|id| id.0.is_empty()) => {
                 Suspicion::unless(Formats::NONE, Flaw::NoId)
             }
-            (_, Some("plugin")) => {
-                Suspicion::unless(Formats(0, 3), Flaw::Source("has the retired kind \"plugin\"".into()))
-            }
+            (_, Some("plugin")) => Suspicion::unless(
+                Formats(0, 3),
+                Flaw::Source("has the retired kind \"plugin\"".into()),
+            ),
             _ => Suspicion::default(),
         }
     }
@@ -187,13 +216,29 @@ impl<B: AddTo> Data<B> {
             Role::Developer => Kind::Developer,
             Role::Assistant => Kind::Assistant,
             Role::Tool => Kind::Result,
-            Role::User => id.as_deref().and_then(own_kind).unwrap_or_else(|| speaker(data.source, op)),
+            Role::User => id
+                .as_deref()
+                .and_then(own_kind)
+                .unwrap_or_else(|| speaker(data.source, op)),
         };
-        let (answers, failed) = (data.tool_call_id.map(|id| id.0), data.is_error == Some(true));
-        let content = data.content.ok_or_else(|| serde_json::Error::missing_field("content"))?;
-        let mut message =
-            Message { kind, id, blocks: Vec::with_capacity(content.len()), answers, failed, wrappers: 0 };
-        content.into_iter().for_each(|block| block.add_to(&mut message));
+        let (answers, failed) = (
+            data.tool_call_id.map(|id| id.0),
+            data.is_error == Some(true),
+        );
+        let content = data
+            .content
+            .ok_or_else(|| serde_json::Error::missing_field("content"))?;
+        let mut message = Message {
+            kind,
+            id,
+            blocks: Vec::with_capacity(content.len()),
+            answers,
+            failed,
+            wrappers: 0,
+        };
+        content
+            .into_iter()
+            .for_each(|block| block.add_to(&mut message));
         Ok(message)
     }
 }
@@ -202,7 +247,9 @@ fn speaker(source: Option<Source>, op: Op) -> Kind {
     let Source { kind, plugin } = source.unwrap_or_default();
     match (kind.0.as_str(), plugin.0.as_deref()) {
         ("user", _) => Kind::User,
-        ("runtime-context", _) | ("plugin", Some("@deepseek-ai/dsh-system-prompt")) => Kind::Context,
+        ("runtime-context", _) | ("plugin", Some("@deepseek-ai/dsh-system-prompt")) => {
+            Kind::Context
+        }
         _ if op == Op::Append => Kind::Notice,
         _ => Kind::Summary,
     }
@@ -210,17 +257,31 @@ fn speaker(source: Option<Source>, op: Op) -> Kind {
 
 pub(super) fn node(row: &str, role: Role) -> serde_json::Result<Event> {
     // Nearly every message is text alone, and is read in one pass.
-    node_of::<TextBlock<TextBlock<IgnoredAny>>>(row, role).or_else(|_| node_of::<AnyBlock<true>>(row, role))
+    node_of::<TextBlock<TextBlock<IgnoredAny>>>(row, role)
+        .or_else(|_| node_of::<AnyBlock<true>>(row, role))
 }
 
 fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a str, role: Role) -> serde_json::Result<Event> {
-    let Row::<Data<B>> { seq, time, data, surface_op, source_event_seqs } = serde_json::from_str(row)?;
+    let Row::<Data<B>> {
+        seq,
+        time,
+        data,
+        surface_op,
+        source_event_seqs,
+    } = serde_json::from_str(row)?;
     let op = match surface_op.ok_or_else(|| serde_json::Error::missing_field("surfaceOp"))? {
         SurfaceOp::Append(_) => Op::Append,
         SurfaceOp::Replace { start, end } => Op::Replace { start, end },
     };
     let prompt_tokens = data.usage.0.as_ref().map(|usage| {
-        [usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens].map(u64::from).iter().sum()
+        [
+            usage.input_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens,
+        ]
+        .map(u64::from)
+        .iter()
+        .sum()
     });
     let (at, suspicion) = (at(data.turn, data.step), data.suspicion());
     let message = data.into_message(role, op)?;
@@ -231,11 +292,29 @@ fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a str, role: Role) -> serde_js
         }
         Op::Replace { .. } => Fact::Replacement(Box::new(Replacement {
             at,
-            cites: source_event_seqs.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default(),
-            checkpoint: matches!(role, Role::User).then(|| compaction::checkpoint(row)).flatten(),
+            cites: source_event_seqs
+                .and_then(|raw| serde_json::from_str(raw.get()).ok())
+                .unwrap_or_default(),
+            checkpoint: matches!(role, Role::User)
+                .then(|| compaction::checkpoint(row))
+                .flatten(),
         })),
     };
-    Ok(Event { suspicion, ..Event::new(seq, time, (Body::Node { message, op, prompt_tokens }, fact)) })
+    Ok(Event {
+        suspicion,
+        ..Event::new(
+            seq,
+            time,
+            (
+                Body::Node {
+                    message,
+                    op,
+                    prompt_tokens,
+                },
+                fact,
+            ),
+        )
+    })
 }
 
 /// The loader knows its own result for a call that never started by the id, the error and the exact text.
@@ -252,16 +331,28 @@ fn is_not_started(message: &Message, row: &str) -> bool {
         code: String,
     }
     let is_by = |cause: &str| {
-        let rest = message.id.as_ref()?.strip_prefix(cause)?.strip_prefix("-tool-result-")?;
-        rest.strip_prefix(message.answers.as_ref()?)?.strip_prefix('-')?.parse::<u64>().ok()
+        let rest = message
+            .id
+            .as_ref()?
+            .strip_prefix(cause)?
+            .strip_prefix("-tool-result-")?;
+        rest.strip_prefix(message.answers.as_ref()?)?
+            .strip_prefix('-')?
+            .parse::<u64>()
+            .ok()
     };
     message.failed
         && (is_by("forked").is_some()
             || is_by("interrupted").is_some()
                 && matches!(&*message.blocks, [Block::Text(text)] if text == TEXT))
-        && serde_json::from_str::<Row<Failed>>(row).is_ok_and(|Row { data: Failed { error }, .. }| {
-            error.name == "ToolNotStartedError" && error.code == "TOOL_NOT_STARTED"
-        })
+        && serde_json::from_str::<Row<Failed>>(row).is_ok_and(
+            |Row {
+                 data: Failed { error },
+                 ..
+             }| {
+                error.name == "ToolNotStartedError" && error.code == "TOOL_NOT_STARTED"
+            },
+        )
 }
 
 impl Message {
@@ -282,7 +373,22 @@ pub(super) struct Splice<'a> {
 }
 
 pub(super) fn inbox(splice: Splice) -> (Body, Fact) {
-    let is_next_turn = splice.target.is_some_and(|target| target.get() == r#""next-turn""#);
-    let fact = if is_next_turn && !splice.inserted.is_empty() { Fact::NextTurnQueued } else { Fact::None };
-    (Body::Inbox(splice.inserted.into_iter().filter_map(|raw| Message::incoming(raw).ok()).collect()), fact)
+    let is_next_turn = splice
+        .target
+        .is_some_and(|target| target.get() == r#""next-turn""#);
+    let fact = if is_next_turn && !splice.inserted.is_empty() {
+        Fact::NextTurnQueued
+    } else {
+        Fact::None
+    };
+    (
+        Body::Inbox(
+            splice
+                .inserted
+                .into_iter()
+                .filter_map(|raw| Message::incoming(raw).ok())
+                .collect(),
+        ),
+        fact,
+    )
 }

@@ -30,7 +30,14 @@ struct Row<'a, D> {
 
 impl Event {
     fn new(seq: Seq, time: f64, (body, fact): (Body, Fact)) -> Self {
-        Self { seq, count: 1, time: time as u64, body, fact, suspicion: Suspicion::default() }
+        Self {
+            seq,
+            count: 1,
+            time: time as u64,
+            body,
+            fact,
+            suspicion: Suspicion::default(),
+        }
     }
 
     pub fn parse(row: &[u8]) -> Result<Self, Error> {
@@ -50,7 +57,10 @@ fn parse(row: &str) -> serde_json::Result<Event> {
     let (by, _) = vocabulary::lookup(&kind);
     if by != Formats::ALL && event.suspicion.0.is_none() && !matches!(event.fact, Fact::InStep(_)) {
         let ignorable = serde_json::from_str::<Marked>(row)?.ignorable.0 == Some(true);
-        event.suspicion.0 = Some(Box::new((Flaw::UnknownType(kind.into()), Admitted { by, ignorable })));
+        event.suspicion.0 = Some(Box::new((
+            Flaw::UnknownType(kind.into()),
+            Admitted { by, ignorable },
+        )));
     }
     Ok(event)
 }
@@ -95,16 +105,19 @@ fn parse_as(kind: &str, row: &str) -> serde_json::Result<Event> {
         "compaction/end" | "compact/end" => read_both(row, compaction::end),
         "image/offload" => read(row, offload),
         "todo/write" => read(row, todos),
-        "session/title" => {
-            read(row, |data: Hint<Title>| data.0.map_or(Body::Other, |data| Body::Title(data.title.0)))
-        }
+        "session/title" => read(row, |data: Hint<Title>| {
+            data.0.map_or(Body::Other, |data| Body::Title(data.title.0))
+        }),
         "session/end-seed" => read(row, |_: IgnoredAny| Body::EndSeed),
         "text-chunks" | "reasoning-chunks" | "tool-call-chunks" => packed(row),
         _ => read(row, |_: IgnoredAny| Body::Other),
     }
 }
 
-fn read<'a, D: Deserialize<'a>>(row: &'a str, body: impl FnOnce(D) -> Body) -> serde_json::Result<Event> {
+fn read<'a, D: Deserialize<'a>>(
+    row: &'a str,
+    body: impl FnOnce(D) -> Body,
+) -> serde_json::Result<Event> {
     read_both(row, |data| (body(data), Fact::None))
 }
 
@@ -112,12 +125,17 @@ fn read_both<'a, D: Deserialize<'a>>(
     row: &'a str,
     both: impl FnOnce(D) -> (Body, Fact),
 ) -> serde_json::Result<Event> {
-    let Row { seq, time, data, .. } = serde_json::from_str(row)?;
+    let Row {
+        seq, time, data, ..
+    } = serde_json::from_str(row)?;
     Ok(Event::new(seq, time, both(data)))
 }
 
 fn at(turn: Ordinal, step: Ordinal) -> At {
-    At { turn: turn.0, step: step.0 }
+    At {
+        turn: turn.0,
+        step: step.0,
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -129,7 +147,13 @@ struct Call {
 }
 
 fn call(data: Call) -> (Body, Fact) {
-    (Body::Other, Fact::Call { at: at(data.turn, data.step), id: data.call_id.0 })
+    (
+        Body::Other,
+        Fact::Call {
+            at: at(data.turn, data.step),
+            id: data.call_id.0,
+        },
+    )
 }
 
 /// The host writes the type first, which saves a pass over the row.
@@ -139,7 +163,9 @@ pub(super) fn event_type(row: &str) -> serde_json::Result<Cow<'_, str>> {
         #[serde(rename = "type")]
         kind: String,
     }
-    let leading = row.strip_prefix(r#"{"type":"#).map(serde_json::Deserializer::from_str);
+    let leading = row
+        .strip_prefix(r#"{"type":"#)
+        .map(serde_json::Deserializer::from_str);
     match leading.and_then(|mut value| <&str>::deserialize(&mut value).ok()) {
         Some(kind) => Ok(kind.into()),
         None => serde_json::from_str::<Typed>(row).map(|typed| typed.kind.into()),
@@ -156,9 +182,18 @@ fn packed(row: &str) -> serde_json::Result<Event> {
         #[serde(default)]
         step: Ordinal,
     }
-    let Row::<Chunks> { seq, time, data, .. } = serde_json::from_str(row)?;
-    let event = Event::new(seq, time, (Body::Other, Fact::InStep(at(data.turn, data.step))));
-    Ok(Event { count: data.texts.len() as u64, ..event })
+    let Row::<Chunks> {
+        seq, time, data, ..
+    } = serde_json::from_str(row)?;
+    let event = Event::new(
+        seq,
+        time,
+        (Body::Other, Fact::InStep(at(data.turn, data.step))),
+    );
+    Ok(Event {
+        count: data.texts.len() as u64,
+        ..event
+    })
 }
 
 #[derive(Deserialize)]
@@ -174,7 +209,12 @@ struct Target {
 }
 
 fn offload(data: Offload) -> Body {
-    Body::Offload(data.targets.into_iter().map(|target| (target.seq, target.image_indexes)).collect())
+    Body::Offload(
+        data.targets
+            .into_iter()
+            .map(|target| (target.seq, target.image_indexes))
+            .collect(),
+    )
 }
 
 #[derive(Deserialize)]
@@ -189,6 +229,11 @@ struct Item {
 }
 
 fn todos(data: Hint<Todos>) -> Body {
-    let todo = |item: Item| Todo { content: item.content.0, status: item.status };
-    data.0.map_or(Body::Other, |data| Body::Todos(data.todos.into_iter().map(todo).collect()))
+    let todo = |item: Item| Todo {
+        content: item.content.0,
+        status: item.status,
+    };
+    data.0.map_or(Body::Other, |data| {
+        Body::Todos(data.todos.into_iter().map(todo).collect())
+    })
 }

@@ -33,11 +33,32 @@ pub(super) struct Route {
 }
 
 pub(super) fn header(Request { header }: Request) -> (Body, Fact) {
-    let fact = Fact::Request(header.system.as_ref().map(|text| text.0.clone()).unwrap_or_default());
-    let Route { provider, model, max_tokens, .. } = header.config;
-    let fixed = header.system.map(|text| text.0).into_iter().chain(header.tools.map(json::compact)).collect();
+    let fact = Fact::Request(
+        header
+            .system
+            .as_ref()
+            .map(|text| text.0.clone())
+            .unwrap_or_default(),
+    );
+    let Route {
+        provider,
+        model,
+        max_tokens,
+        ..
+    } = header.config;
+    let fixed = header
+        .system
+        .map(|text| text.0)
+        .into_iter()
+        .chain(header.tools.map(json::compact))
+        .collect();
     (
-        Body::Request { provider: provider.0, model: model.0, reserve: max_tokens.0.map(u64::from), fixed },
+        Body::Request {
+            provider: provider.0,
+            model: model.0,
+            reserve: max_tokens.0.map(u64::from),
+            fixed,
+        },
         fact,
     )
 }
@@ -114,5 +135,12 @@ pub(super) fn chunk(record: Record) -> (Body, Fact) {
 
 pub(super) fn attempt(attempt: Attempt) -> (Body, Fact) {
     let fact = Fact::InStep(at(attempt.turn, attempt.step));
-    (attempt.stream.into_iter().find_map(Record::failure).map_or(Body::Other, Body::Failed), fact)
+    (
+        attempt
+            .stream
+            .into_iter()
+            .find_map(Record::failure)
+            .map_or(Body::Other, Body::Failed),
+        fact,
+    )
 }

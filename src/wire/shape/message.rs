@@ -57,11 +57,17 @@ impl Examiner {
 
     pub(super) fn content(&mut self, holder: &mut Json, key: &str, role: Role) {
         if !holder.get(key).is_array() {
-            self.note(Flaw::Payload(format!("the {key} is no list of blocks")), holder.is_object());
+            self.note(
+                Flaw::Payload(format!("the {key} is no list of blocks")),
+                holder.is_object(),
+            );
             let blocks = holder.has(key).then(|| text_block(holder.get(key)));
             holder.put(key, Json::Array(blocks.into_iter().collect()));
         }
-        holder.items_mut(key).iter_mut().for_each(|block| self.block(block, role));
+        holder
+            .items_mut(key)
+            .iter_mut()
+            .for_each(|block| self.block(block, role));
     }
 
     fn block(&mut self, block: &mut Json, role: Role) {
@@ -82,7 +88,11 @@ impl Examiner {
                 "the host refuses a block of type {} here",
                 json::quote(&kind)
             )));
-            *block = text_block(if block.get("text").is_string() { block.get("text") } else { block });
+            *block = text_block(if block.get("text").is_string() {
+                block.get("text")
+            } else {
+                block
+            });
             return;
         }
         if kind == "tool-result" {
@@ -91,10 +101,19 @@ impl Examiner {
             self.incurable(Flaw::Payload("a call has no id".into()));
         } else if keys == "type text" && !block.get("text").is_string() {
             self.cured(Flaw::Payload("a block has no text".into()));
-            block.set("text", if block.has("text") { block.get("text").to_string() } else { String::new() });
+            block.set(
+                "text",
+                if block.has("text") {
+                    block.get("text").to_string()
+                } else {
+                    String::new()
+                },
+            );
         }
         if !self.format.is_open() {
-            self.close(block, keys, |cause| Flaw::Payload(format!("a block {cause}")));
+            self.close(block, keys, |cause| {
+                Flaw::Payload(format!("a block {cause}"))
+            });
         }
     }
 
@@ -104,24 +123,33 @@ impl Examiner {
         let wrapper = match message.get("content").items() {
             [only] if is_wrapper(only) => Some(only.clone()),
             blocks if blocks.iter().any(is_wrapper) => {
-                return self.incurable(Flaw::Payload("the event holds more than one tool's result".into()));
+                return self.incurable(Flaw::Payload(
+                    "the event holds more than one tool's result".into(),
+                ));
             }
             _ => None,
         };
         let named = wrapper.as_ref().unwrap_or(message).get("toolCallId");
-        let Some(call) =
-            [named, message.get("source").get("callId")].into_iter().find(|id| id.is_name()).cloned()
+        let Some(call) = [named, message.get("source").get("callId")]
+            .into_iter()
+            .find(|id| id.is_name())
+            .cloned()
         else {
             return self.incurable(Flaw::Payload("the tool result names no call".into()));
         };
         let (is_named, is_flat) = (named.is_name(), self.format.version() >= 4);
         if is_flat == wrapper.is_some() || !is_named {
-            self.cured(Flaw::Payload("the tool result does not have this format's shape".into()));
+            self.cured(Flaw::Payload(
+                "the tool result does not have this format's shape".into(),
+            ));
             let mut inner = wrapper.unwrap_or_else(|| message.clone());
             inner.retain(|key| matches!(key, "content" | "isError"));
             inner.put("toolCallId", call.clone());
             if is_flat {
-                inner.entries().iter().for_each(|(key, value)| message.put(key, value.clone()));
+                inner
+                    .entries()
+                    .iter()
+                    .for_each(|(key, value)| message.put(key, value.clone()));
             } else {
                 inner.set("type", "tool-result");
                 message.retain(|key| !matches!(key, "toolCallId" | "isError"));
@@ -130,16 +158,25 @@ impl Examiner {
         }
         let source = message.get("source");
         let has_more = !self.format.is_open() && source.entries().len() > 2;
-        if source.get("kind").text() != "tool" || source.get("callId").text() != call.text() || has_more {
-            self.cured(Flaw::Source("is not the call that the result answers".into()));
-            message.put("source", Json::object([("kind", Json::of("tool")), ("callId", call)]));
+        if source.get("kind").text() != "tool"
+            || source.get("callId").text() != call.text()
+            || has_more
+        {
+            self.cured(Flaw::Source(
+                "is not the call that the result answers".into(),
+            ));
+            message.put(
+                "source",
+                Json::object([("kind", Json::of("tool")), ("callId", call)]),
+            );
         }
     }
 
     fn source(&mut self, message: &mut Json, role: Role) {
         let (version, source) = (self.format.version(), message.get("source"));
         let (kind, plugin) = (source.get("kind").text(), source.get("plugin").text());
-        let is_model = kind == "model" && source.get("provider").is_name() && source.get("model").is_name();
+        let is_model =
+            kind == "model" && source.get("provider").is_name() && source.get("model").is_name();
         let (cause, due) = match role {
             Role::Assistant if !is_model => {
                 let named = |key| Some(source.get(key)).filter(|name| name.is_name()).cloned();
@@ -147,15 +184,23 @@ impl Examiner {
                     ["provider", "model"].map(|key| named(key).unwrap_or(Json::of("unknown")));
                 (
                     "is no model",
-                    Json::object([("kind", Json::of("model")), ("provider", provider), ("model", model)]),
+                    Json::object([
+                        ("kind", Json::of("model")),
+                        ("provider", provider),
+                        ("model", model),
+                    ]),
                 )
             }
-            Role::System if version >= 4 && kind != "system-prompt" => {
-                ("is not the system prompt", Json::object([("kind", Json::of("system-prompt"))]))
-            }
+            Role::System if version >= 4 && kind != "system-prompt" => (
+                "is not the system prompt",
+                Json::object([("kind", Json::of("system-prompt"))]),
+            ),
             Role::System if version < 4 && plugin != SYSTEM_PROMPT => (
                 "is not the system prompt",
-                Json::object([("kind", Json::of("plugin")), ("plugin", Json::of(SYSTEM_PROMPT))]),
+                Json::object([
+                    ("kind", Json::of("plugin")),
+                    ("plugin", Json::of(SYSTEM_PROMPT)),
+                ]),
             ),
             _ if kind.is_empty() || kind == "plugin" && plugin.is_empty() => {
                 ("names no one", Json::of(own_source(self.format)))
@@ -199,7 +244,11 @@ impl Examiner {
                 };
                 format!(
                     "kind plugin{form}{}",
-                    if plugin == "compact" { " compactionId sourceCommandId" } else { "" }
+                    if plugin == "compact" {
+                        " compactionId sourceCommandId"
+                    } else {
+                        ""
+                    }
                 )
             }
             "tool" | "agent-instructions" | "session-reference" | "team-message" | "goal"
@@ -220,6 +269,10 @@ impl Examiner {
 
 /// A block that says a string, or the JSON of anything else.
 fn text_block<'a>(value: &Json<'a>) -> Json<'a> {
-    let text = if value.is_string() { value.clone() } else { Json::of(value.to_string()) };
+    let text = if value.is_string() {
+        value.clone()
+    } else {
+        Json::of(value.to_string())
+    };
     Json::object([("type", Json::of("text")), ("text", text)])
 }

@@ -48,17 +48,29 @@ pub(crate) fn examine(row: &[u8], format: Format) -> Result<Examined, Error> {
         return Err(Error::Corrupt("it has no type".into()));
     }
     let kind = event.get("type").text();
-    let stamp =
-        format!("{:x}-{}", event.get("time").count().unwrap_or(0), event.get("seq").count().unwrap_or(0));
-    let mut examiner = Examiner { format, stamp, flaws: Vec::new() };
+    let stamp = format!(
+        "{:x}-{}",
+        event.get("time").count().unwrap_or(0),
+        event.get("seq").count().unwrap_or(0)
+    );
+    let mut examiner = Examiner {
+        format,
+        stamp,
+        flaws: Vec::new(),
+    };
     let (formats, keys) = vocabulary::lookup(&kind);
     let is_skipped = format.is_open() && event.get("ignorable").is_true();
     if !formats.hold(format) && !is_skipped {
         // To pass over an event that means to be a message would hide its text.
         let is_message = event.has("surfaceOp");
-        examiner.flaws.push((Flaw::UnknownType(kind.clone()), !is_message));
+        examiner
+            .flaws
+            .push((Flaw::UnknownType(kind.clone()), !is_message));
         if !format.is_open() {
-            return Ok(Examined { flaws: examiner.flaws, cure: (!is_message).then_some(Cure::Remove) });
+            return Ok(Examined {
+                flaws: examiner.flaws,
+                cure: (!is_message).then_some(Cure::Remove),
+            });
         }
         event.set("ignorable", true);
     }
@@ -68,15 +80,27 @@ pub(crate) fn examine(row: &[u8], format: Format) -> Result<Examined, Error> {
     if formats.hold(format) {
         examiner.surface(&mut event, &kind);
         let kind = event.get("type").text();
-        event.get_mut("data").into_iter().for_each(|data| examiner.payload(data, &kind, keys));
+        event
+            .get_mut("data")
+            .into_iter()
+            .for_each(|data| examiner.payload(data, &kind, keys));
     }
     Ok(examiner.finish(&event))
 }
 
 pub(crate) fn examine_header(row: &[u8], format: Format) -> Result<Examined, Error> {
-    let mut header = Json::parse(row).map_err(|error| Error::NotASession(json::describe(&error)))?;
-    let mut examiner = Examiner { format, stamp: String::new(), flaws: Vec::new() };
-    let seeding = if format.version() < 2 { "seedLength?" } else { "isSeeded" };
+    let mut header =
+        Json::parse(row).map_err(|error| Error::NotASession(json::describe(&error)))?;
+    let mut examiner = Examiner {
+        format,
+        stamp: String::new(),
+        flaws: Vec::new(),
+    };
+    let seeding = if format.version() < 2 {
+        "seedLength?"
+    } else {
+        "isSeeded"
+    };
     let keys = format!(
         "type version id createdAt delegationDepth cwd? parentSession? origin? agentPreset? {seeding}"
     );
@@ -88,7 +112,10 @@ pub(crate) fn examine_header(row: &[u8], format: Format) -> Result<Examined, Err
         }
     }
     let cwd = header.get("cwd").text();
-    let is_absolute = matches!(cwd.as_bytes(), [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
+    let is_absolute = matches!(
+        cwd.as_bytes(),
+        [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]
+    );
     let valid = [
         ("cwd", is_absolute),
         ("parentSession", header.get("parentSession").is_string()),
@@ -97,8 +124,13 @@ pub(crate) fn examine_header(row: &[u8], format: Format) -> Result<Examined, Err
         ("seedLength", header.get("seedLength").count().is_some()),
         ("isSeeded", header.get("isSeeded").read::<bool>().is_some()),
     ];
-    for (key, _) in valid.iter().filter(|(key, valid)| !valid && (header.has(key) || *key == seeding)) {
-        examiner.incurable(Flaw::Header(format!("has no valid {key}, and it cannot be guessed")));
+    for (key, _) in valid
+        .iter()
+        .filter(|(key, valid)| !valid && (header.has(key) || *key == seeding))
+    {
+        examiner.incurable(Flaw::Header(format!(
+            "has no valid {key}, and it cannot be guessed"
+        )));
     }
     Ok(examiner.finish(&header))
 }
@@ -122,8 +154,15 @@ impl Examiner {
     }
 
     fn finish(self, row: &Json) -> Examined {
-        let cure = self.flaws.iter().any(|(_, cured)| *cured).then(|| Cure::Rewrite(row.bytes()));
-        Examined { flaws: self.flaws, cure }
+        let cure = self
+            .flaws
+            .iter()
+            .any(|(_, cured)| *cured)
+            .then(|| Cure::Rewrite(row.bytes()));
+        Examined {
+            flaws: self.flaws,
+            cure,
+        }
     }
 
     /// Drops every key that `keys` does not list.
@@ -136,12 +175,19 @@ impl Examiner {
     }
 
     fn envelope(&mut self, event: &mut Json) {
-        self.close(event, "type seq time data surfaceOp sourceEventSeqs ignorable", Flaw::Envelope);
+        self.close(
+            event,
+            "type seq time data surfaceOp sourceEventSeqs ignorable",
+            Flaw::Envelope,
+        );
         if event.has("ignorable") && !event.get("ignorable").is_true() {
             self.cured(Flaw::Envelope("has an ignorable that is not true".into()));
             event.remove("ignorable");
         }
-        let time = event.get("time").read::<f64>().filter(|time| time.abs() < 9e15);
+        let time = event
+            .get("time")
+            .read::<f64>()
+            .filter(|time| time.abs() < 9e15);
         if time.is_none_or(|time| time.fract() != 0.0) {
             self.cured(Flaw::Envelope("has no whole number as its time".into()));
             event.set("time", time.unwrap_or(0.0) as u64);
@@ -155,7 +201,9 @@ impl Examiner {
     fn surface(&mut self, event: &mut Json, kind: &str) {
         if !is_surface(kind) {
             if event.has("surfaceOp") || event.has("sourceEventSeqs") {
-                self.cured(Flaw::Envelope("is no message, but has a surfaceOp or sourceEventSeqs".into()));
+                self.cured(Flaw::Envelope(
+                    "is no message, but has a surfaceOp or sourceEventSeqs".into(),
+                ));
                 event.retain(|key| !matches!(key, "surfaceOp" | "sourceEventSeqs"));
             }
             return;
@@ -167,7 +215,9 @@ impl Examiner {
         if let Some(op) = event.get_mut("surfaceOp").filter(|op| op.is_object()) {
             self.replace_op(op);
             if kind == "assistant/message" {
-                self.cured(Flaw::Envelope("is a reply, and a reply cannot replace anything".into()));
+                self.cured(Flaw::Envelope(
+                    "is a reply, and a reply cannot replace anything".into(),
+                ));
                 as_user_message(event, self.format);
             }
         }
@@ -178,12 +228,22 @@ impl Examiner {
 
     fn replace_op(&mut self, op: &mut Json) {
         let [start, end] = self.format.span_keys();
-        if op.get("op").text() == "replace" && op.has(start) && op.has(end) && op.entries().len() == 3 {
+        if op.get("op").text() == "replace"
+            && op.has(start)
+            && op.has(end)
+            && op.entries().len() == 3
+        {
             return;
         }
-        let either = |keys: [&str; 2]| keys.iter().find_map(|key| op.get(key).count()).map(Json::of);
+        let either = |keys: [&str; 2]| {
+            keys.iter()
+                .find_map(|key| op.get(key).count())
+                .map(Json::of)
+        };
         if let Some((first, last)) = either(["startSeq", "start"]).zip(either(["endSeq", "end"])) {
-            self.cured(Flaw::Envelope(format!("has a surfaceOp that is not exactly op, {start} and {end}")));
+            self.cured(Flaw::Envelope(format!(
+                "has a surfaceOp that is not exactly op, {start} and {end}"
+            )));
             *op = Json::object([("op", Json::of("replace")), (start, first), (end, last)]);
         }
     }
@@ -194,7 +254,10 @@ impl Examiner {
             self.cured(Flaw::Envelope("is a reply with sourceEventSeqs".into()));
             return event.remove("sourceEventSeqs");
         }
-        let (seq, sources) = (Seq(event.get("seq").count().unwrap_or(0)), event.get("sourceEventSeqs"));
+        let (seq, sources) = (
+            Seq(event.get("seq").count().unwrap_or(0)),
+            event.get("sourceEventSeqs"),
+        );
         let runs = sources.read::<Vec<Run>>().unwrap_or_default();
         let mut sorted = runs.clone();
         // Only a list without pairs may be in any order.
@@ -205,9 +268,15 @@ impl Examiner {
             && sorted.is_sorted_by(|earlier, later| earlier.1 < later.0)
             && (!runs.is_empty() || is_reply && sources.raw() == "[]");
         if !is_valid {
-            self.cured(Flaw::Envelope("has sourceEventSeqs that are not distinct earlier seqs".into()));
+            self.cured(Flaw::Envelope(
+                "has sourceEventSeqs that are not distinct earlier seqs".into(),
+            ));
             let earlier = runs.into_iter().filter(|run| run.0 < seq);
-            match Run::merged(earlier.map(|run| Run(run.0, run.1.min(Seq(seq.0 - 1)))).collect()) {
+            match Run::merged(
+                earlier
+                    .map(|run| Run(run.0, run.1.min(Seq(seq.0 - 1))))
+                    .collect(),
+            ) {
                 runs if runs.is_empty() => event.remove("sourceEventSeqs"),
                 runs => event.put("sourceEventSeqs", stored(&runs, sources.raw())),
             }

@@ -29,8 +29,12 @@ impl Examiner {
             "turn/end" => self.turn_end(data),
             "step/start" | "step/end" => self.numbers(data, &["turn", "step"]),
             "request/header" => self.request(data),
-            "compaction/start" | "compaction/end" | "compaction/summary" => self.compaction(data, kind),
-            "subagent/descriptor" if !self.format.is_open() && data.get("version").count() != Some(3) => {
+            "compaction/start" | "compaction/end" | "compaction/summary" => {
+                self.compaction(data, kind)
+            }
+            "subagent/descriptor"
+                if !self.format.is_open() && data.get("version").count() != Some(3) =>
+            {
                 return self.incurable(Flaw::Payload(
                     "no host migrates this version of a subagent's descriptor".into(),
                 ));
@@ -38,14 +42,21 @@ impl Examiner {
             _ => {}
         }
         if !self.format.is_open() && !keys.is_empty() {
-            self.close(data, keys, |cause| Flaw::Payload(format!("the data {cause}")));
+            self.close(data, keys, |cause| {
+                Flaw::Payload(format!("the data {cause}"))
+            });
             // The rules that know what these should say demand them.
             let is_supplied = |key: &&str| {
-                key.starts_with("shadowed") || ["turn", "step", "compactionId", "retryId"].contains(key)
+                key.starts_with("shadowed")
+                    || ["turn", "step", "compactionId", "retryId"].contains(key)
             };
-            let required = keys.split(' ').filter(|key| !key.ends_with('?') && !is_supplied(key));
+            let required = keys
+                .split(' ')
+                .filter(|key| !key.ends_with('?') && !is_supplied(key));
             for key in required.filter(|key| !data.has(key)) {
-                self.incurable(Flaw::Payload(format!("the data lacks {key}, which cannot be guessed")));
+                self.incurable(Flaw::Payload(format!(
+                    "the data lacks {key}, which cannot be guessed"
+                )));
             }
         }
     }
@@ -59,13 +70,17 @@ impl Examiner {
         value: impl serde::Serialize,
     ) {
         if !is_valid {
-            self.note(Flaw::Payload(format!("the event has no valid {key}")), object.is_object());
+            self.note(
+                Flaw::Payload(format!("the event has no valid {key}")),
+                object.is_object(),
+            );
             object.set(key, value);
         }
     }
 
     fn numbers(&mut self, data: &mut Json, keys: &[&str]) {
-        keys.iter().for_each(|key| self.supply(data, key, data.get(key).count().is_some(), 0));
+        keys.iter()
+            .for_each(|key| self.supply(data, key, data.get(key).count().is_some(), 0));
     }
 
     fn turn_end(&mut self, data: &mut Json) {
@@ -74,15 +89,28 @@ impl Examiner {
             return;
         }
         let unknown = serde_json::json!({ "kind": "interrupted" });
-        self.supply(data, "reason", data.get("reason").get("kind").is_name(), unknown);
-        let is_bare = |reason: &&mut Json| matches!(&*reason.get("kind").text(), "completed" | "interrupted");
+        self.supply(
+            data,
+            "reason",
+            data.get("reason").get("kind").is_name(),
+            unknown,
+        );
+        let is_bare =
+            |reason: &&mut Json| matches!(&*reason.get("kind").text(), "completed" | "interrupted");
         if let Some(reason) = data.get_mut("reason").filter(is_bare) {
-            self.close(reason, "kind", |cause| Flaw::Payload(format!("the reason {cause}")));
+            self.close(reason, "kind", |cause| {
+                Flaw::Payload(format!("the reason {cause}"))
+            });
         }
     }
 
     fn stream(&mut self, data: &mut Json) {
-        self.supply(data, "stream", self.format.version() < 2 || data.get("stream").is_array(), [0; 0]);
+        self.supply(
+            data,
+            "stream",
+            self.format.version() < 2 || data.get("stream").is_array(),
+            [0; 0],
+        );
     }
 
     fn inner_message(&mut self, data: &mut Json, role: Role) {
@@ -94,19 +122,28 @@ impl Examiner {
 
     fn queued(&mut self, data: &mut Json, key: &str) {
         self.supply(data, key, data.get(key).is_array(), [0; 0]);
-        data.items_mut(key).iter_mut().for_each(|message| self.message(message, Role::Queued));
+        data.items_mut(key)
+            .iter_mut()
+            .for_each(|message| self.message(message, Role::Queued));
     }
 
     fn result(&mut self, data: &mut Json) {
         self.inner_message(data, Role::Tool);
         let failed = data.has("error");
-        let flagged = data.get_mut("message").and_then(|message| match self.format.version() {
-            ..4 => message.items_mut("content").first_mut(),
-            4.. => Some(message),
-        });
+        let flagged = data
+            .get_mut("message")
+            .and_then(|message| match self.format.version() {
+                ..4 => message.items_mut("content").first_mut(),
+                4.. => Some(message),
+            });
         if let Some(flagged) = flagged.filter(|flagged| failed || flagged.has("isError")) {
             let flag = flagged.get("isError").read::<bool>();
-            self.supply(flagged, "isError", flag.is_some_and(|flag| flag || !failed), failed);
+            self.supply(
+                flagged,
+                "isError",
+                flag.is_some_and(|flag| flag || !failed),
+                failed,
+            );
         }
     }
 
@@ -116,12 +153,19 @@ impl Examiner {
             self.supply(data, "compactionId", data.get("compactionId").is_name(), id);
         }
         if data.has("sourceCommandId") && !data.get("sourceCommandId").is_name() {
-            self.cured(Flaw::Payload("the event has no valid sourceCommandId".into()));
+            self.cured(Flaw::Payload(
+                "the event has no valid sourceCommandId".into(),
+            ));
             data.remove("sourceCommandId");
         }
         if kind != "compaction/summary" {
             let turn = data.get("turn");
-            return self.supply(data, "turn", turn.raw() == "null" || turn.count().is_some(), ());
+            return self.supply(
+                data,
+                "turn",
+                turn.raw() == "null" || turn.count().is_some(),
+                (),
+            );
         }
         if self.format.version() < 4 || data.get("summary").is_array() {
             self.content(data, "summary", Role::User);
@@ -137,23 +181,38 @@ impl Examiner {
     }
 
     fn request(&mut self, data: &mut Json) {
-        let is_known = matches!(&*data.get("reason").text(), "initial" | "resume" | "change" | "series");
+        let is_known = matches!(
+            &*data.get("reason").text(),
+            "initial" | "resume" | "change" | "series"
+        );
         self.supply(data, "reason", is_known, "change");
         if data.has("startsSeries") && !data.get("startsSeries").is_true() {
-            self.cured(Flaw::Payload("the request has a startsSeries that is not true".into()));
+            self.cured(Flaw::Payload(
+                "the request has a startsSeries that is not true".into(),
+            ));
             data.remove("startsSeries");
         }
         let config = data.get("header").get("config");
         if !(config.get("provider").is_name() && config.get("model").is_name()) {
-            self.incurable(Flaw::Payload("the request names no provider and model".into()));
+            self.incurable(Flaw::Payload(
+                "the request names no provider and model".into(),
+            ));
         }
-        let is_defaultable =
-            |key: &&str| config.has(key) && data.get("header").get("adapterDefaults").get(key).is_true();
-        let defaults =
-            ["reasoningEffort", "maxTokens"].into_iter().filter(is_defaultable).collect::<Vec<_>>().join(" ");
-        let Some(header) = data.get_mut("header") else { return };
+        let is_defaultable = |key: &&str| {
+            config.has(key) && data.get("header").get("adapterDefaults").get(key).is_true()
+        };
+        let defaults = ["reasoningEffort", "maxTokens"]
+            .into_iter()
+            .filter(is_defaultable)
+            .collect::<Vec<_>>()
+            .join(" ");
+        let Some(header) = data.get_mut("header") else {
+            return;
+        };
         if let Some(marks) = header.get_mut("adapterDefaults") {
-            self.close(marks, &defaults, |cause| Flaw::Payload(format!("adapterDefaults {cause}")));
+            self.close(marks, &defaults, |cause| {
+                Flaw::Payload(format!("adapterDefaults {cause}"))
+            });
         }
         if !self.format.has_head() {
             return;
@@ -176,7 +235,9 @@ impl Examiner {
 /// The spellings of the earliest hosts, which migration rewrites.
 fn is_legacy(data: &Json, kind: &str) -> bool {
     match kind {
-        "user/message" => !data.has("id") && !data.has("role") && data.has("content") && data.has("source"),
+        "user/message" => {
+            !data.has("id") && !data.has("role") && data.has("content") && data.has("source")
+        }
         "assistant/message" | "tool/result" => !data.has("message") && data.has("content"),
         "turn/start" => data.has("trigger"),
         _ => false,

@@ -23,15 +23,32 @@ def example(name: str) -> Path:
 
 
 def _built(*target: str) -> Path:
-    build = ["cargo", "build", "--quiet", *target, "--message-format=json-render-diagnostics"]
-    messages = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
-    return next(Path(path) for line in messages if (path := json.loads(line).get("executable")))
+    build = [
+        "cargo",
+        "build",
+        "--quiet",
+        *target,
+        "--message-format=json-render-diagnostics",
+    ]
+    messages = subprocess.run(
+        build, cwd=ROOT, check=True, stdout=subprocess.PIPE
+    ).stdout.splitlines()
+    return next(
+        Path(path) for line in messages if (path := json.loads(line).get("executable"))
+    )
 
 
 def run(*arguments: object, exit: int | None = 0) -> subprocess.CompletedProcess[str]:
     """Runs the command, and fails the test on any other exit status. `None` allows 0 and 1."""
     command = [str(part) for part in (binary(), *arguments)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120, check=False)
+    done = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
     allowed = (0, 1) if exit is None else (exit,)
     assert done.returncode in allowed, (
         f"{' '.join(command)} exited {done.returncode}\n{done.stdout[:4000]}{done.stderr}"

@@ -38,12 +38,20 @@ class Message:
         return "\n".join(self.texts)
 
     def add(self, content: Any) -> None:
-        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content or []:
+        for block in (
+            [{"type": "text", "text": content}]
+            if isinstance(content, str)
+            else content or []
+        ):
             match block["type"]:
                 case "text" | "thinking" as kind:
                     self.texts.append(block[kind])
                 case "tool_use":
-                    self.add_call(block["id"], block["name"], json.dumps(block["input"], ensure_ascii=False))
+                    self.add_call(
+                        block["id"],
+                        block["name"],
+                        json.dumps(block["input"], ensure_ascii=False),
+                    )
                 case "tool_result":
                     self.results.append(block["tool_use_id"])
                     self.add(block.get("content"))
@@ -58,20 +66,28 @@ class Message:
 
 
 def read_messages(body: Json) -> list[Message]:
-    system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+    system = (
+        [{"role": "system", "content": body["system"]}] if body.get("system") else []
+    )
     return [_read_message(raw) for raw in system + body["messages"]]
 
 
 def _read_message(raw: Json) -> Message:
-    message = Message(raw["role"], results=[raw["tool_call_id"]] if "tool_call_id" in raw else [])
+    message = Message(
+        raw["role"], results=[raw["tool_call_id"]] if "tool_call_id" in raw else []
+    )
     message.add(raw.get("reasoning_content"))
     message.add(raw.get("content"))
     for call in raw.get("tool_calls") or []:
-        message.add_call(call["id"], call["function"]["name"], call["function"]["arguments"])
+        message.add_call(
+            call["id"], call["function"]["name"], call["function"]["arguments"]
+        )
     return message
 
 
-def chat_stream(reply: Reply, ids: list[str], prompt: int, output: int) -> Iterator[str]:
+def chat_stream(
+    reply: Reply, ids: list[str], prompt: int, output: int
+) -> Iterator[str]:
     def chunk(delta: Json, finish: str | None = None, **rest: object) -> str:
         return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}], **rest})}\n\n"
 
@@ -81,14 +97,27 @@ def chat_stream(reply: Reply, ids: list[str], prompt: int, output: int) -> Itera
     for start in range(0, len(reply.text), piece := len(reply.text) // 4 + 1):
         yield chunk({"content": reply.text[start : start + piece]})
     for index, (id, call) in enumerate(zip(ids, reply.calls, strict=True)):
-        function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
-        yield chunk({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]})
+        function = {
+            "name": call.name,
+            "arguments": json.dumps(call.arguments, ensure_ascii=False),
+        }
+        yield chunk(
+            {
+                "tool_calls": [
+                    {"index": index, "id": id, "type": "function", "function": function}
+                ]
+            }
+        )
     finish = "length" if reply.cut_off else "tool_calls" if ids else "stop"
-    yield chunk({}, finish, usage={"prompt_tokens": prompt, "completion_tokens": output})
+    yield chunk(
+        {}, finish, usage={"prompt_tokens": prompt, "completion_tokens": output}
+    )
     yield "data: [DONE]\n\n"
 
 
-def messages_stream(reply: Reply, ids: list[str], prompt: int, output: int) -> Iterator[str]:
+def messages_stream(
+    reply: Reply, ids: list[str], prompt: int, output: int
+) -> Iterator[str]:
     def event(kind: str, **fields: object) -> str:
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
 
@@ -98,15 +127,25 @@ def messages_stream(reply: Reply, ids: list[str], prompt: int, output: int) -> I
         if text
     ]
     for id, call in zip(ids, reply.calls, strict=True):
-        arguments = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments, ensure_ascii=False)}
-        blocks.append(({"type": "tool_use", "id": id, "name": call.name, "input": {}}, arguments))
+        arguments = {
+            "type": "input_json_delta",
+            "partial_json": json.dumps(call.arguments, ensure_ascii=False),
+        }
+        blocks.append(
+            ({"type": "tool_use", "id": id, "name": call.name, "input": {}}, arguments)
+        )
 
     usage = {"input_tokens": prompt, "output_tokens": 0}
-    yield event("message_start", message={"id": "reply", "role": "assistant", "content": [], "usage": usage})
+    yield event(
+        "message_start",
+        message={"id": "reply", "role": "assistant", "content": [], "usage": usage},
+    )
     for index, (opening, delta) in enumerate(blocks):
         yield event("content_block_start", index=index, content_block=opening)
         yield event("content_block_delta", index=index, delta=delta)
         yield event("content_block_stop", index=index)
     stop = "max_tokens" if reply.cut_off else "tool_use" if ids else "end_turn"
-    yield event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": output})
+    yield event(
+        "message_delta", delta={"stop_reason": stop}, usage={"output_tokens": output}
+    )
     yield event("message_stop")

@@ -38,7 +38,9 @@ class HostError(Exception):
 class Home:
     """A DSH home and a project folder. It outlives host processes, so a second `start` is a restart."""
 
-    def __init__(self, root: Path, release: Release, model: Model, cwd: Path | None = None) -> None:
+    def __init__(
+        self, root: Path, release: Release, model: Model, cwd: Path | None = None
+    ) -> None:
         self.root = root.resolve()
         self.release = release
         self.model = model
@@ -47,7 +49,9 @@ class Home:
             folder.mkdir(parents=True, exist_ok=True)
 
     def log(self, id: str) -> Path:
-        return logs.location(self.root, {"id": id, "cwd": str(self.cwd), "version": self.release.format})
+        return logs.location(
+            self.root, {"id": id, "cwd": str(self.cwd), "version": self.release.format}
+        )
 
     def add(self, id: str, rows: Sequence[Json]) -> Path:
         """Stores a log, header first, as session `id` of this home's project."""
@@ -64,19 +68,37 @@ class Home:
             "DEEPSEEK_API_KEY": "unused",
             "DEEPSEEK_BASE_URL": self.model.url,
             # Where the host unpacks its native modules, once for all homes.
-            "PKG_NATIVE_CACHE_PATH": str(CACHE / f"host-{self.release.version}" / "native"),
+            "PKG_NATIVE_CACHE_PATH": str(
+                CACHE / f"host-{self.release.version}" / "native"
+            ),
         }
 
     @contextmanager
     def start(
-        self, plugins: Mapping[Path, Json] | None = None, patch: Sequence[Json] = (), max_tokens: int | None = 2048
+        self,
+        plugins: Mapping[Path, Json] | None = None,
+        patch: Sequence[Json] = (),
+        max_tokens: int | None = 2048,
     ) -> Iterator["Host"]:
         """Runs a host. `plugins` maps entry modules to their options; `patch` holds further profile rows."""
         ours, theirs = socket.socketpair()
-        agent = {"provider": PROVIDER, "model": self.release.model} | ({"maxTokens": max_tokens} if max_tokens else {})
-        entries = {**(plugins or {}), _PROBE: {"fd": theirs.fileno(), "cwd": str(self.cwd), "agentOptions": agent}}
+        agent = {"provider": PROVIDER, "model": self.release.model} | (
+            {"maxTokens": max_tokens} if max_tokens else {}
+        )
+        entries = {
+            **(plugins or {}),
+            _PROBE: {
+                "fd": theirs.fileno(),
+                "cwd": str(self.cwd),
+                "agentOptions": agent,
+            },
+        }
         inserted = [
-            {"id": f"test-plugin-{index}", "name": str(path.resolve()), "config": config}
+            {
+                "id": f"test-plugin-{index}",
+                "name": str(path.resolve()),
+                "config": config,
+            }
             for index, (path, config) in enumerate(entries.items())
         ]
         patch_file = self.root / f"patch-{theirs.fileno()}.yml"
@@ -98,7 +120,10 @@ class Home:
             host = Host(self, process, ours, stderr)
             host.order("ready")
             yield host
-            process.communicate(b'{"jsonrpc":"2.0","id":1,"method":"shutdown"}\n', timeout=_TIMEOUT_SECONDS)
+            process.communicate(
+                b'{"jsonrpc":"2.0","id":1,"method":"shutdown"}\n',
+                timeout=_TIMEOUT_SECONDS,
+            )
         finally:
             process.kill()
             process.wait()
@@ -108,7 +133,13 @@ class Home:
 class Host:
     """A running host. It can hold any number of sessions, so that many logs share one start-up."""
 
-    def __init__(self, home: Home, process: subprocess.Popen[bytes], probe: socket.socket, stderr: Path) -> None:
+    def __init__(
+        self,
+        home: Home,
+        process: subprocess.Popen[bytes],
+        probe: socket.socket,
+        stderr: Path,
+    ) -> None:
         self.home = home
         self.process = process
         self.stderr = stderr
@@ -120,10 +151,14 @@ class Host:
     def order(self, order: str, **details: object) -> Any:
         """Has `probe.mjs` carry out one order."""
         try:
-            self._probe.sendall(json.dumps({"order": order, **details}).encode() + b"\n")
+            self._probe.sendall(
+                json.dumps({"order": order, **details}).encode() + b"\n"
+            )
             answer = json.loads(self._answers.readline())
         except (OSError, ValueError) as error:
-            raise HostError(f"no answer to {order}:\n{self.stderr.read_text()}") from error
+            raise HostError(
+                f"no answer to {order}:\n{self.stderr.read_text()}"
+            ) from error
         if "error" in answer:
             raise HostError(answer["error"])
         return answer["value"]
@@ -145,7 +180,11 @@ class Host:
 
     def logged(self) -> list[str]:
         """What the plugin has logged since the last call."""
-        lines = [line for line in self.stderr.read_text().splitlines() if line.startswith("[ctxfold] ")]
+        lines = [
+            line
+            for line in self.stderr.read_text().splitlines()
+            if line.startswith("[ctxfold] ")
+        ]
         new, self._lines_logged = lines[self._lines_logged :], len(lines)
         return [line.removeprefix("[ctxfold] ") for line in new]
 
@@ -163,7 +202,9 @@ class Turn:
 
     @property
     def reason(self) -> Json:
-        reason: Json = [event for event in self.events if event["type"] == "turn/end"][-1]["data"]["reason"]
+        reason: Json = [event for event in self.events if event["type"] == "turn/end"][
+            -1
+        ]["data"]["reason"]
         return reason
 
     @property
@@ -201,14 +242,19 @@ class Session:
         requests = self.host.home.model.requests
         first = len(requests)
         encoded = [base64.b64encode(image).decode() for image in images]
-        return Turn(self.host.order("say", id=self.id, text=text, images=encoded), requests[first:])
+        return Turn(
+            self.host.order("say", id=self.id, text=text, images=encoded),
+            requests[first:],
+        )
 
     def call(self, tool: str, **arguments: object) -> str:
         """Has the model call a tool in a turn of its own, and returns the result as the model reads it."""
         self.host.home.model.script.insert(0, Reply(calls=[Call(tool, arguments)]))
         turn = self.say(f"Call {tool}.")
         assert turn.completed, turn.reason
-        return [message for message in turn.requests[-1].messages if message.results][-1].text
+        return [message for message in turn.requests[-1].messages if message.results][
+            -1
+        ].text
 
     def command(self, line: str) -> Json:
         """Runs a slash command. The result has a `kind`, `success` or `error`, and a `text`."""
@@ -217,17 +263,23 @@ class Session:
 
     def meter(self) -> Json:
         """The host's own measurement: `nodes` in surface order, `surfaceTokens`, `totalTokens`."""
-        measured: Json = self.evaluate("return ctx.get('tokenMeter').measure(agent.session)")
+        measured: Json = self.evaluate(
+            "return ctx.get('tokenMeter').measure(agent.session)"
+        )
         return measured
 
     def projections(self) -> Json:
         """The state that the host derives for its displays. A wrong shadow price skews it or makes it throw."""
-        values: Json = self.evaluate("return ctx.get('sessionProjections').snapshot(agent.session).values")
+        values: Json = self.evaluate(
+            "return ctx.get('sessionProjections').snapshot(agent.session).values"
+        )
         return values
 
     def prices_add_up(self) -> bool:
         """Whether the running total behind the host's pressure gauge, which trusts shadow prices, is right."""
-        state = self.evaluate("return ctx.get('sessionProjections').checkpoint(agent.session).contextPressure.val")
+        state = self.evaluate(
+            "return ctx.get('sessionProjections').checkpoint(agent.session).contextPressure.val"
+        )
         # The host replaces its own system prompt without a price.
         unpriced = self.evaluate("""
             const price = (seq) => {
@@ -238,7 +290,10 @@ class Session:
             const updates = events.filter((it) => it.type === "system/message" && it.surfaceOp.op);
             return updates.reduce((sum, it) => sum + price(it.seq) - price(it.surfaceOp.startSeq), 0);
         """)
-        return bool(state["surfaceTokens"] + unpriced == sum(node["heuristicTokens"] for node in self.meter()["nodes"]))
+        return bool(
+            state["surfaceTokens"] + unpriced
+            == sum(node["heuristicTokens"] for node in self.meter()["nodes"])
+        )
 
     def evaluate(self, code: str, input: object = None) -> Any:
         """As `Host.evaluate`, and the code also sees this session's `agent`."""

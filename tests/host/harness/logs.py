@@ -19,7 +19,13 @@ def file_name(format: int) -> str:
 def location(home: Path, header: Json) -> Path:
     """Where a host looks for the session that has this header."""
     project = re.sub(r"[/\\:]+", "-", header["cwd"]).lstrip("-")
-    return home / "sessions" / f"--{_escape(project)[:251]}--" / _escape(header["id"]) / file_name(header["version"])
+    return (
+        home
+        / "sessions"
+        / f"--{_escape(project)[:251]}--"
+        / _escape(header["id"])
+        / file_name(header["version"])
+    )
 
 
 def _escape(name: str) -> str:
@@ -28,12 +34,16 @@ def _escape(name: str) -> str:
 
 def frame(rows: Iterable[Json]) -> bytes:
     """One batch, as the host appends it. A lone surrogate is written as its JSON escape."""
-    return frame_of(json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows)
+    return frame_of(
+        json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in rows
+    )
 
 
 def frame_of(lines: Iterable[str]) -> bytes:
     text = "".join(f"{line}\n" for line in lines)
-    return zstandard.ZstdCompressor(write_checksum=True).compress(text.encode(errors="backslashreplace"))
+    return zstandard.ZstdCompressor(write_checksum=True).compress(
+        text.encode(errors="backslashreplace")
+    )
 
 
 def write(path: Path, rows: Sequence[Json], batch: int = 16) -> Path:
@@ -47,5 +57,7 @@ def write(path: Path, rows: Sequence[Json], batch: int = 16) -> Path:
 
 def read(path: Path) -> list[Json]:
     """Every row, the header first."""
-    with zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True) as reader:
+    with zstandard.ZstdDecompressor().stream_reader(
+        path.open("rb"), read_across_frames=True
+    ) as reader:
         return [json.loads(line) for line in reader.readall().splitlines()]

@@ -15,7 +15,9 @@ from .logs import Json
 __all__ = ["REFUSALS", "Call", "Failure", "Model", "Reply", "Request", "count_tokens"]
 
 IMAGE_TOKENS = 300
-_TOKEN = re.compile(r" ?[A-Za-z]{1,7}| ?[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\s{1,16}|.", re.DOTALL)
+_TOKEN = re.compile(
+    r" ?[A-Za-z]{1,7}| ?[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\s{1,16}|.", re.DOTALL
+)
 
 
 def count_tokens(text: str) -> int:
@@ -39,9 +41,16 @@ REFUSALS = {
         "({prompt} in the messages, {reserve} in the completion).",
     ),
     "anthropic": Failure(400, "prompt is too long: {prompt} tokens > {window} maximum"),
-    "gateway": Failure(400, "Cannot route this request: it holds about {prompt} tokens, over the limit of {window}."),
+    "gateway": Failure(
+        400,
+        "Cannot route this request: it holds about {prompt} tokens, over the limit of {window}.",
+    ),
     "chinese": Failure(400, "对话太长，已超过该模型的上下文长度上限。"),
-    "lost-body": Failure(413, "<html><body><h1>413</h1>The proxy turned this request away.</body></html>", raw=True),
+    "lost-body": Failure(
+        413,
+        "<html><body><h1>413</h1>The proxy turned this request away.</body></html>",
+        raw=True,
+    ),
 }
 
 
@@ -102,23 +111,32 @@ class Model:
         self.requests: list[Request] = []
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(
+            target=self._server.serve_forever, args=(0.02,), daemon=True
+        ).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._server.shutdown()
         self._server.server_close()
 
-    def respond(self, path: str, payload: bytes, summarising: bool) -> tuple[int, str, str]:
+    def respond(
+        self, path: str, payload: bytes, summarising: bool
+    ) -> tuple[int, str, str]:
         """The status, content type and body of the response."""
-        stream = {"completions": chat_stream, "messages": messages_stream}.get(path.split("?")[0].split("/")[-1])
+        stream = {"completions": chat_stream, "messages": messages_stream}.get(
+            path.split("?")[0].split("/")[-1]
+        )
         if stream is None:
             # Without a files endpoint, hosts send images inline.
             return 404, "text/plain", "no such endpoint"
         body = json.loads(payload)
         messages = read_messages(body)
         tokens = count_tokens(json.dumps(body.get("tools", []), separators=(",", ":")))
-        tokens += sum(3 + count_tokens(message.text) + IMAGE_TOKENS * message.images for message in messages)
+        tokens += sum(
+            3 + count_tokens(message.text) + IMAGE_TOKENS * message.images
+            for message in messages
+        )
         request = Request(body, messages, len(payload), tokens, summarising)
         self.requests.append(request)
 
@@ -127,15 +145,31 @@ class Model:
             request.status = answer.status
             if answer.raw:
                 return answer.status, "text/html", answer.text
-            return answer.status, "application/json", json.dumps({"error": {"message": answer.text}})
-        ids = [f"call_{self._server.server_port}_{next(self._call_numbers)}" for _ in answer.calls]
-        written = [answer.reasoning, answer.text, *(json.dumps(call.arguments) for call in answer.calls)]
-        return 200, "text/event-stream", "".join(stream(answer, ids, tokens, count_tokens("".join(written))))
+            return (
+                answer.status,
+                "application/json",
+                json.dumps({"error": {"message": answer.text}}),
+            )
+        ids = [
+            f"call_{self._server.server_port}_{next(self._call_numbers)}"
+            for _ in answer.calls
+        ]
+        written = [
+            answer.reasoning,
+            answer.text,
+            *(json.dumps(call.arguments) for call in answer.calls),
+        ]
+        return (
+            200,
+            "text/event-stream",
+            "".join(stream(answer, ids, tokens, count_tokens("".join(written)))),
+        )
 
     def _refuse(self, request: Request) -> Failure | None:
         if self.max_bytes is not None and request.size > self.max_bytes:
             return Failure(
-                413, f"Request body too large: {request.size} bytes exceeds the limit of {self.max_bytes} bytes"
+                413,
+                f"Request body too large: {request.size} bytes exceeds the limit of {self.max_bytes} bytes",
             )
         if re.search("[\ud800-\udfff]", request.text):
             return Failure(400, "The body holds half of a surrogate pair.")
@@ -146,7 +180,9 @@ class Model:
             return None
         refusal = REFUSALS[self.refusal]
         figures = {"window": self.window, "prompt": request.tokens, "reserve": reserve}
-        return replace(refusal, text=refusal.text.format(total=request.tokens + reserve, **figures))
+        return replace(
+            refusal, text=refusal.text.format(total=request.tokens + reserve, **figures)
+        )
 
     def _next_answer(self, request: Request) -> Answer:
         if request.summarising:
@@ -164,7 +200,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         payload = self.rfile.read(int(self.headers.get("content-length", 0)))
-        status, kind, body = self.server.model.respond(self.path, payload, "x-deepseek-harness-compact" in self.headers)
+        status, kind, body = self.server.model.respond(
+            self.path, payload, "x-deepseek-harness-compact" in self.headers
+        )
         self.send_response(status)
         self.send_header("content-type", kind)
         self.end_headers()

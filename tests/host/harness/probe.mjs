@@ -16,18 +16,29 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
 
   async function attach(base64) {
     const data = Buffer.from(base64, "base64");
-    return { type: "image", attachment: await ctx.get("attachments").saveImage({ data, mediaType: "image/png" }) };
+    return {
+      type: "image",
+      attachment: await ctx
+        .get("attachments")
+        .saveImage({ data, mediaType: "image/png" }),
+    };
   }
 
   const orders = {
     ready: () => ctx.get("loader").await(),
 
     async create({ id }) {
-      handles.set(id, await ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions }));
+      handles.set(
+        id,
+        await ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions }),
+      );
     },
 
     async resume({ id }) {
-      handles.set(id, await ctx.agents.resume({ resumeSessionId: id, agentOptions }));
+      handles.set(
+        id,
+        await ctx.agents.resume({ resumeSessionId: id, agentOptions }),
+      );
     },
 
     // The store and the session each enforce rules of their own, so a log must pass both.
@@ -36,7 +47,12 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
       const { events, eventState } = await handle.read();
       await handle.close();
       const { header: meta, inheritedEventCount } = handle;
-      ctx.sessions.prepare(id, { seed: [...events], meta: { ...meta }, inheritedEventCount, eventState });
+      ctx.sessions.prepare(id, {
+        seed: [...events],
+        meta: { ...meta },
+        inheritedEventCount,
+        eventState,
+      });
     },
 
     async close({ id }) {
@@ -48,8 +64,16 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
     async say({ id, text, images }) {
       const agent = agentOf(id);
       const from = agent.session.seq;
-      const content = [{ type: "text", text }, ...(await Promise.all(images.map(attach)))];
-      agent.followup({ id: randomUUID(), role: "user", content, source: { kind: "user" } });
+      const content = [
+        { type: "text", text },
+        ...(await Promise.all(images.map(attach))),
+      ];
+      agent.followup({
+        id: randomUUID(),
+        role: "user",
+        content,
+        source: { kind: "user" },
+      });
       await agent.whenIdle();
       await ctx.sessions.flush(agent.session);
       return agent.session.snapshotEvents(from);
@@ -59,24 +83,32 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
 
     async command({ id, line }) {
       const agent = agentOf(id);
-      const execution = await ctx.get("commands").execute(agent, line, [], new globalThis.AbortController().signal);
+      const execution = await ctx
+        .get("commands")
+        .execute(agent, line, [], new globalThis.AbortController().signal);
       if (!execution) throw new Error(`the host has no command for ${line}`);
       await ctx.sessions.flush(agent.session);
       return execution.result;
     },
 
-    evaluate: ({ id, code, input }) => new AsyncFunction("ctx", "agent", "input", code)(ctx, agentOf(id), input),
+    evaluate: ({ id, code, input }) =>
+      new AsyncFunction("ctx", "agent", "input", code)(ctx, agentOf(id), input),
   };
 
   const socket = new Socket({ fd }).unref();
   createInterface({ input: socket }).on("line", async (line) => {
     const { order, ...details } = JSON.parse(line);
     try {
-      socket.write(`${JSON.stringify({ value: (await orders[order](details)) ?? null })}\n`);
+      socket.write(
+        `${JSON.stringify({ value: (await orders[order](details)) ?? null })}\n`,
+      );
     } catch (error) {
       const causes = [];
-      for (let cause = error; cause; cause = cause.cause) causes.push(String(cause));
-      socket.write(`${JSON.stringify({ error: causes.join("\n  caused by ") })}\n`);
+      for (let cause = error; cause; cause = cause.cause)
+        causes.push(String(cause));
+      socket.write(
+        `${JSON.stringify({ error: causes.join("\n  caused by ") })}\n`,
+      );
     }
   });
 }

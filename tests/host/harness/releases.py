@@ -28,9 +28,18 @@ class Release:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (venv / "ready").exists():
                 print(f"installing host {self.version} in {venv}", file=sys.stderr)
-                subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
-                pip = [str(venv / "bin/pip"), "install", "--quiet", "--disable-pip-version-check"]
-                subprocess.run([*pip, f"deepseek-harness-sdk=={self.version}"], check=True)
+                subprocess.run(
+                    [sys.executable, "-m", "venv", "--clear", venv], check=True
+                )
+                pip = [
+                    str(venv / "bin/pip"),
+                    "install",
+                    "--quiet",
+                    "--disable-pip-version-check",
+                ]
+                subprocess.run(
+                    [*pip, f"deepseek-harness-sdk=={self.version}"], check=True
+                )
                 (venv / "ready").touch()
         return venv / "bin/dsh"
 

@@ -5,7 +5,18 @@ import zlib
 from collections.abc import Callable
 from random import Random
 
-_NOUNS = ("basket", "invoice", "parcel", "voucher", "stock", "carrier", "receipt", "address", "tariff", "pallet")
+_NOUNS = (
+    "basket",
+    "invoice",
+    "parcel",
+    "voucher",
+    "stock",
+    "carrier",
+    "receipt",
+    "address",
+    "tariff",
+    "pallet",
+)
 _VERBS = ("load", "merge", "price", "reserve", "cancel", "audit", "split", "notify")
 _CHINESE = (
     "库存已经更新",
@@ -52,7 +63,12 @@ def server_log(random: Random, size: int) -> str:
 
 
 def chinese(random: Random, size: int) -> str:
-    return _fill(size, lambda: "，".join(random.sample(_CHINESE, 3)) + random.choice(("。", "。", " 📦")))
+    return _fill(
+        size,
+        lambda: (
+            "，".join(random.sample(_CHINESE, 3)) + random.choice(("。", "。", " 📦"))
+        ),
+    )
 
 
 def anything(random: Random, size: int) -> str:
@@ -63,8 +79,16 @@ def noise_png(random: Random, side: int) -> bytes:
     """A square image that does not compress: about three bytes a pixel."""
 
     def chunk(body: bytes) -> bytes:
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+        return (
+            struct.pack(">I", len(body) - 4)
+            + body
+            + struct.pack(">I", zlib.crc32(body))
+        )
 
     pixels = b"".join(b"\0" + random.randbytes(3 * side) for _ in range(side))
-    parts = (b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0), b"IDAT" + zlib.compress(pixels), b"IEND")
+    parts = (
+        b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(pixels),
+        b"IEND",
+    )
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts))

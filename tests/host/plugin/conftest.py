@@ -12,7 +12,9 @@ from harness.logs import Json
 
 @pytest.fixture(scope="session", params=RELEASES, ids=lambda release: release.version)
 def hosts(
-    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, entry: Path
+    request: pytest.FixtureRequest,
+    tmp_path_factory: pytest.TempPathFactory,
+    entry: Path,
 ) -> Iterator[tuple[Host, Host]]:
     with Model() as model:
         home = Home(tmp_path_factory.mktemp("home"), request.param, model)
@@ -33,7 +35,9 @@ def server(host: Host) -> Model:
 
 
 @pytest.fixture
-def start(host: Host, hosts: tuple[Host, Host], strictest: Host) -> Iterator[Callable[..., Session]]:
+def start(
+    host: Host, hosts: tuple[Host, Host], strictest: Host
+) -> Iterator[Callable[..., Session]]:
     """Opens a session, from rows if there are any. After the test, it must work without the plugin."""
     sessions: list[Session] = []
 

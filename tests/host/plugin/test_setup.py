@@ -8,11 +8,20 @@ import pytest
 
 from harness import ROOT, HostError, plugin, varied_session
 
-TOOLS = {"context_rescue", "context_rescue_estimate", "context_rescue_fold", "context_recall", "checkpoint", "rewind"}
+TOOLS = {
+    "context_rescue",
+    "context_rescue_estimate",
+    "context_rescue_fold",
+    "context_recall",
+    "checkpoint",
+    "rewind",
+}
 
 
 def offered(turn):
-    return {tool.get("function", tool)["name"] for tool in turn.requests[0].body["tools"]}
+    return {
+        tool.get("function", tool)["name"] for tool in turn.requests[0].body["tools"]
+    }
 
 
 def overflow(host):
@@ -25,9 +34,19 @@ def overflow(host):
 
 def dsh(home, *arguments):
     tools = ROOT / "shells/dsh/node_modules/.bin"
-    environment = home.environment() | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "npm_config_offline": "1"}
+    environment = home.environment() | {
+        "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
+        "npm_config_offline": "1",
+    }
     command = [home.release.dsh(), *arguments]
-    done = subprocess.run(command, cwd=home.cwd, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command,
+        cwd=home.cwd,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -35,7 +54,9 @@ def dsh(home, *arguments):
 @pytest.mark.parametrize("source", ["tarball", "folder", "git"])
 def test_it_installs_and_rescues(home, source):
     repository = plugin.BUILT / "repository"
-    commit = subprocess.check_output(["git", "-C", repository, "rev-parse", "HEAD"], text=True).strip()
+    commit = subprocess.check_output(
+        ["git", "-C", repository, "rev-parse", "HEAD"], text=True
+    ).strip()
     specs = {
         "tarball": plugin.tarball(),
         "folder": plugin.BUILT / "dsh-ctxfold",
@@ -50,20 +71,34 @@ def test_it_installs_and_rescues(home, source):
 
 def test_the_package_is_small_and_needs_nothing(entry):
     manifest = json.loads((entry.parents[1] / "package.json").read_text())
-    assert not {"scripts", "dependencies", "peerDependencies", "devDependencies"} & set(manifest)
-    assert not any("@deepseek-ai" in module.read_text() for module in entry.parent.glob("*.js"))
+    assert not {"scripts", "dependencies", "peerDependencies", "devDependencies"} & set(
+        manifest
+    )
+    assert not any(
+        "@deepseek-ai" in module.read_text() for module in entry.parent.glob("*.js")
+    )
     assert (entry.parent / "ctxfold.wasm").stat().st_size < 1_500_000
 
 
 def test_the_host_dumps_the_schema(latest_home):
     dsh(latest_home, "plugin", "--profile", "sdk", "add", plugin.tarball())
-    dumped = json.dumps(json.loads(dsh(latest_home, "--profile", "sdk", "--dump-config-schema")))
+    dumped = json.dumps(
+        json.loads(dsh(latest_home, "--profile", "sdk", "--dump-config-schema"))
+    )
     assert "A request fits up to this share of the window." in dumped
 
 
 def test_settings_rename_tools_leave_some_out_and_name_a_misspelt_key(home, entry):
-    settings = {"registerTools": False, "registerCommands": False, "debug": True, "verbose": False, "fitRatoi": 0.8}
-    with home.start({entry: settings | {"checkpoint": {"toolName": "mark"}, "reportLanguage": "zh"}}) as host:
+    settings = {
+        "registerTools": False,
+        "registerCommands": False,
+        "debug": True,
+        "verbose": False,
+        "fitRatoi": 0.8,
+    }
+    with home.start(
+        {entry: settings | {"checkpoint": {"toolName": "mark"}, "reportLanguage": "zh"}}
+    ) as host:
         turn = overflow(host)
         warning, decision = host.logged()
         with host.create("t") as session, pytest.raises(HostError, match="no command"):
@@ -74,7 +109,9 @@ def test_settings_rename_tools_leave_some_out_and_name_a_misspelt_key(home, entr
     assert "## 用户" in turn.requests[-1].text
 
 
-@pytest.mark.parametrize("settings", [{"enabled": False}, {"mode": "diagnose"}], ids=["disabled", "diagnose"])
+@pytest.mark.parametrize(
+    "settings", [{"enabled": False}, {"mode": "diagnose"}], ids=["disabled", "diagnose"]
+)
 def test_settings_that_forbid_writing(latest_home, entry, settings):
     with latest_home.start({entry: settings}) as host:
         turn = overflow(host)
@@ -85,7 +122,10 @@ def test_settings_that_forbid_writing(latest_home, entry, settings):
 def test_the_host_refuses_a_value_outside_the_schema(latest_home, entry):
     with latest_home.start({entry: {"fitRatio": 3}}) as host:
         assert not offered(overflow(host)) & TOOLS
-    assert "config: fitRatio must be a number from 0.3 to 1, not 3" in host.stderr.read_text()
+    assert (
+        "config: fitRatio must be a number from 0.3 to 1, not 3"
+        in host.stderr.read_text()
+    )
 
 
 def test_names_that_another_plugin_holds_give_warnings(home, entry, tmp_path):
@@ -104,17 +144,34 @@ def test_names_that_another_plugin_holds_give_warnings(home, entry, tmp_path):
     """)
     with home.start({rival: {}}) as host:
         assert overflow(host).completed
-        left = sorted(line.partition(" is left")[0] for line in host.logged() if " is left" in line)
+        left = sorted(
+            line.partition(" is left")[0]
+            for line in host.logged()
+            if " is left" in line
+        )
     assert left == ["the command /rescue", "the service checkpoint", "the tool rewind"]
 
 
-def test_a_replaced_plugin_that_is_still_installed_keeps_its_names(latest_home, tmp_path):
+def test_a_replaced_plugin_that_is_still_installed_keeps_its_names(
+    latest_home, tmp_path
+):
     old = tmp_path / "old"
     old.mkdir()
-    manifest = {"name": "@dpskh/tool-checkpoint", "version": "0.0.0", "type": "module", "main": "index.js"}
-    (old / "package.json").write_text(json.dumps(manifest | {"dsh": {"bundle": {"patch": "./patch.yml"}}}))
-    (old / "patch.yml").write_text(json.dumps([{"insert": [{"id": "old", "name": manifest["name"]}]}]))
-    (old / "index.js").write_text("export const apply = (ctx) => void ctx.provide('checkpoint', { old: true });")
+    manifest = {
+        "name": "@dpskh/tool-checkpoint",
+        "version": "0.0.0",
+        "type": "module",
+        "main": "index.js",
+    }
+    (old / "package.json").write_text(
+        json.dumps(manifest | {"dsh": {"bundle": {"patch": "./patch.yml"}}})
+    )
+    (old / "patch.yml").write_text(
+        json.dumps([{"insert": [{"id": "old", "name": manifest["name"]}]}])
+    )
+    (old / "index.js").write_text(
+        "export const apply = (ctx) => void ctx.provide('checkpoint', { old: true });"
+    )
     dsh(latest_home, "plugin", "--profile", "sdk", "add", plugin.tarball(), old)
     with latest_home.start() as host:
         turn = overflow(host)
@@ -125,16 +182,32 @@ def test_a_replaced_plugin_that_is_still_installed_keeps_its_names(latest_home, 
 
 
 def test_a_profile_without_commands_or_compaction_is_rescued(home, entry):
-    rows = ["commands", "command-compact", "command-feedback", "command-goal", "compaction-basic", "tool-result-pruner"]
-    with home.start({entry: {}}, patch=[{"id": row, "disabled": True} for row in rows]) as host:
-        assert host.evaluate("return ['commands', 'compaction', 'toolResultPruner'].filter((it) => ctx.get(it))") == []
+    rows = [
+        "commands",
+        "command-compact",
+        "command-feedback",
+        "command-goal",
+        "compaction-basic",
+        "tool-result-pruner",
+    ]
+    with home.start(
+        {entry: {}}, patch=[{"id": row, "disabled": True} for row in rows]
+    ) as host:
+        assert (
+            host.evaluate(
+                "return ['commands', 'compaction', 'toolResultPruner'].filter((it) => ctx.get(it))"
+            )
+            == []
+        )
         turn = overflow(host)
     assert turn.completed
     assert offered(turn) >= TOOLS
 
 
 def test_services_that_a_preset_hides_are_found(latest_home, entry):
-    with latest_home.start({entry: {}}, patch=[{"id": "tool-result-pruner", "disabled": True}]) as host:
+    with latest_home.start(
+        {entry: {}}, patch=[{"id": "tool-result-pruner", "disabled": True}]
+    ) as host:
         host.evaluate("""
             const pruner = { pruneSession: () => (globalThis.wasAsked = true) };
             const serviceFor = (_, name) => (name === "toolResultPruner" ? pruner : undefined);

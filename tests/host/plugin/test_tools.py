@@ -25,9 +25,14 @@ def explore(session):
     home = session.host.home
     for name in ("north", "south", "east"):
         filler = texts.prose(Random(name), 7_000)
-        (home.cwd / f"{name}.txt").write_text(f"{filler}\n{NEEDLE if name == 'south' else ''}\n{filler}")
+        (home.cwd / f"{name}.txt").write_text(
+            f"{filler}\n{NEEDLE if name == 'south' else ''}\n{filler}"
+        )
     checkpoint = Call("checkpoint", {"objective": "the retry limit"})
-    home.model.script = [Reply(calls=[checkpoint, read("north")]), Reply(calls=[read("south"), read("east")])]
+    home.model.script = [
+        Reply(calls=[checkpoint, read("north")]),
+        Reply(calls=[read("south"), read("east")]),
+    ]
     turn = session.say(TASK)
     assert NEEDLE in turn.requests[-1].text
     return turn
@@ -48,17 +53,40 @@ def test_status_and_estimate_have_their_fields_and_write_nothing(host, start):
         window occupancy fits preview previewOversized foldSupported hostCompaction toolResultPruner openTransactions
         config detected lastAttempt attemptsThisTurn history"""
     assert set(fields.split()) <= set(status)
-    assert (status["fits"], status["hostCompaction"], status["window"]["source"]) == (True, "mounted", "model-info")
-    estimate = fenced(session.call("context_rescue_estimate", text="prompt is too long: 9000 tokens > 8000 maximum"))
-    assert (estimate["detected"]["overflow"], estimate["detected"]["evidence"]["windowTokens"]) == (True, 8000)
+    assert (status["fits"], status["hostCompaction"], status["window"]["source"]) == (
+        True,
+        "mounted",
+        "model-info",
+    )
+    estimate = fenced(
+        session.call(
+            "context_rescue_estimate",
+            text="prompt is too long: 9000 tokens > 8000 maximum",
+        )
+    )
+    assert (
+        estimate["detected"]["overflow"],
+        estimate["detected"]["evidence"]["windowTokens"],
+    ) == (True, 8000)
     assert estimate["session"]["sessionId"] == session.id
-    assert not [event for event in logs.read(session.log)[len(rows) :] if event["type"].startswith("compaction/")]
+    assert not [
+        event
+        for event in logs.read(session.log)[len(rows) :]
+        if event["type"].startswith("compaction/")
+    ]
     assert fenced(session.call("context_rescue", action="explode"))["ok"] is False
 
 
-@pytest.mark.parametrize(("tool", "arguments"), [("context_rescue", {"action": "rescue"}), ("context_rescue_fold", {})])
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("context_rescue", {"action": "rescue"}), ("context_rescue_fold", {})],
+)
 def test_a_tool_folds_in_the_middle_of_its_own_step(host, start, tool, arguments):
-    outcome = fenced(start(varied_session(host.home.release, seed=2, turns=20).rows).call(tool, **arguments))
+    outcome = fenced(
+        start(varied_session(host.home.release, seed=2, turns=20).rows).call(
+            tool, **arguments
+        )
+    )
     assert outcome["ok"]
     assert outcome["after"]["tokens"] < outcome["before"]["tokens"]
 
@@ -72,7 +100,12 @@ def test_the_commands_look_and_fold_between_turns(host, start):
     assert session.meter()["surfaceTokens"] == before
     done = session.command("/rescue")
     assert done["kind"] == "success"
-    assert session.evaluate("return agent.session.eventAt(input).type", done["sourceEventSeq"]) == "compaction/summary"
+    assert (
+        session.evaluate(
+            "return agent.session.eventAt(input).type", done["sourceEventSeq"]
+        )
+        == "compaction/summary"
+    )
     assert session.meter()["surfaceTokens"] < before
     assert "last attempt: rescued" in session.command("/rescue-status")["text"]
 
@@ -80,7 +113,10 @@ def test_the_commands_look_and_fold_between_turns(host, start):
 def test_the_tools_and_the_prompt_never_change(host, start):
     session = start()
     requests = explore(session).requests + rewind(session, Reply("Seven."))
-    prefixes = {json.dumps([request.body["tools"], request.messages[0].text]) for request in requests}
+    prefixes = {
+        json.dumps([request.body["tools"], request.messages[0].text])
+        for request in requests
+    }
     assert len(prefixes) == 1
     assert "call `checkpoint`" in prefixes.pop()
 
@@ -89,10 +125,18 @@ def test_a_rewind_asks_for_a_report_and_adds_the_files_that_it_left_out(start):
     session = start()
     warned = explore(session).requests[-1].text
     assert warned.count("Checkpoint 1 is still open") == 1
-    _, _, asked, after = rewind(session, Reply(reasoning="Hm."), Reply("The limit is seven: see south.txt."))
+    _, _, asked, after = rewind(
+        session, Reply(reasoning="Hm."), Reply("The limit is seven: see south.txt.")
+    )
     assert NEEDLE in asked.text
-    assert (asked.body["max_tokens"], asked.body["thinking"]["type"]) == (1024, "disabled")
-    assert all(words in after.text for words in (TASK, RULE, "The limit is seven", "east.txt", "the retry limit"))
+    assert (asked.body["max_tokens"], asked.body["thinking"]["type"]) == (
+        1024,
+        "disabled",
+    )
+    assert all(
+        words in after.text
+        for words in (TASK, RULE, "The limit is seven", "east.txt", "the retry limit")
+    )
     assert NEEDLE not in after.text
     assert "EMPTY_REGION" in session.call("rewind")
     assert NEEDLE in session.call("context_recall", query="brass kettle")
@@ -100,7 +144,11 @@ def test_a_rewind_asks_for_a_report_and_adds_the_files_that_it_left_out(start):
 
 @pytest.mark.parametrize(
     "report",
-    [Failure(400, "No."), Reply("The limit is", cut_off=True), Reply("The limit is", calls=[read("east")])],
+    [
+        Failure(400, "No."),
+        Reply("The limit is", cut_off=True),
+        Reply("The limit is", calls=[read("east")]),
+    ],
     ids=["failed", "cut", "call"],
 )
 def test_the_digest_is_the_report_when_the_model_gives_none(start, report):
@@ -126,7 +174,10 @@ def test_the_services_mark_ask_and_refuse(host, start):
     """)
     *before, length = answers["before"]
     assert before == [None, "RewindError NO_CHECKPOINT"]
-    assert answers["made"] == [{"id": 1, "logLength": length}, {"id": 2, "logLength": length}]
+    assert answers["made"] == [
+        {"id": 1, "logLength": length},
+        {"id": 2, "logLength": length},
+    ]
     assert answers["open"] == [True, "RewindError EMPTY_REGION"]
     active, mark = answers["used"]
     assert (active, mark["objective"], mark["foldedAt"] > 0) == (False, "aim", True)
@@ -146,5 +197,8 @@ def test_a_mark_survives_a_restart_and_a_second_host(home, entry, strictest):
             with host.open(id) as session:
                 assert NEEDLE not in rewind(session, Reply("Seven."))[-1].text
             strictest.read(home.log(id))
-    assert sorted(path.name for path in (home.root / "storages/ctxfold").iterdir()) == ["a.json", "b.json"]
+    assert sorted(path.name for path in (home.root / "storages/ctxfold").iterdir()) == [
+        "a.json",
+        "b.json",
+    ]
     assert old_store.read_text() == "{}"

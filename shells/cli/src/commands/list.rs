@@ -45,7 +45,8 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
         ));
     }
     let mut entries = scan(&sessions_under(&dir));
-    entries.sort_by_cached_key(|entry| (entry.state, Reverse(entry.updated_at), entry.path.clone()));
+    entries
+        .sort_by_cached_key(|entry| (entry.state, Reverse(entry.updated_at), entry.path.clone()));
     let text = if entries.is_empty() {
         safe(&format!(
             "No sessions in {}: no folder there holds a file such as session.v4.jsonl.zstd.\n",
@@ -54,13 +55,20 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
     } else {
         render(&entries, is_home)
     };
-    Ok(Report { text, json: json!({ "ok": true, "sessions": entries }), ok: true })
+    Ok(Report {
+        text,
+        json: json!({ "ok": true, "sessions": entries }),
+        ok: true,
+    })
 }
 
 fn scan(logs: &[PathBuf]) -> Vec<Entry> {
     let (queue, config) = (Mutex::new(logs.iter()), Config::default());
-    let progress =
-        |line: &str| std::io::stderr().is_terminal().then(|| write!(std::io::stderr(), "\r{line:<40}\r"));
+    let progress = |line: &str| {
+        std::io::stderr()
+            .is_terminal()
+            .then(|| write!(std::io::stderr(), "\r{line:<40}\r"))
+    };
     std::thread::scope(|scope| {
         let (sender, receiver) = mpsc::channel();
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
@@ -83,11 +91,19 @@ fn scan(logs: &[PathBuf]) -> Vec<Entry> {
 
 fn entry(log: &Path, config: &Config) -> Entry {
     let mut entry = Entry {
-        id: log.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned(),
+        id: log
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
         path: log.to_string_lossy().into_owned(),
         title: None,
         project: None,
-        updated_at: log.metadata().and_then(|metadata| metadata.modified()).map_or(0, milliseconds),
+        updated_at: log
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .map_or(0, milliseconds),
         tokens: None,
         window_tokens: None,
         occupancy: None,
@@ -100,11 +116,20 @@ fn entry(log: &Path, config: &Config) -> Entry {
     match read {
         Ok((mut status, session)) => {
             add_file_damage(&mut status, &session.events.file);
-            (entry.title, entry.project, entry.state, entry.damage) =
-                (status.title, session.header.cwd, status.state, status.damage);
-            (entry.tokens, entry.window_tokens, entry.occupancy) =
-                (Some(status.derived_tokens), Some(status.window.window_tokens), Some(status.occupancy));
-            entry.updated_at = Some(status.updated_at).filter(|time| *time > 0).unwrap_or(entry.updated_at);
+            (entry.title, entry.project, entry.state, entry.damage) = (
+                status.title,
+                session.header.cwd,
+                status.state,
+                status.damage,
+            );
+            (entry.tokens, entry.window_tokens, entry.occupancy) = (
+                Some(status.derived_tokens),
+                Some(status.window.window_tokens),
+                Some(status.occupancy),
+            );
+            entry.updated_at = Some(status.updated_at)
+                .filter(|time| *time > 0)
+                .unwrap_or(entry.updated_at);
         }
         Err(error) => entry.damage = Some(error.message),
     }
@@ -112,7 +137,8 @@ fn entry(log: &Path, config: &Config) -> Entry {
 }
 
 fn milliseconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+    time.duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as u64)
 }
 
 fn age(updated_at: u64) -> String {
@@ -126,10 +152,19 @@ fn age(updated_at: u64) -> String {
 /// The start of an id, long enough to tell it from every other.
 fn short_id(id: &str, sorted: &[&str]) -> String {
     let at = sorted.partition_point(|other| *other < id);
-    let shared = |other: &&str| id.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
-    let needed =
-        [at.wrapping_sub(1), at + 1].iter().filter_map(|at| sorted.get(*at)).map(shared).max().unwrap_or(0)
-            + 1;
+    let shared = |other: &&str| {
+        id.chars()
+            .zip(other.chars())
+            .take_while(|(a, b)| a == b)
+            .count()
+    };
+    let needed = [at.wrapping_sub(1), at + 1]
+        .iter()
+        .filter_map(|at| sorted.get(*at))
+        .map(shared)
+        .max()
+        .unwrap_or(0)
+        + 1;
     let usual = if id.len() <= 24 {
         24
     } else if id.starts_with("session-") {
@@ -157,8 +192,10 @@ fn render(entries: &[Entry], is_home: bool) -> String {
             (_, true) => format!("{word}, open"),
             (_, false) => word.into(),
         };
-        let project =
-            entry.project.as_deref().and_then(|cwd| cwd.rsplit(['/', '\\']).find(|name| !name.is_empty()));
+        let project = entry
+            .project
+            .as_deref()
+            .and_then(|cwd| cwd.rsplit(['/', '\\']).find(|name| !name.is_empty()));
         vec![
             paint(style, state),
             safe(&short_id(&entry.id, &ids)),
@@ -168,12 +205,17 @@ fn render(entries: &[Entry], is_home: bool) -> String {
             entry
                 .tokens
                 .zip(entry.window_tokens)
-                .map_or("-".into(), |(tokens, window)| format!("{} / {}", kilo(tokens), kilo(window))),
-            entry.occupancy.map_or(String::new(), |share| format!("{:.0}%", share * 100.0)),
+                .map_or("-".into(), |(tokens, window)| {
+                    format!("{} / {}", kilo(tokens), kilo(window))
+                }),
+            entry
+                .occupancy
+                .map_or(String::new(), |share| format!("{:.0}%", share * 100.0)),
         ]
     };
-    let header =
-        ["state", "id", "title", "project", "age", "tokens", ""].map(|title| paint(BOLD, title)).to_vec();
+    let header = ["state", "id", "title", "project", "age", "tokens", ""]
+        .map(|title| paint(BOLD, title))
+        .to_vec();
     let next = |entry: &Entry| {
         let name = match entry.state {
             State::Damaged => "check",
@@ -181,11 +223,22 @@ fn render(entries: &[Entry], is_home: bool) -> String {
             State::NearLimit => "status",
             _ => return None,
         };
-        let is_named_by_id =
-            is_home && !entry.id.contains('~') && ids.iter().filter(|id| **id == entry.id).count() == 1;
-        let log = if is_named_by_id { short_id(&entry.id, &ids) } else { entry.path.clone() };
-        Some(format!("\nNext, for the first: {}\n", paint(BOLD, format!("ctxfold {name} {}", quoted(&log)))))
+        let is_named_by_id = is_home
+            && !entry.id.contains('~')
+            && ids.iter().filter(|id| **id == entry.id).count() == 1;
+        let log = if is_named_by_id {
+            short_id(&entry.id, &ids)
+        } else {
+            entry.path.clone()
+        };
+        Some(format!(
+            "\nNext, for the first: {}\n",
+            paint(BOLD, format!("ctxfold {name} {}", quoted(&log)))
+        ))
     };
-    let rows: Vec<_> = [header].into_iter().chain(entries.iter().map(row)).collect();
+    let rows: Vec<_> = [header]
+        .into_iter()
+        .chain(entries.iter().map(row))
+        .collect();
     table(&rows, &[4, 5, 6]) + &entries.first().and_then(next).unwrap_or_default()
 }

@@ -43,12 +43,22 @@ fn file_faults(file: &LogFile) -> impl Iterator<Item = FileFault> {
         ),
     ]
     .into_iter()
-    .filter_map(|(holds, code, message, is_refused)| holds.then_some(FileFault { code, message, is_refused }))
+    .filter_map(|(holds, code, message, is_refused)| {
+        holds.then_some(FileFault {
+            code,
+            message,
+            is_refused,
+        })
+    })
 }
 
 /// A session is also damaged when the host would refuse its frames.
 pub fn add_file_damage(status: &mut Status, file: &LogFile) {
-    let is_in_a_home = file.path.ancestors().nth(3).is_some_and(|folder| folder.ends_with("sessions"));
+    let is_in_a_home = file
+        .path
+        .ancestors()
+        .nth(3)
+        .is_some_and(|folder| folder.ends_with("sessions"));
     if let Some(fault) = file_faults(file).find(|fault| fault.is_refused && is_in_a_home) {
         (status.state, status.damage) = (State::Damaged, Some(fault.message.into()));
     }
@@ -64,8 +74,11 @@ struct Findings {
 impl Findings {
     fn new(file: &LogFile, in_rows: &[Finding]) -> Self {
         let line = |place: String, message: &str, mendable: bool| {
-            let verdict =
-                if mendable { paint(WARN, "can be mended") } else { paint(BAD, "cannot be mended") };
+            let verdict = if mendable {
+                paint(WARN, "can be mended")
+            } else {
+                paint(BAD, "cannot be mended")
+            };
             format!("{place}: {} [{verdict}]\n", safe(message))
         };
         let of_file = file_faults(file).map(|FileFault { code, message, is_refused }| {
@@ -74,18 +87,30 @@ impl Findings {
         });
         let of_rows = in_rows.iter().map(|finding| {
             let number = file.line(finding.row).unwrap_or(1);
-            let place = finding
-                .seq
-                .map_or_else(|| format!("line {number}"), |seq| format!("seq {seq} (line {number})"));
-            (line(place, &finding.message, finding.mendable), merged(finding, json!({ "line": number })))
+            let place = finding.seq.map_or_else(
+                || format!("line {number}"),
+                |seq| format!("seq {seq} (line {number})"),
+            );
+            (
+                line(place, &finding.message, finding.mendable),
+                merged(finding, json!({ "line": number })),
+            )
         });
         let (text, json) = of_file.chain(of_rows).unzip();
-        Self { text, json, unmendable: in_rows.iter().filter(|finding| !finding.mendable).count() }
+        Self {
+            text,
+            json,
+            unmendable: in_rows.iter().filter(|finding| !finding.mendable).count(),
+        }
     }
 
     fn report(self, ok: bool, reason: &str, message: &str, closing: &str, saved: &Saved) -> Report {
         let gap = if self.text.is_empty() { "" } else { "\n" };
-        let text = format!("{}{gap}{}\n{closing}", self.text, paint(if ok { GOOD } else { BAD }, message));
+        let text = format!(
+            "{}{gap}{}\n{closing}",
+            self.text,
+            paint(if ok { GOOD } else { BAD }, message)
+        );
         Report {
             text,
             json: merged(
@@ -169,7 +194,20 @@ pub fn repair(log: &Path, save: &Save) -> Result<Report> {
     }
     let rows: Vec<&[u8]> = mended.rows.iter().map(|row| &**row).collect();
     let saved = destination.save(&file, header.format, &Change::Rewrite(&rows))?;
-    let done = if saved.saved_to.is_some() { "mended" } else { "can be mended" };
-    let message = format!("{} {done}. No conversation text is lost.", faults(findings.json.len()));
-    Ok(findings.report(true, "mended", &message, &saved_or_how(&saved, "repair", header.format), &saved))
+    let done = if saved.saved_to.is_some() {
+        "mended"
+    } else {
+        "can be mended"
+    };
+    let message = format!(
+        "{} {done}. No conversation text is lost.",
+        faults(findings.json.len())
+    );
+    Ok(findings.report(
+        true,
+        "mended",
+        &message,
+        &saved_or_how(&saved, "repair", header.format),
+        &saved,
+    ))
 }

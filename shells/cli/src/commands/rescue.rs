@@ -12,33 +12,59 @@ use crate::store::{Change, Destination, Keep, Saved, locate};
 use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands, warn};
 
 pub fn rescue(open: &Open, input: Input, save: &Save, wants_json: bool) -> Result<Report> {
-    let name = if matches!(input, Input::Fold { .. }) { "fold" } else { "rescue" };
+    let name = if matches!(input, Input::Fold { .. }) {
+        "fold"
+    } else {
+        "rescue"
+    };
     let path = locate(&open.log)?;
     let destination = Destination::claim(&path, save)?;
     let mut session = Session::read(&path, &config(&open.settings), open.window, Keep::Chosen)?;
     let outcome = match session.run(input) {
-        Command::Done { outcome } | Command::Retry { outcome } | Command::Pass { outcome: Some(outcome) } => {
-            outcome
-        }
+        Command::Done { outcome }
+        | Command::Retry { outcome }
+        | Command::Pass {
+            outcome: Some(outcome),
+        } => outcome,
         other => return Err(unexpected(&other)),
     };
     let is_nothing_to_do = outcome.reason == Reason::NotOverflow
-        || outcome.reason == Reason::NothingToFold && outcome.after.tokens <= outcome.window.fit_tokens;
+        || outcome.reason == Reason::NothingToFold
+            && outcome.after.tokens <= outcome.window.fit_tokens;
     let ok = outcome.ok || is_nothing_to_do;
-    let added: Vec<&[u8]> = session.events.added.iter().filter(|_| ok).map(String::as_bytes).collect();
+    let added: Vec<&[u8]> = session
+        .events
+        .added
+        .iter()
+        .filter(|_| ok)
+        .map(String::as_bytes)
+        .collect();
     let saved = if ok {
-        destination.save(&session.events.file, session.header.format, &Change::Append(&added))?
+        destination.save(
+            &session.events.file,
+            session.header.format,
+            &Change::Append(&added),
+        )?
     } else {
         Saved::default()
     };
 
     if saved.saved_to.is_some() && session.events.file.layout.is_torn {
-        warn("the log ended in the middle of a write; its whole rows are kept, as the host would keep them");
+        warn(
+            "the log ended in the middle of a write; its whole rows are kept, as the host would keep them",
+        );
     }
 
     let text = if added.is_empty() {
-        let copied = saved.saved_to.as_ref().map(|path| format!("The log is copied to {path}, unchanged.\n"));
-        safe(&format!("{}\n{}", outcome.message, copied.unwrap_or_default()))
+        let copied = saved
+            .saved_to
+            .as_ref()
+            .map(|path| format!("The log is copied to {path}, unchanged.\n"));
+        safe(&format!(
+            "{}\n{}",
+            outcome.message,
+            copied.unwrap_or_default()
+        ))
     } else {
         let digest = outcome.folded.as_ref().filter(|_| saved.saved_to.is_none());
         let digest = digest.map(|folded| format!("{}\n\n", paint(DIM, safe(&folded.digest))));
@@ -49,10 +75,16 @@ pub fn rescue(open: &Open, input: Input, save: &Save, wants_json: bool) -> Resul
             saved_or_how(&saved, name, session.header.format)
         )
     };
-    let events: Vec<Value> =
-        added.iter().filter(|_| wants_json).filter_map(|row| serde_json::from_slice(row).ok()).collect();
+    let events: Vec<Value> = added
+        .iter()
+        .filter(|_| wants_json)
+        .filter_map(|row| serde_json::from_slice(row).ok())
+        .collect();
     let digest = outcome.folded.as_ref().map(|folded| &folded.digest);
-    let json = merged(merged(&outcome, &saved), json!({ "ok": ok, "digest": digest, "events": events }));
+    let json = merged(
+        merged(&outcome, &saved),
+        json!({ "ok": ok, "digest": digest, "events": events }),
+    );
     // The process ends next, and freeing a large log would only delay that.
     std::mem::forget(session);
     Ok(Report { text, json, ok })
@@ -66,11 +98,26 @@ fn summary(outcome: &Outcome) -> String {
             format!("{} tokens", thousands(count.tokens)),
             format!("{} messages", thousands(count.nodes as u64)),
         );
-        vec![name.to_owned(), bar(share, 30, style), format!("{:.0}%", share * 100.0), tokens, nodes]
+        vec![
+            name.to_owned(),
+            bar(share, 30, style),
+            format!("{:.0}%", share * 100.0),
+            tokens,
+            nodes,
+        ]
     };
-    let before = if outcome.before.tokens > outcome.window.fit_tokens { BAD } else { GOOD };
-    let sizes =
-        table(&[row("before", outcome.before, before), row("after", outcome.after, GOOD)], &[2, 3, 4]);
+    let before = if outcome.before.tokens > outcome.window.fit_tokens {
+        BAD
+    } else {
+        GOOD
+    };
+    let sizes = table(
+        &[
+            row("before", outcome.before, before),
+            row("after", outcome.after, GOOD),
+        ],
+        &[2, 3, 4],
+    );
     format!(
         "{sizes}\n{}\nNothing is deleted: `ctxfold recall` reads the originals back.\n",
         safe(&outcome.message)

@@ -28,15 +28,28 @@ pub fn status(open: &Open) -> Result<Report> {
     ]
     .concat();
     let file = json!({ "path": path.to_string_lossy(), "format": session.header.format, "open": is_open, "nodes": nodes });
-    Ok(Report { text, json: merged(&status, file), ok: true })
+    Ok(Report {
+        text,
+        json: merged(&status, file),
+        ok: true,
+    })
 }
 
 fn heading(status: &Status, session: &Session, is_open: bool) -> String {
     let (window, (word, style)) = (&status.window, state_word(status.state));
-    let title = paint(BOLD, clip(status.title.as_deref().unwrap_or(&status.session_id), 70));
+    let title = paint(
+        BOLD,
+        clip(status.title.as_deref().unwrap_or(&status.session_id), 70),
+    );
     let model = window.model.as_deref().unwrap_or("no model yet");
-    let facts =
-        clip(&format!("{}, format {}, {model}", status.session_id, session.header.format.version()), 100);
+    let facts = clip(
+        &format!(
+            "{}, format {}, {model}",
+            status.session_id,
+            session.header.format.version()
+        ),
+        100,
+    );
     let source = match window.source {
         Source::Given => "as given",
         Source::ObservedOverride => "as the server stated",
@@ -84,49 +97,91 @@ fn fills(status: &Status, mut nodes: Vec<NodeSize>) -> String {
         .collect();
     fills.extend((fixed > 0).then(|| (fixed, "tool schemas and other overhead", String::new())));
     fills.sort_by_key(|(tokens, ..)| Reverse(*tokens));
-    let share = |tokens: u64| format!("{:.0}%", tokens as f64 * 100.0 / status.derived_tokens.max(1) as f64);
-    let header = ["What fills it", "tokens", "share", "messages"].map(|title| paint(BOLD, title)).to_vec();
-    let rows = fills
-        .into_iter()
-        .map(|(tokens, name, count)| vec![format!("  {name}"), thousands(tokens), share(tokens), count]);
+    let share = |tokens: u64| {
+        format!(
+            "{:.0}%",
+            tokens as f64 * 100.0 / status.derived_tokens.max(1) as f64
+        )
+    };
+    let header = ["What fills it", "tokens", "share", "messages"]
+        .map(|title| paint(BOLD, title))
+        .to_vec();
+    let rows = fills.into_iter().map(|(tokens, name, count)| {
+        vec![format!("  {name}"), thousands(tokens), share(tokens), count]
+    });
     nodes.sort_by_key(|node| Reverse(node.tokens));
     let largest: Vec<String> = nodes
         .iter()
         .take(3)
-        .map(|node| format!("seq {} ({}, {})", node.seq, node.kind, thousands(node.tokens)))
+        .map(|node| {
+            format!(
+                "seq {} ({}, {})",
+                node.seq,
+                node.kind,
+                thousands(node.tokens)
+            )
+        })
         .collect();
     if largest.is_empty() {
         return String::new();
     }
     format!(
         "\n{}Largest: {}\n",
-        table(&[header].into_iter().chain(rows).collect::<Vec<_>>(), &[1, 2, 3]),
+        table(
+            &[header].into_iter().chain(rows).collect::<Vec<_>>(),
+            &[1, 2, 3]
+        ),
         largest.join(", ")
     )
 }
 
 fn failure(status: &Status) -> String {
-    let Some(failure) = &status.detected else { return String::new() };
-    let cause = if failure.overflow { "an overflow" } else { "not an overflow" };
-    format!("\n{} ({cause})\n  {}\n", paint(BOLD, "Last failure"), clip(&failure.message, 300))
+    let Some(failure) = &status.detected else {
+        return String::new();
+    };
+    let cause = if failure.overflow {
+        "an overflow"
+    } else {
+        "not an overflow"
+    };
+    format!(
+        "\n{} ({cause})\n  {}\n",
+        paint(BOLD, "Last failure"),
+        clip(&failure.message, 300)
+    )
 }
 
 fn advice(status: &Status, open: &Open) -> String {
-    if let Some(damage) = status.damage.as_ref().filter(|_| status.state == State::Damaged) {
+    if let Some(damage) = status
+        .damage
+        .as_ref()
+        .filter(|_| status.state == State::Damaged)
+    {
         return format!(
             "\nDamage: {}\n  {}\n",
             safe(damage),
-            paint(BOLD, format!("ctxfold repair {}", quoted(&open.log.to_string_lossy())))
+            paint(
+                BOLD,
+                format!("ctxfold repair {}", quoted(&open.log.to_string_lossy()))
+            )
         );
     }
     let Some(after) = status.preview_tokens else {
         return format!(
             "\n{}\n",
-            safe(status.obstacle.as_deref().unwrap_or("It fits, so a rescue would change nothing."))
+            safe(
+                status
+                    .obstacle
+                    .as_deref()
+                    .unwrap_or("It fits, so a rescue would change nothing.")
+            )
         );
     };
     let fold = status.preview.as_ref().map(|fold| {
-        format!("fold {} messages (seq {} to {}) into a digest", fold.shadowed_nodes, fold.start, fold.end)
+        format!(
+            "fold {} messages (seq {} to {}) into a digest",
+            fold.shadowed_nodes, fold.start, fold.end
+        )
     });
     let cut = status.preview_oversized.as_ref().map(|cut| {
         format!(
@@ -136,7 +191,10 @@ fn advice(status: &Status, open: &Open) -> String {
             thousands(cut.kept_tokens)
         )
     });
-    let deeds = [fold, cut].into_iter().flatten().reduce(|fold, cut| format!("{fold} and {cut}"));
+    let deeds = [fold, cut]
+        .into_iter()
+        .flatten()
+        .reduce(|fold, cut| format!("{fold} and {cut}"));
     let deeds = deeds.unwrap_or_else(|| "drop the oldest images".into());
     format!(
         "\nA rescue would {deeds}, leaving {} tokens:\n  {}\n",

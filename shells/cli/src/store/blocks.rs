@@ -26,7 +26,9 @@ pub(super) struct Block {
 impl Block {
     /// Each row, after its line number.
     pub fn rows(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        self.lines.iter().map(|(line, range)| (*line, self.bytes.get(range.clone()).unwrap_or_default()))
+        self.lines
+            .iter()
+            .map(|(line, range)| (*line, self.bytes.get(range.clone()).unwrap_or_default()))
     }
 }
 
@@ -66,7 +68,10 @@ pub(super) fn read(
     file: &File,
     send: &mut dyn FnMut(Block) -> bool,
 ) -> Result<(Layout, Vec<Boundary>), Fault> {
-    let block = Block { bytes: Vec::new(), lines: Vec::new() };
+    let block = Block {
+        bytes: Vec::new(),
+        lines: Vec::new(),
+    };
     let mut lines = Lines {
         send,
         block,
@@ -88,19 +93,26 @@ pub(super) fn read(
     };
     // The rows before a fault go first, so that the earliest fault is the one reported.
     (lines.send)(lines.block);
-    read.map(|()| (lines.layout, lines.boundaries)).map_err(|cause| (lines.lines + 1, cause))
+    read.map(|()| (lines.layout, lines.boundaries))
+        .map_err(|cause| (lines.lines + 1, cause))
 }
 
 /// Drops a byte-order mark, and converts the UTF-16 that Windows tools write after one.
 pub fn as_utf8(reader: impl Read) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(reader)
 }
 
 impl Lines<'_> {
     fn copy(&mut self, file: &mut impl Read) -> Result<(), String> {
         loop {
             let room = self.make_room()?;
-            if file.take(room as u64).read_to_end(&mut self.block.bytes).map_err(|error| error.to_string())?
+            if file
+                .take(room as u64)
+                .read_to_end(&mut self.block.bytes)
+                .map_err(|error| error.to_string())?
                 == 0
             {
                 break;
@@ -110,7 +122,9 @@ impl Lines<'_> {
         // An editor may drop the last newline. Only a line that is cut short is torn.
         let rest = self.block.bytes.get(self.start..).unwrap_or_default();
         self.layout.is_torn = !rest.is_empty();
-        if !rest.is_empty() && (self.lines == 0 || serde_json::from_slice::<IgnoredAny>(rest).is_ok()) {
+        if !rest.is_empty()
+            && (self.lines == 0 || serde_json::from_slice::<IgnoredAny>(rest).is_ok())
+        {
             self.end_line(self.block.bytes.len())?;
         }
         Ok(())
@@ -128,7 +142,10 @@ impl Lines<'_> {
             }
             self.layout.is_misframed |= !in_frame && input.src.first() != ZSTD_MAGIC.first();
             let length = self.block.bytes.len();
-            let wanted = decoder.run(&mut input, &mut OutBuffer::around_pos(&mut self.block.bytes, length));
+            let wanted = decoder.run(
+                &mut input,
+                &mut OutBuffer::around_pos(&mut self.block.bytes, length),
+            );
             in_frame = wanted.map_err(|error| {
                 format!(
                     "the zstd frame after byte {} is corrupt ({error}); restore a backup",
@@ -141,18 +158,29 @@ impl Lines<'_> {
             self.split()?;
             if !in_frame {
                 let holds_more_than_header = self.layout.framed.0 == 0 && self.lines != 1;
-                self.layout.is_misframed |= holds_more_than_header || self.start != self.block.bytes.len();
+                self.layout.is_misframed |=
+                    holds_more_than_header || self.start != self.block.bytes.len();
                 self.layout.framed = (self.stored, self.lines);
-                let has_new_lines = self.boundaries.last().is_none_or(|last| last.lines < self.lines);
+                let has_new_lines = self
+                    .boundaries
+                    .last()
+                    .is_none_or(|last| last.lines < self.lines);
                 if has_new_lines && self.start == self.block.bytes.len() {
-                    self.boundaries.push(Boundary { offset: self.stored, lines: self.lines });
+                    self.boundaries.push(Boundary {
+                        offset: self.stored,
+                        lines: self.lines,
+                    });
                 }
             } else if used == 0 && self.block.bytes.len() == length {
                 self.layout.is_torn = true;
                 return Ok(());
             }
         }
-        if self.start < self.block.bytes.len() { self.end_line(self.block.bytes.len()) } else { Ok(()) }
+        if self.start < self.block.bytes.len() {
+            self.end_line(self.block.bytes.len())
+        } else {
+            Ok(())
+        }
     }
 
     /// Sends a full block on, and starts the next with its unfinished line. Returns the free bytes.
@@ -169,23 +197,37 @@ impl Lines<'_> {
             ));
         }
         if length == self.block.bytes.capacity() && self.start == 0 {
-            self.block.bytes.try_reserve_exact((length / 2).max(BLOCK_BYTES)).map_err(no_memory)?;
+            self.block
+                .bytes
+                .try_reserve_exact((length / 2).max(BLOCK_BYTES))
+                .map_err(no_memory)?;
         } else if length == self.block.bytes.capacity() {
             let mut bytes = Vec::new();
-            bytes.try_reserve_exact(unfinished + BLOCK_BYTES).map_err(no_memory)?;
+            bytes
+                .try_reserve_exact(unfinished + BLOCK_BYTES)
+                .map_err(no_memory)?;
             bytes.extend(self.block.bytes.drain(self.start..));
             self.sent += self.start as u64;
             (self.start, self.scanned) = (0, unfinished);
-            let full = std::mem::replace(&mut self.block, Block { bytes, lines: Vec::new() });
-            (self.send)(full).then_some(()).ok_or("an earlier row was refused")?;
+            let full = std::mem::replace(
+                &mut self.block,
+                Block {
+                    bytes,
+                    lines: Vec::new(),
+                },
+            );
+            (self.send)(full)
+                .then_some(())
+                .ok_or("an earlier row was refused")?;
         }
         Ok(self.block.bytes.capacity() - self.block.bytes.len())
     }
 
     fn split(&mut self) -> Result<(), String> {
-        while let Some(found) =
-            memchr::memchr(b'\n', self.block.bytes.get(self.scanned..).unwrap_or_default())
-        {
+        while let Some(found) = memchr::memchr(
+            b'\n',
+            self.block.bytes.get(self.scanned..).unwrap_or_default(),
+        ) {
             let end = self.scanned + found;
             self.end_line(end)?;
             (self.start, self.scanned) = (end + 1, end + 1);
@@ -200,9 +242,13 @@ impl Lines<'_> {
         let (start, length) = (end - unmarked.len(), unmarked.trim_ascii_end().len());
         self.layout.is_resaved |= start != self.start || length == 0;
         self.lines += 1;
-        self.block.lines.extend((length > 0).then_some((self.lines, start..start + length)));
+        self.block
+            .lines
+            .extend((length > 0).then_some((self.lines, start..start + length)));
         if self.layout.is_zstd && self.lines as u64 > FREE_LINES + self.stored {
-            return Err("the file unpacks to more lines than it has bytes, so it is no session log".into());
+            return Err(
+                "the file unpacks to more lines than it has bytes, so it is no session log".into(),
+            );
         }
         Ok(())
     }

@@ -21,20 +21,36 @@ pub(super) struct Frames {
 
 impl Frames {
     pub fn new(file: File, boundaries: Vec<Boundary>) -> Self {
-        Self { file, boundaries, unpacked: RefCell::default() }
+        Self {
+            file,
+            boundaries,
+            unpacked: RefCell::default(),
+        }
     }
 
     /// A line by its number, from 1.
     pub fn line(&self, number: usize) -> Option<Vec<u8>> {
-        let next = self.boundaries.partition_point(|boundary| boundary.lines < number);
-        let start = next.checked_sub(1).and_then(|at| self.boundaries.get(at)).copied().unwrap_or_default();
+        let next = self
+            .boundaries
+            .partition_point(|boundary| boundary.lines < number);
+        let start = next
+            .checked_sub(1)
+            .and_then(|at| self.boundaries.get(at))
+            .copied()
+            .unwrap_or_default();
         let (before, lines) = &mut *self.unpacked.borrow_mut();
         if *before != start.lines || lines.is_empty() {
-            let length = self.boundaries.get(next).map_or(u64::MAX, |end| end.offset - start.offset);
+            let length = self
+                .boundaries
+                .get(next)
+                .map_or(u64::MAX, |end| end.offset - start.offset);
             (&self.file).seek(SeekFrom::Start(start.offset)).ok()?;
             let text = BufReader::new(zstd::Decoder::new((&self.file).take(length)).ok()?);
             // A torn frame ends in an error, after its whole lines.
-            (*before, *lines) = (start.lines, text.split(b'\n').map_while(Result::ok).collect());
+            (*before, *lines) = (
+                start.lines,
+                text.split(b'\n').map_while(Result::ok).collect(),
+            );
         }
         lines.get(number - start.lines - 1).cloned()
     }

@@ -9,18 +9,28 @@ use crate::terminal::warn;
 
 pub fn home() -> PathBuf {
     let set = std::env::var_os("DSH_HOME").filter(|home| !home.is_empty());
-    set.map_or_else(|| std::env::home_dir().unwrap_or_default().join(".dsh"), PathBuf::from)
+    set.map_or_else(
+        || std::env::home_dir().unwrap_or_default().join(".dsh"),
+        PathBuf::from,
+    )
 }
 
 /// The format that a file's name declares, if the host would take it for a log.
 pub(super) fn named_format(path: &Path) -> Option<u64> {
     let name = path.file_name()?.to_str()?;
-    let middle =
-        name.strip_suffix(".zstd").unwrap_or(name).strip_prefix("session")?.strip_suffix(".jsonl")?;
+    let middle = name
+        .strip_suffix(".zstd")
+        .unwrap_or(name)
+        .strip_prefix("session")?
+        .strip_suffix(".jsonl")?;
     if middle.is_empty() {
         Some(0)
     } else {
-        middle.strip_prefix(".v").filter(|digits| !digits.starts_with(['0', '+']))?.parse().ok()
+        middle
+            .strip_prefix(".v")
+            .filter(|digits| !digits.starts_with(['0', '+']))?
+            .parse()
+            .ok()
     }
 }
 
@@ -47,7 +57,9 @@ pub fn sessions_under(folder: &Path) -> Vec<PathBuf> {
     fn walk(folder: &Path, depth: usize) -> Vec<PathBuf> {
         match newest_in(folder) {
             Some(log) => vec![log],
-            None if depth > 0 => entries(folder).flat_map(|entry| walk(&entry.path(), depth - 1)).collect(),
+            None if depth > 0 => entries(folder)
+                .flat_map(|entry| walk(&entry.path(), depth - 1))
+                .collect(),
             None => Vec::new(),
         }
     }
@@ -73,19 +85,30 @@ pub fn locate(log: &Path) -> Result<PathBuf> {
         .and(log.parent())
         .and_then(newest_in)
         .filter(|newest| named_format(newest) > named_format(log));
-    newest.inspect(|newest| warn(&format!("the host uses {}, not this older copy", newest.display())));
+    newest.inspect(|newest| {
+        warn(&format!(
+            "the host uses {}, not this older copy",
+            newest.display()
+        ))
+    });
     Ok(log.to_owned())
 }
 
 fn by_id(typed: &Path) -> Result<PathBuf> {
     // A folder's name is the id, with every other UTF-16 unit escaped.
     let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii_alphanumeric() || b"._-".contains(&byte) => char::from(byte).to_string(),
+        Ok(byte) if byte.is_ascii_alphanumeric() || b"._-".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("~{unit:04X}"),
     };
     let prefix: String = typed.to_string_lossy().encode_utf16().map(escape).collect();
     let id = |log: &PathBuf| {
-        log.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned()
+        log.parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     };
     let starts = |id: &str| id.to_lowercase().starts_with(&prefix.to_lowercase());
     let mut logs = sessions_under(&home());
@@ -103,7 +126,11 @@ fn by_id(typed: &Path) -> Result<PathBuf> {
             ),
         )),
         several => {
-            let paths: Vec<String> = several.iter().take(5).map(|log| log.display().to_string()).collect();
+            let paths: Vec<String> = several
+                .iter()
+                .take(5)
+                .map(|log| log.display().to_string())
+                .collect();
             Err(Error::usage(format!(
                 "{} sessions start with {}, such as {}; give more of the id, or a path",
                 several.len(),

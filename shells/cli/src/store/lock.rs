@@ -66,7 +66,11 @@ pub fn is_held(log: &Path) -> bool {
 fn open(path: &Path, log: &Path) -> io::Result<File> {
     match OpenOptions::new().write(true).create_new(true).open(path) {
         Ok(file) => adopt(&file, &log.metadata()?).map(|()| file),
-        Err(_) => OpenOptions::new().write(true).create(true).truncate(false).open(path),
+        Err(_) => OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path),
     }
 }
 

@@ -84,7 +84,8 @@ impl LogFile {
                         Keep::Chosen if !is_chosen => &[],
                         _ => row,
                     };
-                    rows.push(kept, line).map_err(|_| Error::at_line(path, line, blocks::NO_MEMORY))?;
+                    rows.push(kept, line)
+                        .map_err(|_| Error::at_line(path, line, blocks::NO_MEMORY))?;
                 }
             }
             let read = reader
@@ -112,7 +113,11 @@ impl LogFile {
     }
 
     pub fn empty(path: &Path) -> Error {
-        Error::at_line(path, 1, "the file holds no whole row, so it is no session log; restore a backup")
+        Error::at_line(
+            path,
+            1,
+            "the file holds no whole row, so it is no session log; restore a backup",
+        )
     }
 
     pub fn len(&self) -> usize {

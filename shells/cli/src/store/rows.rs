@@ -25,7 +25,11 @@ struct Place {
 
 impl Rows {
     pub fn push(&mut self, row: &[u8], line: usize) -> io::Result<()> {
-        if self.chunks.last().is_none_or(|chunk| self.used + row.len() > chunk.len()) {
+        if self
+            .chunks
+            .last()
+            .is_none_or(|chunk| self.used + row.len() > chunk.len())
+        {
             let chunk = MmapMut::map_anon(row.len().max(CHUNK_BYTES))?;
             #[cfg(target_os = "linux")]
             let _ = chunk.advise(memmap2::Advice::HugePage);
@@ -33,7 +37,11 @@ impl Rows {
             self.used = 0;
         }
         let (start, end) = (self.used, self.used + row.len());
-        if let Some(room) = self.chunks.last_mut().and_then(|chunk| chunk.get_mut(start..end)) {
+        if let Some(room) = self
+            .chunks
+            .last_mut()
+            .and_then(|chunk| chunk.get_mut(start..end))
+        {
             room.copy_from_slice(row);
         }
         self.used = end;
@@ -51,7 +59,9 @@ impl Rows {
 
     pub fn get(&self, index: usize) -> Option<&[u8]> {
         let Place { chunk, bytes, .. } = self.places.get(index)?;
-        self.chunks.get(*chunk as usize)?.get(bytes.start as usize..bytes.end as usize)
+        self.chunks
+            .get(*chunk as usize)?
+            .get(bytes.start as usize..bytes.end as usize)
     }
 
     pub fn line(&self, index: usize) -> Option<usize> {

@@ -33,15 +33,26 @@ impl Home {
     /// The command, after some shell words such as a `ulimit`.
     fn limited(&self, limits: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new("sh");
-        command.args(["-c", &format!("{limits}\nexec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_ctxfold")]);
-        command.args(arguments).env("DSH_HOME", self.0.path()).current_dir(self.0.path());
+        command.args([
+            "-c",
+            &format!("{limits}\nexec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_ctxfold"),
+        ]);
+        command
+            .args(arguments)
+            .env("DSH_HOME", self.0.path())
+            .current_dir(self.0.path());
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command
     }
 
     fn output(&self, arguments: &[&str], exit: i32) -> Output {
         let output = self.limited("", arguments).output().unwrap();
-        assert_eq!(output.status.code(), Some(exit), "{arguments:?}: {output:?}");
+        assert_eq!(
+            output.status.code(),
+            Some(exit),
+            "{arguments:?}: {output:?}"
+        );
         output
     }
 
@@ -51,7 +62,8 @@ impl Home {
     }
 
     fn json(&self, arguments: &[&str], exit: i32) -> Value {
-        serde_json::from_slice(&self.output(&[arguments, &["--json"]].concat(), exit).stdout).unwrap()
+        serde_json::from_slice(&self.output(&[arguments, &["--json"]].concat(), exit).stdout)
+            .unwrap()
     }
 }
 
@@ -61,7 +73,10 @@ fn read(path: impl AsRef<Path>) -> Vec<u8> {
 
 /// The stuck fixture, as the host wrote it.
 fn stuck() -> Vec<u8> {
-    read(format!("{}/../../fixtures/stuck/{NAME}", env!("CARGO_MANIFEST_DIR")))
+    read(format!(
+        "{}/../../fixtures/stuck/{NAME}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
 }
 
 fn unpack(bytes: &[u8]) -> String {

@@ -14,8 +14,9 @@ fn jobs() -> [(&'static str, Vec<u8>); 2] {
 
 fn names(log: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(log.parent().unwrap()).unwrap();
-    let mut names: Vec<String> =
-        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -26,7 +27,8 @@ fn a_dry_run_shows_the_digest_and_the_command_and_writes_nothing() {
     let log = home.put("s", NAME, stuck());
     let said = home.run(&["rescue", "s", "--window", "30k"], 0);
     assert!(
-        said.contains("<ctxfold-digest") && said.contains("ctxfold rescue s --window 30k --in-place"),
+        said.contains("<ctxfold-digest")
+            && said.contains("ctxfold rescue s --window 30k --in-place"),
         "{said}"
     );
     assert_eq!((read(&log), names(&log)), (stuck(), vec![NAME.to_owned()]));
@@ -55,9 +57,15 @@ fn a_rescue_appends_one_checksummed_frame() {
     home.run(&["rescue", "s", "--output", "new.zstd"], 0);
     let new = read(home.0.path().join("new.zstd"));
     let frame = new.strip_prefix(stuck().as_slice()).unwrap();
-    assert_eq!(zstd::zstd_safe::find_frame_compressed_size(frame), Ok(frame.len()));
+    assert_eq!(
+        zstd::zstd_safe::find_frame_compressed_size(frame),
+        Ok(frame.len())
+    );
     assert_ne!(frame[4] & 0b100, 0, "the frame's checksum flag");
-    assert!(home.run(&["rescue", "s", "--output", "new.zstd"], 2).contains("exists already"));
+    assert!(
+        home.run(&["rescue", "s", "--output", "new.zstd"], 2)
+            .contains("exists already")
+    );
 }
 
 #[test]
@@ -67,7 +75,10 @@ fn a_locked_log_is_not_written() {
         let log = home.put("s", NAME, &old);
         let lock = File::create(log.with_file_name("session.lock")).unwrap();
         lock.lock().unwrap();
-        assert_eq!(home.json(&[command, "s", "--in-place"], 1)["reason"], "locked");
+        assert_eq!(
+            home.json(&[command, "s", "--in-place"], 1)["reason"],
+            "locked"
+        );
         assert_eq!(read(&log), old);
     }
 }
@@ -83,12 +94,18 @@ fn a_kill_at_any_moment_leaves_the_old_log_or_the_new_one() {
         for nth in 0..100 {
             let id = format!("killed{nth:02}");
             let log = home.put(&id, NAME, &old);
-            let mut child =
-                home.limited("", &[command, &id, "--in-place"]).stdout(Stdio::null()).spawn().unwrap();
+            let mut child = home
+                .limited("", &[command, &id, "--in-place"])
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
             std::thread::sleep(whole_run * nth / 90);
             child.kill().unwrap();
             child.wait().unwrap();
-            assert!([&old, &new].contains(&&read(&log)), "{command} at moment {nth}");
+            assert!(
+                [&old, &new].contains(&&read(&log)),
+                "{command} at moment {nth}"
+            );
             home.run(&[command, &id, "--in-place"], 0);
             assert_eq!(read(&log), new);
         }
@@ -102,9 +119,19 @@ fn a_write_that_runs_out_of_room_changes_nothing() {
             let home = Home::new();
             let log = home.put("s", NAME, &old);
             let limit = format!("trap '' XFSZ; ulimit -f {blocks}");
-            let output = home.limited(&limit, &[command, "s", "--in-place", "--json"]).output().unwrap();
-            assert!(String::from_utf8(output.stdout).unwrap().contains("write-failed"));
-            assert_eq!((read(&log), names(&log)), (old.clone(), vec!["session.lock".into(), NAME.into()]));
+            let output = home
+                .limited(&limit, &[command, "s", "--in-place", "--json"])
+                .output()
+                .unwrap();
+            assert!(
+                String::from_utf8(output.stdout)
+                    .unwrap()
+                    .contains("write-failed")
+            );
+            assert_eq!(
+                (read(&log), names(&log)),
+                (old.clone(), vec!["session.lock".into(), NAME.into()])
+            );
         }
     }
 }

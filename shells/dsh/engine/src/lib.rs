@@ -25,7 +25,9 @@ struct Engine {
 
 impl Engine {
     fn machine(&mut self, session: u32) -> Result<&mut Machine, &'static str> {
-        self.machines.get_mut(&session).ok_or("the session is closed")
+        self.machines
+            .get_mut(&session)
+            .ok_or("the session is closed")
     }
 }
 

@@ -376,14 +376,16 @@ impl Rig {
 
     /// The text of each surface node, in order.
     pub fn visible(&self) -> Vec<String> {
-        let message =
-            |seq: Seq| match crate::wire::Event::parse(self.rows[seq.0 as usize].as_bytes())
-                .unwrap()
-                .body
-            {
-                crate::wire::Body::Node { message, .. } => message.text().into_owned(),
-                body => panic!("no node: {body:?}"),
-            };
+        let message = |seq: Seq| match crate::dialect::dsh::Entry::parse(
+            self.rows[seq.0 as usize].as_bytes(),
+        )
+        .unwrap()
+        .event
+        .body
+        {
+            crate::model::Body::Node { message, .. } => message.text().into_owned(),
+            body => panic!("no node: {body:?}"),
+        };
         self.machine.nodes().map(|node| message(node.seq)).collect()
     }
 

@@ -15,9 +15,9 @@ pub use goal::{Limit, Source};
 use serde::{Deserialize, Serialize};
 use server::Server;
 
+use crate::model::{Body, Event, Kind, Op};
 use crate::session::{Session, Size};
 use crate::text::{Classifier, Failure};
-use crate::wire::{Body, Event, Kind, Op};
 
 /// A provider and one of its models.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -99,7 +99,7 @@ impl Budget {
                 failure: Some(failure),
                 ..
             } => drop(self.fail(failure, session, classifier)),
-            Body::EndSeed => self.servers.values_mut().for_each(Server::restart),
+            Body::Reopened => self.servers.values_mut().for_each(Server::restart),
             _ => {}
         }
     }

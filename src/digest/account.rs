@@ -8,8 +8,8 @@ use super::section::{Entry, Scale, Section};
 use super::timeline::{Step, Timeline, words};
 use super::wording::Topic;
 use super::{Language, OPEN};
+use crate::model::{Kind, Seq, Todo, TodoStatus};
 use crate::text::redact;
-use crate::wire::{Kind, Seq, Todo, TodoStatus};
 
 const MAX_ACTIONS: usize = 40;
 /// Among this many newest actions, routine ones are listed too.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::quoting::line;
-use crate::wire::{Todo, TodoStatus};
+use crate::model::{Todo, TodoStatus};
 
 pub(super) const PATH: &[&str] = &[
     "file_path",

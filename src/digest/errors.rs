@@ -10,7 +10,7 @@ use super::quoting::line;
 use super::section::{Entry, Section};
 use super::timeline::{Step, Timeline};
 use super::wording::Topic;
-use crate::wire::Seq;
+use crate::model::Seq;
 
 /// Stands for every tool that runs commands.
 const RUN: &str = "run";

@@ -9,7 +9,7 @@ use super::quoting::line;
 use super::section::Section;
 use super::timeline::{Step, Timeline};
 use super::wording::Topic;
-use crate::wire::Seq;
+use crate::model::Seq;
 
 /// More lines than any digest has room for.
 const MAX_LISTED: usize = 2000;

@@ -26,9 +26,9 @@ use self::layout::Draft;
 pub(crate) use self::quoting::quote;
 use self::section::Scale;
 use self::timeline::Timeline;
+use crate::model::Seq;
 use crate::session::{History, Node};
 use crate::text::estimate;
-use crate::wire::Seq;
 
 const OPEN: &str = "<ctxfold-digest v=\"1\">";
 const CLOSE: &str = "</ctxfold-digest>";

@@ -10,8 +10,8 @@ use super::quoting::ends;
 use super::section::Scale;
 use super::timeline::{Said, Timeline};
 use super::wording::Topic;
+use crate::model::{Block, Kind};
 use crate::text::pattern;
-use crate::wire::{Block, Kind};
 
 /// How much text is searched: of one block, of all folded messages, and of all kept ones.
 const BLOCK_BYTES: usize = 40_000;

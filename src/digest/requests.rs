@@ -14,9 +14,9 @@ use super::quoting::{GAP, block, ends, line};
 use super::section::{Entry, Scale, Section};
 use super::timeline::{Timeline, words};
 use super::wording::Topic;
+use crate::model::{Kind, Message, Seq};
 use crate::session::Id;
 use crate::text::{ExcerptOptions, excerpt, pattern, redact};
-use crate::wire::{Kind, Message, Seq};
 
 /// A request of up to this many characters is kept whole or not at all.
 const SHORT_CHARS: usize = 500;

@@ -4,9 +4,10 @@ use serde_json::json;
 use super::wording::Topic;
 use super::*;
 use crate::Input;
-use crate::session::{Meter, Session};
+use crate::dialect::dsh::{Dsh, Entry, Header};
+use crate::model::Kind;
+use crate::session::Meter;
 use crate::testing::{Rig, prose, seeded};
-use crate::wire::{Event, Header, Kind};
 
 const RESCUE: Occasion = Occasion::Rescue { pin_dropped: false };
 const RULE: &str = "Never touch the vendor folder.";
@@ -31,15 +32,12 @@ const ROOMY: Fold = Fold {
 
 impl Fold<'_> {
     fn of(self, rig: &Rig) -> String {
-        let mut session = Session::new(
-            Header::parse(rig.header.as_bytes()).unwrap(),
-            Meter::default(),
-        );
-        rig.rows.iter().for_each(|row| {
-            session
-                .apply(&Event::parse(row.as_bytes()).unwrap())
-                .unwrap()
-        });
+        let mut dsh = Dsh::new(Header::parse(rig.header.as_bytes()).unwrap());
+        let mut session = dsh.session(Meter::default());
+        for row in &rig.rows {
+            dsh.take(&Entry::parse(row.as_bytes()).unwrap(), &mut session)
+                .unwrap();
+        }
         let nodes: Vec<_> = session
             .surface
             .iter()
@@ -56,6 +54,7 @@ impl Fold<'_> {
         let history = History {
             session: &session,
             log: &rig.rows,
+            reader: &dsh,
         };
         digest(
             history,
@@ -436,7 +435,7 @@ fn a_folded_report_keeps_its_words_but_not_its_frame() {
         report: Some("It was the rounding."),
     };
     let mut report = rig.typed(&Fold { occasion, ..ROOMY }.of(&english()));
-    report["id"] = json!(crate::wire::report_id(1, 1));
+    report["id"] = json!(crate::model::report_id(1, 1));
     let seq = rig.reply("Looking.", &[]);
     let op = json!({ "op": "replace", "startSeq": seq, "endSeq": seq });
     rig.event(

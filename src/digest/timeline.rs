@@ -6,8 +6,8 @@ use super::call::Deed;
 use super::outcome::Outcome;
 use super::sieve::Sieve;
 use super::{Brief, Occasion};
+use crate::model::{Block, Kind, Message, Seq};
 use crate::session::{History, Node};
-use crate::wire::{Block, Kind, Message, Seq};
 
 /// How many bytes of the newest folded nodes are read in full, and as many of the kept ones.
 const RECENT_BYTES: u64 = 1_200_000;
@@ -63,7 +63,6 @@ impl<'a> Timeline<'a> {
         };
         let (mut folded_left, mut kept_left) = (RECENT_BYTES, RECENT_BYTES);
         let (mut results, mut sieve) = (BTreeMap::new(), Sieve::new());
-        let cwd = history.session.header.cwd.as_deref();
         for (node, is_kept) in nodes.into_iter().rev() {
             let left = if is_kept {
                 &mut kept_left
@@ -73,12 +72,7 @@ impl<'a> Timeline<'a> {
             let is_recent = *left > 0;
             *left = left.saturating_sub(node.size.bytes.clamp(NODE_BYTES.0, NODE_BYTES.1));
             let makes_calls = node.kind == Kind::Assistant && !node.calls.is_empty();
-            let may_last = || {
-                history
-                    .log
-                    .event(node.seq)
-                    .is_some_and(|event| sieve.passes(&event, cwd))
-            };
+            let may_last = || sieve.passes(node.seq, history);
             let message = (is_recent || makes_calls && may_last())
                 .then(|| history.message(node))
                 .flatten();
@@ -126,7 +120,7 @@ impl<'a> Timeline<'a> {
         arguments: &str,
         result: Option<(&Node, Option<usize>)>,
     ) -> Step {
-        let deed = Deed::of(tool, arguments, self.history.session.header.cwd.as_deref());
+        let deed = Deed::of(tool, arguments, self.history.session.cwd.as_deref());
         let output = match result {
             Some((node, _)) if matches!(deed, Deed::Ask(_) | Deed::Plan(_)) => {
                 self.history.message(node).as_ref().map(words)

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::value::RawValue;
 
+use super::commit::Commit;
 use super::outcome::{Verdict, describe, explain};
 use super::reserve::Remedy;
 use super::{
@@ -11,10 +12,10 @@ use super::{
 };
 use crate::budget::{Goal, Route};
 use crate::config::Mode;
-use crate::plan::{Incoming, Plan, Planner, Refusal};
+use crate::model::{Kind, Seq};
+use crate::plan::{Incoming, Planner, Refusal};
 use crate::session::{Log, Size};
 use crate::text::{Cause, Failure};
-use crate::wire::{Kind, Seq};
 
 /// What the ladder remembers between rescues.
 #[derive(Default)]
@@ -42,6 +43,8 @@ pub(super) struct Climb {
     errand: Errand,
     route: Route,
     incoming: Vec<Incoming>,
+    /// The same messages, as the host gave them.
+    raw: Vec<Box<RawValue>>,
     before: Count,
     tiers: Vec<Tier>,
     max_tokens: Option<u64>,
@@ -53,7 +56,7 @@ pub(super) enum Rung {
     Reserve(u64),
     /// T1 or T2, and the size before it.
     Host(TierName, Size),
-    Commit(Box<Plan>, Size),
+    Commit(Box<Commit>, Size),
 }
 
 impl Climb {
@@ -104,7 +107,7 @@ impl Machine {
     }
 
     /// A step that fits costs only its incoming messages, whatever the size of the session.
-    pub(super) fn preflight(&mut self, incoming: &[&RawValue], log: &dyn Log) -> Command {
+    pub(super) fn preflight(&mut self, raw: &[&RawValue], log: &dyn Log) -> Command {
         self.overtake_jobs();
         let enter = Command::Enter {
             messages: None,
@@ -113,9 +116,13 @@ impl Machine {
         if !self.config.options.preflight || !self.config.options.enabled {
             return enter;
         }
-        let Ok(incoming) = incoming
+        let Ok(incoming) = raw
             .iter()
-            .map(|raw| Incoming::new(raw, &self.session))
+            .map(|raw| {
+                self.dialect
+                    .incoming(raw)
+                    .map(|message| Incoming::new(message, &self.session))
+            })
             .collect::<Result<Vec<_>, _>>()
         else {
             return enter;
@@ -123,7 +130,8 @@ impl Machine {
         if Incoming::request(&self.session, &incoming).is_within(self.goal(self.route()).ceiling) {
             return enter;
         }
-        let climb = self.climb(Errand::Preflight, incoming);
+        let mut climb = self.climb(Errand::Preflight, incoming);
+        climb.raw = raw.iter().map(|raw| (*raw).to_owned()).collect();
         match self.forbidden() {
             Some(verdict) => self.finish(climb, verdict, None),
             None => self.advance(climb, log),
@@ -166,6 +174,7 @@ impl Machine {
             errand,
             route,
             incoming,
+            raw: Vec::new(),
             before,
             tiers: Vec::new(),
             max_tokens: None,
@@ -206,13 +215,10 @@ impl Machine {
             ))
         } else {
             // A running host has already loaded the log, and the session is worth more alive.
-            let fault = self.session.fault.as_ref().filter(|_| !self.host.live)?;
+            let fault = self.dialect.fault().filter(|_| !self.host.live)?;
             Some((
                 Reason::Damaged,
-                format!(
-                    "The host would refuse this log ({}). Run `ctxfold repair` first.",
-                    fault.message
-                ),
+                format!("The host would refuse this log ({fault}). Run `ctxfold repair` first."),
             ))
         }
     }
@@ -264,16 +270,16 @@ impl Machine {
             Errand::Fold(None) => planner.fold_oldest(),
             _ => planner.rescue(),
         };
-        match plan {
-            Ok(plan) if plan.transaction.events().is_empty() => {
-                self.committed(climb, plan, size, None, log)
+        match plan.and_then(|plan| self.prepare(plan, &climb.raw, log)) {
+            Ok(commit) if commit.transaction.events().is_empty() => {
+                self.committed(climb, commit, size, None, log)
             }
-            Ok(plan) => {
-                let transaction = plan.transaction.clone();
+            Ok(commit) => {
+                let transaction = commit.transaction.clone();
                 climb.commits += 1;
                 let ticket = self.wait(Job::Ladder(
                     Box::new(climb),
-                    Rung::Commit(Box::new(plan), size),
+                    Rung::Commit(Box::new(commit), size),
                 ));
                 Command::Commit {
                     ticket,
@@ -298,11 +304,7 @@ impl Machine {
         let summary_fits = || {
             let reserve = goal.limit.reserve_tokens;
             let extra = if reserve > 0 {
-                self.session
-                    .header
-                    .format
-                    .summary_reserve()
-                    .saturating_sub(reserve)
+                self.abilities().summary_reserve.saturating_sub(reserve)
             } else {
                 0
             };
@@ -328,7 +330,7 @@ impl Machine {
                 "the host's compaction has refused before"
             }
             () if self.session.turn.is_none() => "it is legal only inside a turn",
-            () if !is_prune && self.session.bracket.is_some() => "a compaction is still open",
+            () if !is_prune && self.dialect.unfinished().is_some() => "a compaction is still open",
             () if !is_prune && self.session.units().has_running_calls() => {
                 "tool calls are still running"
             }
@@ -386,8 +388,10 @@ impl Machine {
         };
         let size = Incoming::request(&self.session, &climb.incoming);
         let (name, before, is_change, reason) = match rung {
-            Rung::Commit(plan, before) if reply != Reply::Cancelled || self.has_landed(&plan) => {
-                return self.committed(climb, *plan, before, error, log);
+            Rung::Commit(commit, before)
+                if reply != Reply::Cancelled || self.has_landed(&commit) =>
+            {
+                return self.committed(climb, *commit, before, error, log);
             }
             _ if reply == Reply::Cancelled => {
                 return self.finish(
@@ -432,22 +436,21 @@ impl Machine {
         }
     }
 
-    /// Only the appended events say whether a plan was carried out.
-    fn has_landed(&self, plan: &Plan) -> bool {
-        self.session.next_seq >= plan.transaction.end_seq() && self.session.bracket.is_none()
-    }
-
     fn committed(
         &mut self,
         mut climb: Climb,
-        plan: Plan,
+        commit: Commit,
         before: Size,
         error: Option<String>,
         log: &dyn Log,
     ) -> Command {
         let goal = self.goal(&climb.route);
+        let plan = &commit.plan;
         let size = Incoming::request(&self.session, &climb.incoming) - plan.incoming_saved;
-        if error.is_some() || !self.has_landed(&plan) || !size.is_within(plan.fit) || size == before
+        if error.is_some()
+            || !self.has_landed(&commit)
+            || !size.is_within(plan.fit)
+            || size == before
         {
             // The log may only have moved on, so one fresh plan is worth trying.
             if climb.commits == 1 {
@@ -475,23 +478,17 @@ impl Machine {
             shadowed_tokens,
             ..tier(TierName::OversizedMessage)
         }));
-        self.finish(climb, (Reason::Rescued, String::new()), Some(plan))
+        self.finish(climb, (Reason::Rescued, String::new()), Some(commit))
     }
 
-    /// Ends a climb, after ending a bracket that its half-written fold left open.
-    fn finish(&mut self, climb: Climb, verdict: Verdict, plan: Option<Plan>) -> Command {
+    /// Ends a climb, after ending what its half-written fold left unfinished.
+    fn finish(&mut self, climb: Climb, verdict: Verdict, commit: Option<Commit>) -> Command {
         let has_written = climb.commits > 0;
-        let last = self.conclude(climb, verdict, plan);
-        let mut writer = self.session.writer();
-        let left_open = self
-            .session
-            .bracket
-            .as_ref()
-            .filter(|open| has_written && open.is_own());
-        match left_open.and_then(|open| writer.abandon(open)) {
-            Some(()) => Command::Commit {
+        let last = self.conclude(climb, verdict, commit);
+        match self.dialect.recover(&self.session).filter(|_| has_written) {
+            Some(transaction) => Command::Commit {
                 ticket: self.wait(Job::Then(last)),
-                transaction: writer.finish(),
+                transaction,
             },
             None => last,
         }
@@ -501,24 +498,24 @@ impl Machine {
         &mut self,
         climb: Climb,
         (reason, message): Verdict,
-        plan: Option<Plan>,
+        commit: Option<Commit>,
     ) -> Command {
         let goal = self.goal(&climb.route);
-        let saved = plan
+        let saved = commit
             .as_ref()
-            .map(|plan| plan.incoming_saved)
+            .map(|commit| commit.plan.incoming_saved)
             .unwrap_or_default();
         let is_change = matches!(reason, Reason::Rescued | Reason::ReserveLowered);
         let ok = is_change || reason == Reason::Fits;
         let action = match climb.errand {
-            Errand::Preflight if plan.is_some() => Action::Fold,
+            Errand::Preflight if commit.is_some() => Action::Fold,
             Errand::Preflight if reason == Reason::Rescued => Action::Prune,
             Errand::Failed if ok => Action::Retry,
             Errand::Rescue { .. } | Errand::Fold(_) if is_change => Action::Retry,
             _ => Action::Pass,
         };
-        let (folded, written, cuts, messages) = plan
-            .map(|plan| (plan.folded, plan.written, plan.cuts, plan.incoming))
+        let (folded, written, cuts, messages) = commit
+            .map(|it| (it.plan.folded, it.written, it.plan.cuts, it.messages))
             .unwrap_or_default();
         let mut outcome = Box::new(Outcome {
             ok,

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Job, Machine};
+use crate::model::{Seq, report_id};
 use crate::session::Log;
-use crate::wire::{self, Seq};
 
 const VERSION: u64 = 1;
 /// Only the newest mark can be rewound to. A few more are kept for whoever reads the store.
@@ -33,7 +33,7 @@ pub struct Mark {
 
 impl Mark {
     pub(super) fn report_id(&self) -> String {
-        wire::report_id(self.id, self.marked_at)
+        report_id(self.id, self.marked_at)
     }
 }
 
@@ -234,12 +234,7 @@ impl Machine {
         );
         self.marks.warned_in_turn = turn;
         Command::Inject {
-            message: wire::notice(
-                self.session.header.format,
-                self.session.time,
-                self.session.next_seq,
-                &text,
-            ),
+            message: self.dialect.notice(&self.session, &text),
         }
     }
 }

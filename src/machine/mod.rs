@@ -1,5 +1,7 @@
 //! The state machine: rescue ladder, preflight, marks and rewind. Every decision is made here or below.
 
+mod commit;
+mod dsh;
 mod ladder;
 mod marks;
 mod outcome;
@@ -9,6 +11,7 @@ mod rewind;
 mod status;
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 pub use marks::{Mark, MarksError};
 pub use outcome::{Action, Count, Outcome, Reason, Tier, TierName};
@@ -18,16 +21,18 @@ pub use status::{Attempt, Fill, NodeSize, State, Status};
 
 use crate::budget::{Budget, Goal, Policy, Route};
 use crate::config::Config;
+use crate::dialect::Dialect;
+use crate::model::{Abilities, Body, Error, Event, Kind, Op, Seq};
 use crate::plan::{Incoming, Planner};
 use crate::recall::recall;
-use crate::session::{Counter, History, Log, Meter, Session};
-use crate::wire::{Body, Error, Header, Kind, Op, ParsedRow, Seq};
+use crate::session::{History, Log, Session};
 
 /// One session's engine. Facts go in through [`append`](Self::append), [`set_host`](Self::set_host) and
 /// [`load_marks`](Self::load_marks); [`step`](Self::step) decides. The crate's page shows the loop.
 pub struct Machine {
     config: Config,
     host: Host,
+    dialect: Box<dyn Dialect>,
     session: Session,
     budget: Budget,
     memory: ladder::Memory,
@@ -35,6 +40,19 @@ pub struct Machine {
     /// Commands that the shell is carrying out.
     waiting: BTreeMap<Ticket, Job>,
     last_ticket: Ticket,
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Machine")
+            .field("session", &self.session.id)
+            .field("next_seq", &self.session.next_seq)
+            .field("surface_nodes", &self.session.surface.len())
+            .field("host", &self.host)
+            .field("waiting", &self.waiting.keys())
+            .finish_non_exhaustive()
+    }
 }
 
 /// What goes on when a reply comes.
@@ -46,21 +64,13 @@ enum Job {
 }
 
 impl Machine {
-    /// Starts a session with no events.
-    pub fn new(header: Header, config: Config) -> Self {
-        Self::metered(header, config, Meter::default())
-    }
-
-    /// The same, counting tokens with the embedder's own tokenizer.
-    pub fn with_counter(header: Header, config: Config, counter: Counter) -> Self {
-        Self::metered(header, config, Meter(Some(counter)))
-    }
-
-    fn metered(header: Header, config: Config, meter: Meter) -> Self {
+    /// Starts `session`, which has no events yet, for any host.
+    pub(crate) fn speaking(dialect: Box<dyn Dialect>, session: Session, config: Config) -> Self {
         Self {
             config,
             host: Host::default(),
-            session: Session::new(header, meter),
+            dialect,
+            session,
             budget: Budget::default(),
             memory: ladder::Memory::default(),
             marks: marks::Marks::default(),
@@ -69,13 +79,8 @@ impl Machine {
         }
     }
 
-    /// Takes the log's next row. An `Err` leaves the machine as it was.
-    pub fn append(&mut self, row: &[u8]) -> Result<(), Error> {
-        self.append_parsed(&ParsedRow::new(row)?)
-    }
-
-    /// The same, for a shell that parses rows on several threads.
-    pub fn append_parsed(&mut self, ParsedRow(event): &ParsedRow) -> Result<(), Error> {
+    /// Takes the session's next event. An `Err` leaves the machine as it was.
+    pub(crate) fn apply(&mut self, event: &Event) -> Result<(), Error> {
         let before = self.session.size();
         self.session.apply(event)?;
         self.budget
@@ -157,6 +162,7 @@ impl Machine {
         History {
             session: &self.session,
             log,
+            reader: self.dialect.as_ref(),
         }
     }
 
@@ -170,8 +176,14 @@ impl Machine {
             self.history(log),
             incoming,
             &self.config.options,
+            self.abilities(),
             goal.clone(),
         )
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.dialect
+            .abilities(&self.session, self.config.options.repair_transactions)
     }
 
     /// The route of the next request.

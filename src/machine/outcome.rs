@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::budget::{Goal, Limit, Source};
-use crate::plan::{Cut, Folded, Refusal, Written};
+use crate::dialect::Written;
+use crate::plan::{Cut, Folded, Refusal};
 
 /// How a rescue, a preflight or a fold ended.
 #[derive(Clone, Debug, Serialize)]
@@ -216,7 +217,7 @@ pub(super) fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
             Reason::NothingToFold,
             "There is too little old history for a digest to be smaller. Fold later, or lower retainMinTokens and minFoldTokens.".into(),
         ),
-        Refusal::OpenBracket => (
+        Refusal::Unfinished => (
             Reason::OpenBracket,
             "A compaction is still open. Switch repairTransactions on, or close DSH and run `ctxfold repair`.".into(),
         ),

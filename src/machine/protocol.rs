@@ -5,9 +5,10 @@ use serde_json::value::RawValue;
 
 use super::{Mark, Outcome, RewindError, Rewound, Status};
 use crate::budget::Route;
+use crate::dialect::Transaction;
+use crate::model::Seq;
 use crate::recall::{Recall, Recalled};
 use crate::text::Failure;
-use crate::wire::{Seq, Transaction};
 
 /// What the shell's host has and knows. The default is a closed log: no pruner, no compactor, no model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::{Command, Job, Machine, Reply};
 use crate::budget::Route;
 use crate::digest::Language;
+use crate::model::{Kind, Seq};
 use crate::plan::Refusal;
 use crate::session::{Log, Node};
-use crate::wire::{Kind, Seq};
 
 /// What a rewind folded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -206,10 +206,11 @@ impl Machine {
             .filter(|now| now.seqs() == seqs)
             .ok_or(RewindError::Changed)?;
         let report_id = mark.report_id();
-        let plan = planner
+        let commit = planner
             .rewind(&exploration, &report_id, mark.objective.as_deref(), report)
+            .and_then(|plan| self.prepare(plan, &[], log))
             .map_err(|refusal| match refusal {
-                Refusal::OpenBracket => RewindError::FoldInProgress,
+                Refusal::Unfinished => RewindError::FoldInProgress,
                 Refusal::Unreadable => RewindError::Changed,
                 _ => RewindError::Shrink,
             })?;
@@ -219,7 +220,7 @@ impl Machine {
         }));
         Ok(Command::Commit {
             ticket,
-            transaction: plan.transaction,
+            transaction: commit.transaction,
         })
     }
 

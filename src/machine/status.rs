@@ -9,9 +9,9 @@ use super::reserve::Remedy;
 use super::{Action, Machine, Outcome, Reason, Tier};
 use crate::budget::{Detection, Goal, Limit};
 use crate::config::Config;
+use crate::model::{Kind, Seq};
 use crate::plan::{Cut, Folded, Plan};
 use crate::session::Log;
-use crate::wire::{Kind, Seq};
 
 /// A session at a glance. The worst state comes first in the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -174,7 +174,7 @@ impl Machine {
         let taken = goal.tokens(size).saturating_add(goal.limit.reserve_tokens);
         Status {
             ok: true,
-            session_id: session.header.id.clone(),
+            session_id: session.id.clone(),
             title: session.title.clone(),
             updated_at: session.time,
             state,
@@ -188,7 +188,7 @@ impl Machine {
                 "estimate"
             },
             derived_tokens: goal.tokens(size),
-            derived_messages: session.surface.iter().filter(|node| node.price > 0).count(),
+            derived_messages: session.surface.iter().filter(|node| node.is_sent).count(),
             occupancy: (taken as f64 / goal.limit.window_tokens.max(1) as f64 * 1000.0).round()
                 / 1000.0,
             fits,
@@ -202,10 +202,11 @@ impl Machine {
             host_compaction: mounted(self.host.compactor),
             tool_result_pruner: mounted(self.host.pruner),
             lane_refused: self.memory.lane_refused,
-            open_transactions: session
-                .bracket
-                .iter()
-                .map(|open| open.compaction_id.clone())
+            open_transactions: self
+                .dialect
+                .unfinished()
+                .map(String::from)
+                .into_iter()
                 .collect(),
             config: self.config.clone(),
             detected: self.budget.failure.clone(),
@@ -240,11 +241,7 @@ impl Machine {
             .as_ref()
             .filter(|failure| failure.reading.kind == crate::text::Cause::Pairing);
         let unpaired = unpaired.filter(|_| self.session.units().has_orphan());
-        let fault = self
-            .session
-            .fault
-            .as_ref()
-            .map(|fault| fault.message.clone());
+        let fault = self.dialect.fault().map(String::from);
         fault
             .or(unpaired
                 .map(|_| "the server refuses a tool call or result that has no partner".into()))

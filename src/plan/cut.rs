@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::{Edit, Planner, fair_share};
 
 use crate::digest::quote;
+use crate::model::{Block, Content, Image, Kind, Message, Replaced, Seq};
 use crate::session::{Meter, Node, Size, Span};
 use crate::text::{ExcerptOptions, estimate, excerpt};
-use crate::wire::{Block, Content, Image, Kind, Message, Replaced, Seq};
 
 /// Below this, an excerpt would be all frame.
 const LEAST_SHARE: u64 = 250;
@@ -71,8 +71,8 @@ impl<'a> Planner<'a> {
             .enumerate()
             .filter(|(_, it)| is_over(it.size))
             .filter_map(|(index, it)| {
-                // Only a message that the inbox holds whole can be cut on its way in.
-                let part = Part::new(self.session().inbox_of(&it.message)?, &it.message);
+                let stored_in = it.stored_in.filter(|_| self.abilities.cuts_incoming)?;
+                let part = Part::new(stored_in, &it.message);
                 Some(Edit::Incoming(
                     index,
                     self.content(&[part], it.message.images().cloned().collect(), 0, share),
@@ -101,7 +101,7 @@ impl<'a> Planner<'a> {
             results.iter().map(|node| self.cost(node.size)).collect(),
             room,
         );
-        if self.session().turn.is_some()
+        if self.abilities.shortens_results
             && !results.is_empty()
             && room >= share / 2
             && each >= LEAST_SHARE

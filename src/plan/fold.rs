@@ -2,8 +2,8 @@
 
 use super::{Edit, Plan, Planner, Refusal};
 use crate::digest::{self, Brief, Language, Occasion};
+use crate::model::{Kind, Seq};
 use crate::session::{Meter, Node, Span};
-use crate::wire::{Kind, Seq};
 
 /// What a pointer costs at most. A span is worth one only if it is several times larger.
 const POINTER_TOKENS: u64 = 50;

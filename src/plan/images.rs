@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Edit, Plan, Planner};
+use crate::model::Seq;
 use crate::session::Node;
-use crate::wire::Seq;
 
 impl<'a> Planner<'a> {
     /// The plan that only drops images, if that makes the request fit.
@@ -39,7 +39,7 @@ impl<'a> Planner<'a> {
                     }
                 }
             }
-            if self.session().header.format.offloads_images() {
+            if self.abilities.drops_images {
                 edits.extend(
                     dropped
                         .into_values()

@@ -4,33 +4,33 @@ mod cut;
 mod fold;
 mod images;
 mod proof;
+mod report;
 mod rescue;
 mod rewind;
 
-pub use proof::{Cut, Folded, Written};
 pub(crate) use proof::{Edit, Plan, Refusal};
-use serde_json::value::RawValue;
+pub use report::{Cut, Folded};
 
 use crate::budget::Goal;
 use crate::config::Options;
+use crate::model::{Abilities, Message, Seq};
 use crate::session::{History, Session, Size, Units};
-use crate::wire::{Error, Message};
 
 /// A message that the next step brings, and that is not on the surface yet.
 pub(crate) struct Incoming {
-    pub raw: Box<RawValue>,
     message: Message,
     size: Size,
+    /// The event that already holds it whole, so that a cut loses nothing.
+    stored_in: Option<Seq>,
 }
 
 impl Incoming {
-    pub fn new(raw: &RawValue, session: &Session) -> Result<Self, Error> {
-        let message = Message::incoming(raw)?;
-        Ok(Self {
-            raw: raw.to_owned(),
+    pub fn new(message: Message, session: &Session) -> Self {
+        Self {
             size: session.meter.message(&message),
+            stored_in: session.queued_in(&message),
             message,
-        })
+        }
     }
 
     /// The size of the request that `session` will make once `incoming` has arrived.
@@ -45,6 +45,7 @@ pub(crate) struct Planner<'a> {
     units: Units<'a>,
     incoming: &'a [Incoming],
     options: &'a Options,
+    abilities: Abilities,
     goal: Goal,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Planner<'a> {
         history: History<'a>,
         incoming: &'a [Incoming],
         options: &'a Options,
+        abilities: Abilities,
         goal: Goal,
     ) -> Self {
         Self {
@@ -60,6 +62,7 @@ impl<'a> Planner<'a> {
             units: history.session.units(),
             incoming,
             options,
+            abilities,
             goal,
         }
     }

@@ -4,8 +4,8 @@
 //! folded to make room for something that must be cut anyway.
 
 use super::{Edit, Plan, Planner, Refusal};
+use crate::model::Kind;
 use crate::session::Size;
-use crate::wire::Kind;
 
 /// The room beside what is protected.
 #[derive(Clone, Copy)]

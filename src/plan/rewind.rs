@@ -3,9 +3,9 @@
 use super::fold::Account;
 use super::{Edit, Plan, Planner, Refusal};
 use crate::digest::Occasion;
+use crate::model::{Kind, Replaced, Seq};
 use crate::session::{Node, Size, Span};
 use crate::text::estimate;
-use crate::wire::{Kind, Replaced, Seq};
 
 /// The surface from a mark up to the newest reply.
 pub(crate) struct Exploration<'a> {

@@ -9,8 +9,8 @@ pub use page::Page;
 pub use search::Hit;
 use serde::{Deserialize, Serialize};
 
+use crate::model::Seq;
 use crate::session::History;
-use crate::wire::Seq;
 
 /// What to recall: words to search the folded text for, or one event to read.
 ///

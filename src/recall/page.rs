@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Recall, Recalled};
-use crate::wire::Seq;
+use crate::model::Seq;
 
 const PAGE_BYTES: usize = 16_000;
 

@@ -7,8 +7,8 @@ use aho_corasick::AhoCorasick;
 use serde::Serialize;
 
 use super::{Recalled, text_of};
+use crate::model::{Kind, Seq};
 use crate::session::{History, Node};
-use crate::wire::{Kind, Seq};
 
 /// One bit of a `u32` for each.
 const MOST_TERMS: usize = 32;

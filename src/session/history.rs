@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Id, Node, Session};
-use crate::wire::{Body, Event, Kind, Message, Seq, Todo};
+use crate::model::{Body, Kind, Message, Seq, Todo};
 
 /// The shell's copy of the log. The engine keeps no text, and asks for an event when it needs one.
 ///
@@ -20,11 +20,35 @@ impl<Row: AsRef<[u8]>> Log for Vec<Row> {
     }
 }
 
+/// The half of a dialect that reads events back.
+pub(crate) trait Reader {
+    /// What the event with this seq holds.
+    fn body(&self, seq: Seq, log: &dyn Log) -> Option<Body>;
+
+    /// Whether a reply's calls may have a wanted argument. A reader that cannot tell without parsing says yes.
+    fn any_argument(
+        &self,
+        _reply: Seq,
+        _log: &dyn Log,
+        _is_wanted: &mut dyn FnMut(Argument) -> bool,
+    ) -> bool {
+        true
+    }
+}
+
+/// A key among the arguments of a call.
+pub(crate) struct Argument<'a> {
+    pub key: &'a str,
+    /// Its value, if that is a plain string.
+    pub value: Option<&'a str>,
+}
+
 /// A session together with its text.
 #[derive(Clone, Copy)]
 pub(crate) struct History<'a> {
     pub session: &'a Session,
     pub log: &'a dyn Log,
+    pub reader: &'a dyn Reader,
 }
 
 impl<'a> History<'a> {
@@ -82,10 +106,12 @@ impl<'a> History<'a> {
         }
     }
 
-    fn body(&self, seq: Seq) -> Option<Body> {
-        Event::parse(&self.log.event(seq)?)
-            .ok()
-            .filter(|event| event.seq == seq)
-            .map(|event| event.body)
+    /// See [`Reader::any_argument`].
+    pub fn any_argument(&self, reply: Seq, is_wanted: &mut dyn FnMut(Argument) -> bool) -> bool {
+        self.reader.any_argument(reply, self.log, is_wanted)
+    }
+
+    pub fn body(&self, seq: Seq) -> Option<Body> {
+        self.reader.body(seq, self.log)
     }
 }

@@ -1,27 +1,27 @@
-//! What a log adds up to: its surface, the pairing on it, and the turn and bracket that are open.
+//! What a log adds up to: its surface, the pairing on it, and the turn that is open.
 //!
 //! No text is kept here. [`History`] reads it back from the shell's log.
 
 mod history;
 mod node;
 mod pairing;
-pub(crate) mod rules;
 mod surface;
 
 use std::collections::BTreeMap;
 
-pub(crate) use history::History;
 pub use history::Log;
+pub(crate) use history::{Argument, History, Reader};
 pub use node::Counter;
 pub(crate) use node::{Id, Meter, Node, Size};
 pub(crate) use pairing::{Span, Units};
-use rules::{Finding, Rules};
 pub(crate) use surface::Surface;
 
-use crate::wire::{At, Body, Bracket, Error, Event, Header, Kind, Message, Op, Seq, Writer};
+use crate::model::{At, Body, Error, Event, Kind, Message, Op, Seq};
 
 pub(crate) struct Session {
-    pub header: Header,
+    pub id: String,
+    /// The project folder.
+    pub cwd: Option<String>,
     pub meter: Meter,
     pub surface: Surface,
     pub title: Option<String>,
@@ -30,28 +30,23 @@ pub(crate) struct Session {
     pub time: u64,
     pub turn: Option<u64>,
     pub step: Option<At>,
-    pub bracket: Option<Bracket>,
     /// Every `todo/write`, oldest first.
     pub todo_lists: Vec<Seq>,
     /// What every request carries besides the surface: tool schemas, and the system prompt of older formats.
     pub fixed: Size,
     /// The newest reply. What follows it, the model has not seen.
     pub last_reply: Option<Seq>,
-    /// The first fault for which the host refuses the log. Resuming can withdraw one: see [`rules`].
-    pub fault: Option<Finding>,
-    pub rules: Rules,
     /// The reply of the open step, whose calls may still be running.
-    running: Option<Seq>,
+    pub running: Option<Seq>,
     /// Queued messages that have not reached the surface: their inbox event and their size in bytes.
     queued: BTreeMap<Id, (Seq, usize)>,
 }
 
 impl Session {
-    pub fn new(header: Header, meter: Meter) -> Self {
+    pub fn new(id: String, cwd: Option<String>, meter: Meter) -> Self {
         Self {
-            fault: None,
-            rules: Rules::new(header.format),
-            header,
+            id,
+            cwd,
             meter,
             surface: Surface::default(),
             title: None,
@@ -59,7 +54,6 @@ impl Session {
             time: 0,
             turn: None,
             step: None,
-            bracket: None,
             todo_lists: Vec::new(),
             fixed: Size::default(),
             last_reply: None,
@@ -68,25 +62,29 @@ impl Session {
         }
     }
 
+    /// Whether an event with this seq may come next.
+    pub fn expects(&self, seq: Seq) -> Result<(), Error> {
+        if seq == self.next_seq {
+            Ok(())
+        } else {
+            Err(Error::SeqGap {
+                expected: self.next_seq,
+                found: seq,
+            })
+        }
+    }
+
     /// Takes the next event. An `Err` leaves the session as it was.
     pub fn apply(&mut self, event: &Event) -> Result<(), Error> {
-        if event.seq != self.next_seq {
-            return Err(Error::SeqGap {
-                expected: self.next_seq,
-                found: event.seq,
-            });
-        }
-        if self.rules.judge(event, &self.surface)? {
-            self.fault = self.rules.first_finding();
-        }
+        self.expects(event.seq)?;
         match &event.body {
-            Body::Node { message, op, .. } => self.add(event.seq, message, *op)?,
+            Body::Node {
+                message, op, price, ..
+            } => self.add(event.seq, message, *price, *op)?,
             Body::TurnStart(turn) => self.turn = Some(*turn),
             Body::TurnEnd { .. } => (self.turn, self.step, self.running) = (None, None, None),
             Body::StepStart(at) => (self.step, self.running) = (Some(*at), None),
             Body::StepEnd(_) => (self.step, self.running) = (None, None),
-            Body::CompactionStart(bracket) => self.bracket = Some(bracket.clone()),
-            Body::CompactionEnd(_) | Body::EndSeed => self.bracket = None,
             Body::Request { fixed, .. } => {
                 self.fixed = fixed.iter().map(|text| self.meter.text(text)).sum()
             }
@@ -104,15 +102,15 @@ impl Session {
             }
             Body::Todos(_) => self.todo_lists.push(event.seq),
             Body::Title(title) => self.title = Some(title.chars().take(200).collect()),
-            Body::Failed(_) | Body::Window { .. } | Body::Other => {}
+            Body::Failed(_) | Body::Window { .. } | Body::Reopened | Body::Other => {}
         }
         self.next_seq = Seq(event.seq.0 + event.count);
         self.time = event.time;
         Ok(())
     }
 
-    fn add(&mut self, seq: Seq, message: &Message, op: Op) -> Result<(), Error> {
-        let mut node = Node::new(seq, message, &self.meter);
+    fn add(&mut self, seq: Seq, message: &Message, price: u64, op: Op) -> Result<(), Error> {
+        let mut node = Node::new(seq, message, price, &self.meter);
         if let Op::Replace { start, end } = op {
             return self.surface.replace(start, end, node);
         }
@@ -135,15 +133,10 @@ impl Session {
         Units::new(self.surface.iter().collect(), self.running)
     }
 
-    /// The inbox event that holds a message which is still queued.
-    pub fn inbox_of(&self, message: &Message) -> Option<Seq> {
+    /// The event that holds a message which is still queued.
+    pub fn queued_in(&self, message: &Message) -> Option<Seq> {
         self.queued
             .get(&Id::of(message.id.as_ref()?))
             .map(|(seq, _)| *seq)
-    }
-
-    /// A writer for the events that come next.
-    pub fn writer(&self) -> Writer {
-        Writer::new(self.header.format, self.next_seq, self.time, self.turn)
     }
 }

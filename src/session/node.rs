@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::model::{Block, Content, Image, Kind, Message, Seq};
 use crate::text::estimate;
-use crate::wire::{Block, Content, Image, Kind, Message, Seq};
 
 /// An exact token count, in place of the built-in [`estimate`].
 pub type Counter = Arc<dyn Fn(&str) -> u64 + Send + Sync>;
@@ -150,6 +150,9 @@ pub(crate) struct Node {
     /// The host refuses any ordinary replacement of a fork's made-up result.
     pub is_synthetic: bool,
     pub size: Size,
+    /// False for an empty message that the host keeps as a node, and leaves out of requests.
+    pub is_sent: bool,
+    /// The host's own size of it. It decides nothing.
     pub price: u64,
     /// What offloading each image would save: nothing, once it is offloaded.
     pub images: Box<[Size]>,
@@ -167,7 +170,7 @@ impl Node {
         !matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant)
     }
 
-    pub fn new(seq: Seq, message: &Message, meter: &Meter) -> Self {
+    pub fn new(seq: Seq, message: &Message, price: u64, meter: &Meter) -> Self {
         let id = message.id.as_deref().unwrap_or_default();
         Self {
             seq,
@@ -182,7 +185,8 @@ impl Node {
             from_user: message.kind == Kind::User,
             is_synthetic: id.starts_with("forked-tool-result-"),
             size: meter.message(message),
-            price: message.price(),
+            is_sent: message.is_sent(),
+            price,
             images: message.images().map(Meter::pixels).collect(),
             origin: (seq, seq),
             shadowed: Box::default(),

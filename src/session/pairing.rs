@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Node, Size};
-use crate::wire::{Kind, Priced, Seq};
+use crate::model::{Kind, Seq};
 
 /// The surface as balanced units: one message, or a reply with the results of all its calls.
 pub(crate) struct Units<'a> {
@@ -34,7 +34,7 @@ impl<'a> Units<'a> {
         let newest = |kind| {
             nodes
                 .iter()
-                .rposition(|node| node.kind == kind && node.price > 0)
+                .rposition(|node| node.kind == kind && node.is_sent)
         };
         let head = nodes
             .first()
@@ -164,12 +164,5 @@ impl<'a> Span<'a> {
 
     pub fn seqs(&self) -> Vec<Seq> {
         self.0.iter().map(|node| node.seq).collect()
-    }
-
-    pub fn priced(&self) -> Priced {
-        Priced {
-            seqs: self.seqs(),
-            price: self.0.iter().map(|node| node.price).sum(),
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! The nodes that the model sees, in order, and the shadowed ones behind them.
 
 use super::{Id, Node, Size};
-use crate::wire::{Error, Kind, Seq};
+use crate::model::{Error, Kind, Seq};
 
 /// A linked list through every node that the log ever had, so that a replacement costs only its span.
 #[derive(Default)]
@@ -115,7 +115,7 @@ impl Surface {
     }
 
     /// The visible nodes from `start` to `end`, if that is a span of the surface.
-    pub(super) fn between(&self, start: Seq, end: Seq) -> Option<Vec<&Node>> {
+    pub fn between(&self, start: Seq, end: Seq) -> Option<Vec<&Node>> {
         let nodes = self
             .span(start, end)?
             .into_iter()

@@ -1,0 +1,162 @@
+//! One DSH session as the machine sees it: its header, its open bracket and its standing under the load rules.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::entry::Entry;
+use super::facts::{Bracket, Fact};
+use super::header::Header;
+use super::price::Priced;
+use super::read;
+use super::rules::{Finding, Rules};
+use super::write::{self, Writer};
+use crate::dialect::{Dialect, Transaction, Written};
+use crate::model::{Abilities, Body, Change, Content, Error, Message, Seq};
+use crate::session::{Argument, History, Log, Meter, Node, Reader, Session};
+
+pub(crate) struct Dsh {
+    pub header: Header,
+    pub(super) rules: Rules,
+    /// The compaction that is open.
+    bracket: Option<Bracket>,
+    /// The first fault for which the host refuses the log. Resuming can withdraw one: see [`Rules`].
+    fault: Option<Finding>,
+}
+
+impl Dsh {
+    pub fn new(header: Header) -> Self {
+        Self {
+            rules: Rules::new(header.format),
+            header,
+            bracket: None,
+            fault: None,
+        }
+    }
+
+    /// The session of this header, before its first event.
+    pub fn session(&self, meter: Meter) -> Session {
+        Session::new(self.header.id.clone(), self.header.cwd.clone(), meter)
+    }
+
+    /// Judges the next entry, and hands it to `session`.
+    pub fn take(&mut self, entry: &Entry, session: &mut Session) -> Result<(), Error> {
+        self.admit(entry, session)?;
+        session.apply(entry)
+    }
+
+    /// Judges the entry that `session` is about to take. After an `Ok` it will, and an `Err` changes nothing.
+    pub fn admit(&mut self, entry: &Entry, session: &Session) -> Result<(), Error> {
+        session.expects(entry.seq)?;
+        if self.rules.judge(entry, &session.surface)? {
+            self.fault = self.rules.first_finding();
+        }
+        match (&entry.body, &entry.fact) {
+            (_, Fact::CompactionStart(bracket)) => self.bracket = Some(Bracket::clone(bracket)),
+            (_, Fact::CompactionEnd { .. }) | (Body::Reopened, _) => self.bracket = None,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn writer(&self, session: &Session) -> Writer {
+        Writer::new(self.header.format, session)
+    }
+}
+
+impl Reader for Dsh {
+    fn body(&self, seq: Seq, log: &dyn Log) -> Option<Body> {
+        let event = Entry::parse(&log.event(seq)?).ok()?.event;
+        (event.seq == seq).then_some(event.body)
+    }
+
+    fn any_argument(
+        &self,
+        seq: Seq,
+        log: &dyn Log,
+        is_wanted: &mut dyn FnMut(Argument) -> bool,
+    ) -> bool {
+        log.event(seq)
+            .is_some_and(|row| read::arguments(&row).any(is_wanted))
+    }
+}
+
+impl Dialect for Dsh {
+    fn abilities(&self, session: &Session, takes_over: bool) -> Abilities {
+        let may_end = |open: &Bracket| open.turn == session.turn && (takes_over || open.is_own());
+        Abilities {
+            is_writable: self.bracket.as_ref().is_none_or(may_end),
+            shortens_results: session.turn.is_some(),
+            drops_images: self.header.format.offloads_images(),
+            cuts_incoming: true,
+            summary_reserve: self.header.format.summary_reserve(),
+        }
+    }
+
+    fn write(
+        &self,
+        changes: &[Change],
+        history: History,
+    ) -> Option<(Transaction, Option<Written>)> {
+        let priced = |span: &[Seq]| {
+            let nodes = span.iter().map(|seq| history.session.surface.node(*seq));
+            Some(Priced::of(&nodes.collect::<Option<Vec<&Node>>>()?))
+        };
+        let mut writer = self.writer(history.session);
+        // A bracket left open would make any other illegal.
+        if let Some(open) = &self.bracket {
+            writer.abandon(open)?;
+        }
+        let (mut written, mut offloads) = (None, Vec::new());
+        for change in changes {
+            match change {
+                Change::Fold { span, digest } => {
+                    written = Some(writer.fold(&priced(span)?, &digest.clone().into())?)
+                }
+                Change::Point { span, pointer } => {
+                    writer.fold(&priced(span)?, &pointer.clone().into())?;
+                }
+                Change::Replace { span, content, why } => {
+                    writer.replace(&priced(span)?, content, why)?
+                }
+                Change::Shorten { result, content } => {
+                    let row = history.log.event(*result)?;
+                    writer.shorten_result(&priced(&[*result])?, &row, content)?;
+                }
+                Change::DropImages { node, images } => offloads.push((*node, images.clone())),
+            }
+        }
+        if !offloads.is_empty() {
+            writer.offload(&offloads)?;
+        }
+        Some((writer.finish(), written))
+    }
+
+    fn incoming(&self, message: &RawValue) -> Result<Message, Error> {
+        read::incoming(message)
+    }
+
+    fn with_content(&self, message: &RawValue, content: &Content) -> Option<Box<RawValue>> {
+        write::with_content(message, content)
+    }
+
+    fn notice(&self, session: &Session, text: &str) -> Value {
+        write::notice(self.header.format, session.time, session.next_seq, text)
+    }
+
+    fn unfinished(&self) -> Option<&str> {
+        self.bracket
+            .as_ref()
+            .map(|open| open.compaction_id.as_str())
+    }
+
+    fn recover(&self, session: &Session) -> Option<Transaction> {
+        let open = self.bracket.as_ref().filter(|open| open.is_own())?;
+        let mut writer = self.writer(session);
+        writer.abandon(open)?;
+        Some(writer.finish())
+    }
+
+    fn fault(&self) -> Option<&str> {
+        self.fault.as_ref().map(|fault| fault.message.as_str())
+    }
+}

@@ -1,0 +1,31 @@
+//! One row of a log: the event that the engine takes, and what the load rules need besides.
+
+use std::ops::Deref;
+
+use super::facts::{Fact, Flaw, Suspicion};
+use super::header::Format;
+use crate::model::Event;
+
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub event: Event,
+    pub fact: Fact,
+    pub(super) suspicion: Suspicion,
+}
+
+impl Entry {
+    /// A flaw that reading has already shown. [`examine`](super::examine) finds them all.
+    pub fn flaw(&self, format: Format) -> Option<&Flaw> {
+        let (flaw, admitted) = self.suspicion.0.as_deref()?;
+        let is_admitted = admitted.by.hold(format) || admitted.ignorable && format.is_open();
+        (!is_admitted).then_some(flaw)
+    }
+}
+
+impl Deref for Entry {
+    type Target = Event;
+
+    fn deref(&self) -> &Event {
+        &self.event
+    }
+}

@@ -1,0 +1,48 @@
+//! The only code that knows a host's JSON. A dialect reads its rows as events, and writes changes as its rows.
+
+pub(crate) mod dsh;
+mod transaction;
+
+use std::any::Any;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+pub use transaction::{Transaction, Written};
+
+use crate::model::{Abilities, Change, Content, Error, Message};
+use crate::session::{History, Reader, Session};
+
+/// One session's host, as the machine sees it.
+pub(crate) trait Dialect: Reader + Any + Send + Sync {
+    /// What can be written now. With `takes_over`, a change that another writer left unfinished may be ended.
+    fn abilities(&self, session: &Session, takes_over: bool) -> Abilities;
+
+    /// The rows for these changes, and those among them that hold the digest.
+    /// There are none if the log does not give back an event that they need.
+    fn write(&self, changes: &[Change], history: History)
+    -> Option<(Transaction, Option<Written>)>;
+
+    /// Reads a user-role message that is not on the surface yet.
+    fn incoming(&self, message: &RawValue) -> Result<Message, Error>;
+
+    /// An incoming message with its content replaced, and every other byte kept.
+    fn with_content(&self, message: &RawValue, content: &Content) -> Option<Box<RawValue>>;
+
+    /// A user-role message for the shell to inject.
+    fn notice(&self, session: &Session, text: &str) -> Value;
+
+    /// The id of a change that was begun and not ended, where a host writes one in several rows.
+    fn unfinished(&self) -> Option<&str> {
+        None
+    }
+
+    /// The rows that end an unfinished change of our own.
+    fn recover(&self, _session: &Session) -> Option<Transaction> {
+        None
+    }
+
+    /// Why the host would refuse to load the session.
+    fn fault(&self) -> Option<&str> {
+        None
+    }
+}

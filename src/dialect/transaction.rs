@@ -1,0 +1,65 @@
+//! What a dialect makes of a plan's changes.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::model::Seq;
+
+/// Events to append to a log, in order and with nothing between them.
+///
+/// They cite each other by seq, so they are valid only while the log's next seq is
+/// [`first_seq`](Self::first_seq). Only the engine can make one.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Transaction {
+    first_seq: Seq,
+    #[cfg_attr(test, ts(type = "SessionEvent[]"))]
+    events: Vec<Box<RawValue>>,
+}
+
+impl Transaction {
+    pub(crate) fn new(first_seq: Seq) -> Self {
+        Self {
+            first_seq,
+            events: Vec::new(),
+        }
+    }
+
+    pub(crate) fn push(&mut self, event: Box<RawValue>) {
+        self.events.push(event);
+    }
+
+    /// The seq of the first event.
+    pub fn first_seq(&self) -> Seq {
+        self.first_seq
+    }
+
+    /// The seq that follows the last event.
+    pub(crate) fn end_seq(&self) -> Seq {
+        Seq(self.first_seq.0 + self.events.len() as u64)
+    }
+
+    /// Each event as one row of JSON, without its newline.
+    pub fn events(&self) -> &[Box<RawValue>] {
+        &self.events
+    }
+}
+
+/// The four events of a fold.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Written {
+    /// The bracket's id.
+    pub compaction_id: String,
+    /// `compaction/start`.
+    pub start_seq: Seq,
+    /// `compaction/summary`.
+    pub meta_seq: Seq,
+    /// The message that holds the digest.
+    pub replacement_seq: Seq,
+    /// `compaction/end`.
+    pub end_seq: Seq,
+}

@@ -1,0 +1,85 @@
+//! An event, the same for every host, reduced to what the engine uses.
+
+use serde::Deserialize;
+
+use super::message::{Message, Seq};
+use crate::text::Failure;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    pub seq: Seq,
+    /// How many seqs the row takes: more than one for packed chunks.
+    pub count: u64,
+    pub time: u64,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    TurnStart(u64),
+    TurnEnd {
+        turn: u64,
+        failure: Option<Failure>,
+    },
+    StepStart(At),
+    StepEnd(At),
+    /// A surface event. `prompt_tokens` is the server's count of the request that a reply answers.
+    Node {
+        message: Message,
+        op: Op,
+        prompt_tokens: Option<u64>,
+        /// The host's own size of the message, or zero. It decides nothing.
+        price: u64,
+    },
+    /// A request that the server did not answer.
+    Failed(Failure),
+    /// The route of the requests from here on. `fixed` holds the texts that every request carries besides the surface.
+    Request {
+        provider: String,
+        model: String,
+        reserve: Option<u64>,
+        fixed: Vec<String>,
+    },
+    /// A route's declared window.
+    Window {
+        provider: String,
+        model: String,
+        tokens: Option<u64>,
+    },
+    /// Images, by their index among a node's images, that are no longer sent.
+    Offload(Vec<(Seq, Vec<usize>)>),
+    /// Messages queued for a later step.
+    Inbox(Vec<Message>),
+    Todos(Vec<Todo>),
+    Title(String),
+    /// The host opened or forked the session here.
+    Reopened,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub(crate) struct At {
+    pub turn: u64,
+    pub step: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Op {
+    Append,
+    Replace { start: Seq, end: Seq },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Todo {
+    pub content: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TodoStatus {
+    Completed,
+    InProgress,
+    #[serde(other)]
+    Pending,
+}

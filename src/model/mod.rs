@@ -1,0 +1,14 @@
+//! The words that every layer shares: message, event, change, and what a host can do. No host's JSON is here.
+
+mod abilities;
+mod change;
+mod error;
+mod event;
+mod message;
+
+pub(crate) use abilities::Abilities;
+pub(crate) use change::{Change, Content, Replaced, own_kind, report_id};
+pub use error::{Error, MAX_NESTING, MAX_ROW_BYTES};
+pub(crate) use event::{At, Body, Event, Op, Todo, TodoStatus};
+pub(crate) use message::{Block, Image, Message};
+pub use message::{Kind, Seq};

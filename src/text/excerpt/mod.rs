@@ -16,6 +16,8 @@ pub struct ExcerptOptions {
     pub tokens: u64,
     /// The most characters of plain text kept at each end (`excerptChars`).
     pub edge_chars: usize,
+    /// What the reader wants to know. Lines that share its rare words rank higher.
+    pub about: Option<String>,
 }
 
 impl ExcerptOptions {
@@ -24,6 +26,7 @@ impl ExcerptOptions {
         Self {
             tokens,
             edge_chars: 3000,
+            about: None,
         }
     }
 }

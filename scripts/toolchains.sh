@@ -9,13 +9,29 @@ need() {
   command -v "$1" >/dev/null || { echo "$0 needs $1: $2" >&2; exit 2; }
 }
 
-# Installs the pinned Node tools into shells/dsh/node_modules, unless they are there.
+# Installs the pinned Node tools into shells/node_modules, unless they are there.
 node_tools() {
   need npm "install Node.js 20 or later"
-  local stamp=shells/dsh/node_modules/.installed-lock.json
-  cmp -s shells/dsh/package-lock.json $stamp && return
-  npm ci --prefix shells/dsh --ignore-scripts --no-audit --no-fund --loglevel error >&2
-  cp shells/dsh/package-lock.json $stamp
+  local stamp=shells/node_modules/.installed-lock.json
+  cmp -s shells/package-lock.json $stamp && return
+  npm ci --prefix shells --ignore-scripts --no-audit --no-fund --loglevel error >&2
+  cp shells/package-lock.json $stamp
+}
+
+# Prints the folder of a Node.js that the model SDKs and pi accept: the machine's own, or else conda-forge's.
+recent_node() {
+  local conda=$CACHE/node-24 oldest=22
+  if command -v node >/dev/null && (($(node -p 'parseInt(process.versions.node)') >= oldest)); then
+    dirname "$(command -v node)"
+    return
+  fi
+  if [[ ! -e $conda/ready ]]; then
+    need micromamba "install it, or Node.js $oldest or later"
+    rm -rf "$conda"
+    micromamba create --yes --quiet --prefix "$conda" --channel conda-forge nodejs=24 >&2 || return
+    touch "$conda/ready"
+  fi
+  echo "$conda/bin"
 }
 
 has_wasm_target() {

@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 
 import type { HostFailure } from "./host.js";
-import type { Failure } from "./protocol.js";
+import type { Failure } from "./binding/protocol.js";
 import { type Ending, messageOf, type Shell } from "./shell.js";
 
 export function attachHooks(shell: Shell): void {

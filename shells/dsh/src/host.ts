@@ -1,19 +1,7 @@
 // The part of the host's API that the plugin uses, as hosts 0.1.2 to 0.2.1 have it. Nothing is imported from them.
+import type { Message, SessionEvent } from "./binding/events.js";
 
-export interface Message {
-  id: string;
-  role: string;
-  content: readonly object[];
-  source: object;
-}
-
-export interface SessionEvent {
-  type: string;
-  seq: number;
-  data: unknown;
-  surfaceOp?: unknown;
-  sourceEventSeqs?: number[];
-}
+export type { Message, SessionEvent };
 
 export interface CallConfig {
   provider: string;

@@ -1,6 +1,6 @@
 // The tool that reads folded text back.
 import type { Tool } from "./host.js";
-import type { Recall, Recalled } from "./protocol.js";
+import type { Recall, Recalled } from "./binding/protocol.js";
 import { ending, type Shell } from "./shell.js";
 import { needsSession, parameters, safeTool } from "./tool.js";
 

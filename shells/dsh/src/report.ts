@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 
 import type { Caller, Services } from "./host.js";
-import type { Command, Reply } from "./protocol.js";
+import type { Command, Reply } from "./binding/protocol.js";
 
 export async function writeReport(
   llm: Services["llm"],

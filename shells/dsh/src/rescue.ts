@@ -1,6 +1,6 @@
 // The rescue tools and commands. None of them throws.
 import type { Caller, CommandResult, SlashCommand, Tool } from "./host.js";
-import type { Outcome, Status } from "./protocol.js";
+import type { Outcome, Status } from "./binding/protocol.js";
 import { ending, messageOf, type Shell } from "./shell.js";
 import { needsSession, parameters, safeTool } from "./tool.js";
 

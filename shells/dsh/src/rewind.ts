@@ -1,6 +1,11 @@
 // Checkpoint and rewind: two services, and the tools and prompt sections that offer them to the model.
 import type { Agent, Session, Tool } from "./host.js";
-import type { Input, Mark, RewindError as Code, Rewound } from "./protocol.js";
+import type {
+  Input,
+  Mark,
+  RewindError as Code,
+  Rewound,
+} from "./binding/protocol.js";
 import { ending, type Shell } from "./shell.js";
 import { needsSession, parameters, tool } from "./tool.js";
 

@@ -1,6 +1,6 @@
 // Which model an agent's next request goes to, and how much output it may reserve there.
 import type { Agent, CallConfig } from "./host.js";
-import type { Route } from "./protocol.js";
+import type { Route } from "./binding/protocol.js";
 
 interface Known {
   /** The model that the newest system prompt was assembled for: a switch shows here first. */

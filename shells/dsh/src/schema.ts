@@ -1,6 +1,7 @@
 // The engine's settings schema, in the two shapes that the host reads: Standard Schema to validate, and a
 // Schemastery graph to dump.
-import { Engine, type JsonSchema } from "./engine.js";
+import type { JsonSchema } from "./binding/calls.js";
+import { Engine } from "./binding/engine.js";
 
 export interface SchemaNode {
   type: string;

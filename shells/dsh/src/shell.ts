@@ -1,20 +1,24 @@
 // The loop: hands the engine an input, and carries out its commands until one ends the exchange.
-import { Engine, type Log, Machine } from "./engine.js";
+import { Engine } from "./binding/engine.js";
+import {
+  type Ending,
+  type Errand,
+  type Log,
+  Machine,
+} from "./binding/machine.js";
 import type { Agent, Caller, Context, Services, Session } from "./host.js";
 import { MarkFile } from "./marks.js";
 import type {
-  Command,
   Config,
   Host,
   Input,
   Reply,
   Transaction,
-} from "./protocol.js";
+} from "./binding/protocol.js";
 import { writeReport } from "./report.js";
 import { Routes } from "./routes.js";
 
-type Errand = Extract<Command, { ticket: unknown }>;
-export type Ending = Exclude<Command, Errand>;
+export type { Ending };
 
 interface Open {
   machine: Machine;
@@ -35,28 +39,18 @@ export function ending<Do extends Ending["do"]>(
 
 export class Shell {
   readonly config: Config;
+  readonly engine = new Engine();
   readonly routes = new Routes();
   readonly #open = new Map<Log, Open>();
   readonly #closed = new WeakSet<Log>();
-  #engine = new Engine();
 
   constructor(
     readonly ctx: Context,
     settings: unknown,
   ) {
-    const [config, warnings] = this.#engine.call("configure", settings ?? null);
+    const [config, warnings] = this.engine.configure(settings);
     this.config = config;
     for (const warning of warnings) this.log("warn", warning);
-  }
-
-  /** After a trap, a new instance takes over. The logs and the mark files are the whole state, so it reads them again. */
-  get engine(): Engine {
-    if (this.#engine.trapped) {
-      this.#open.clear();
-      this.#engine = new Engine();
-      this.#engine.call("configure", this.config);
-    }
-    return this.#engine;
   }
 
   /** The host's logger prints nothing unless a profile adds an exporter, so each line also goes to standard error. */
@@ -105,9 +99,8 @@ export class Shell {
 
   #opened(log: Log): Open {
     if (this.#closed.has(log)) throw new Error("the session is closed");
-    const { engine } = this;
     const open = this.#open.get(log) ?? {
-      machine: new Machine(engine, log),
+      machine: new Machine(this.engine, log),
       marks: new MarkFile(this.ctx, log.id),
     };
     this.#open.set(log, open);
@@ -124,11 +117,9 @@ export class Shell {
   }
 
   async #exchange(open: Open, input: Input, caller?: Caller): Promise<Ending> {
-    let command = open.machine.step(input);
-    while ("ticket" in command) {
-      const reply = await this.#attempt(command, open, caller);
-      command = open.machine.step({ reply: { ticket: command.ticket, reply } });
-    }
+    const command = await open.machine.exchange(input, (errand) =>
+      this.#attempt(errand, open, caller),
+    );
     const outcome = "outcome" in command ? command.outcome : null;
     const session = open.machine.log.id;
     if (outcome && this.config.debug)

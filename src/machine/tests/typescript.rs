@@ -1,4 +1,4 @@
-//! The plugin's `protocol.ts` is generated from the Rust types. `UPDATE_TYPES=1 cargo test typescript` rewrites it.
+//! The binding's `protocol.ts` is generated from the Rust types. `UPDATE_TYPES=1 cargo test typescript` rewrites it.
 
 use ts_rs::TS;
 
@@ -64,10 +64,10 @@ fn the_plugins_types_are_the_engines() {
         |declaration: &String| format!("export {}\n", comments.replace_all(declaration, " "));
     let generated = format!(
         "// Generated from the engine's types, which document them: UPDATE_TYPES=1 cargo test typescript\n\
-         import type {{ Message, SessionEvent }} from \"./host.js\";\n\n{}",
+         import type {{ Message, SessionEvent }} from \"./events.js\";\n\n{}",
         declarations.iter().map(line).collect::<String>()
     );
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/shells/dsh/src/protocol.ts");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/shells/binding/protocol.ts");
     if std::env::var_os("UPDATE_TYPES").is_some() {
         std::fs::write(path, &generated).unwrap();
     }

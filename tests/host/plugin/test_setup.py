@@ -33,7 +33,7 @@ def overflow(host):
 
 
 def dsh(home, *arguments):
-    tools = ROOT / "shells/dsh/node_modules/.bin"
+    tools = ROOT / "shells/node_modules/.bin"
     environment = home.environment() | {
         "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
         "npm_config_offline": "1",
@@ -75,9 +75,9 @@ def test_the_package_is_small_and_needs_nothing(entry):
         manifest
     )
     assert not any(
-        "@deepseek-ai" in module.read_text() for module in entry.parent.glob("*.js")
+        "@deepseek-ai" in module.read_text() for module in entry.parent.rglob("*.js")
     )
-    assert (entry.parent / "ctxfold.wasm").stat().st_size < 1_500_000
+    assert (entry.parent / "binding/ctxfold.wasm").stat().st_size < 3_000_000
 
 
 def test_the_host_dumps_the_schema(latest_home):

@@ -1,4 +1,4 @@
-//! How text crosses between JavaScript and the module. `../src/engine.ts` is the other side.
+//! How text crosses between JavaScript and the module. `../instance.ts` is the other side.
 
 use std::borrow::Cow;
 

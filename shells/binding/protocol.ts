@@ -1,5 +1,5 @@
 // Generated from the engine's types, which document them: UPDATE_TYPES=1 cargo test typescript
-import type { Message, SessionEvent } from "./host.js";
+import type { Message, SessionEvent } from "./events.js";
 
 export type Host = { live: boolean, pruner: boolean, compactor: boolean, model: boolean, route: Route | null, declaredWindow: number | null, givenWindow: number | null, };
 export type Input = { "failed": Failure } | { "step": { incoming: readonly Message[], } } | { "rescue": { force: boolean, } } | { "fold": { span: [Seq, Seq] | null, } } | { "status": { preview: boolean, } } | { "recall": Recall } | { "mark": { objective: string | null, } } | "latestMark" | { "completeFold": { id: number, } } | "rewind" | "turnStopping" | { "reply": { ticket: Ticket, reply: Reply, } };

@@ -6,6 +6,7 @@
 #![cfg(target_family = "wasm")]
 
 mod boundary;
+mod memory;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -1,0 +1,152 @@
+// One instance of the WebAssembly module, and how text crosses to it. `src/boundary.rs` is the other side.
+import { Buffer } from "node:buffer";
+import { readFileSync } from "node:fs";
+
+import type { Answer, Argument, Name } from "./calls.js";
+import { copyPagesInUse } from "./memory.js";
+
+type Exports = Record<Name, (session: number, capacity: number) => number> & {
+  memory: WebAssembly.Memory;
+};
+
+/** Gives the JSON of a session's event, if there is one at that seq. It must not throw. */
+export type ReadEvent = (seq: number) => string | undefined;
+
+/** Below this length, room for three bytes a character costs less than counting them. */
+const SHORT_TEXT = 1 << 16;
+/** Freed bytes that are worth a move to fresh memory. */
+const WORTH_A_MOVE = 32 << 20;
+/** The move waits this long, because the job that freed a huge text is likely to read it again. */
+const MOVE_DELAY_MS = 1000;
+
+let compiled: WebAssembly.Module | undefined;
+let sessionsOpened = 0;
+
+/** A number that names a session in any instance. */
+export const newSession = (): number => ++sessionsOpened;
+
+export class Instance {
+  /** A call was torn off halfway, so nothing in this instance can be trusted. */
+  trapped = false;
+  #exports = this.#instantiate();
+  #heap = Buffer.alloc(0);
+  #staged = "";
+  #answer: string | undefined;
+  #readEvent: ReadEvent | undefined;
+  #freedBytes = 0;
+  #move: NodeJS.Timeout | undefined;
+
+  get memoryBytes(): number {
+    return this.#exports.memory.buffer.byteLength;
+  }
+
+  call<Call extends Name>(
+    name: Call,
+    argument: Argument<Call>,
+    session = 0,
+    readEvent?: ReadEvent,
+  ): Answer<Call> {
+    const json =
+      name === "append" ? JSON.stringify(argument) : wellFormedJson(argument);
+    const answer = this.callWithText(name, json, session, readEvent);
+    return (
+      answer === undefined ? undefined : JSON.parse(answer)
+    ) as Answer<Call>;
+  }
+
+  /** For a text that is already as the export wants it, and an answer that is wanted as it is. */
+  callWithText(
+    name: Name,
+    text: string,
+    session = 0,
+    readEvent?: ReadEvent,
+  ): string | undefined {
+    if (this.trapped) throw new Error("the engine stopped during this job");
+    const capacity = this.#stage(text);
+    let succeeded: number;
+    try {
+      this.#readEvent = readEvent;
+      succeeded = this.#exports[name](session, capacity);
+    } catch (trap) {
+      this.trapped = true;
+      throw trap;
+    } finally {
+      this.#readEvent = undefined;
+      this.#staged = "";
+    }
+    const answer = this.#answer;
+    this.#answer = undefined;
+    if (!succeeded) throw new Error(answer);
+    return answer;
+  }
+
+  #instantiate(): Exports {
+    // The module's addresses and sizes are unsigned, and arrive as signed.
+    const shell = {
+      write_staged: (to: number, capacity: number): number =>
+        this.#bytes().write(this.#staged, to >>> 0, capacity >>> 0),
+      stage_event: (seq: number): number =>
+        this.#stage(this.#readEvent?.(seq) ?? ""),
+      answer: (from: number, length: number): void => {
+        const start = from >>> 0;
+        this.#answer = this.#bytes().toString(
+          "utf8",
+          start,
+          start + (length >>> 0),
+        );
+      },
+      freed: (bytes: number): void => {
+        this.#noteFreed(bytes >>> 0);
+      },
+    };
+    compiled ??= new WebAssembly.Module(
+      readFileSync(new URL("ctxfold.wasm", import.meta.url)),
+    );
+    return new WebAssembly.Instance(compiled, { shell }).exports as Exports;
+  }
+
+  /** Returns room for the text as UTF-8. */
+  #stage(text: string): number {
+    this.#staged = text;
+    return text.length < SHORT_TEXT ? 3 * text.length : Buffer.byteLength(text);
+  }
+
+  /** Growing the memory empties every view of it. */
+  #bytes(): Buffer {
+    if (this.#heap.length === 0)
+      this.#heap = Buffer.from(this.#exports.memory.buffer);
+    return this.#heap;
+  }
+
+  #noteFreed(bytes: number): void {
+    this.#freedBytes += bytes;
+    if (this.#freedBytes < WORTH_A_MOVE) return;
+    clearTimeout(this.#move);
+    this.#move = setTimeout(() => {
+      this.#moveToFreshMemory();
+    }, MOVE_DELAY_MS).unref();
+  }
+
+  /** Between calls, the memory is an instance's whole state, so every session goes on in the copy. */
+  #moveToFreshMemory(): void {
+    this.#freedBytes = 0;
+    if (this.trapped) return;
+    try {
+      const fresh = this.#instantiate();
+      copyPagesInUse(this.#exports.memory, fresh.memory);
+      this.#exports = fresh;
+      this.#heap = Buffer.alloc(0);
+    } catch {
+      // The system has no room for a second memory. The old one still works, and a timer must not end the process.
+    }
+  }
+}
+
+/** The engine refuses half a surrogate pair anywhere but in an event. `JSON.stringify` escapes only such halves. */
+function wellFormedJson(argument: unknown): string {
+  const json = JSON.stringify(argument);
+  if (!json.includes("\\ud")) return json;
+  return JSON.stringify(argument, (_, value: unknown) =>
+    typeof value === "string" ? value.toWellFormed() : value,
+  );
+}

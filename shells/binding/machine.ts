@@ -1,0 +1,144 @@
+// One session's state machine. The log and the mark store are its whole state, so it can always be built again.
+import type { Engine } from "./engine.js";
+import { type Instance, newSession } from "./instance.js";
+import type { Command, Host, Input, Reply } from "./protocol.js";
+
+/** A command that the shell carries out and replies to. */
+export type Errand = Extract<Command, { ticket: unknown }>;
+/** A command that ends an exchange. */
+export type Ending = Exclude<Command, Errand>;
+
+/** The part of a session that the engine reads. */
+export interface Log {
+  readonly id: string;
+  readonly header: { version: number };
+  /** The length of the log. */
+  readonly seq: number;
+  eventAt(seq: number): unknown;
+}
+
+/** The machine as it lives in one instance. */
+interface Opened {
+  instance: Instance;
+  session: number;
+  nextSeq: number;
+}
+
+/** Each trap costs a reading of the whole log, so a session that keeps trapping is left to its host. */
+const MOST_TRAPS = 3;
+
+export class Machine {
+  #engine: Engine;
+  #opened: Opened | undefined;
+  #host: Host | undefined;
+  #marks: string | undefined;
+  #traps = 0;
+
+  constructor(
+    engine: Engine,
+    readonly log: Log,
+  ) {
+    this.#engine = engine;
+  }
+
+  /** Says what the host has and knows, from the next step on. */
+  setHost(host: Host): void {
+    this.#host = host;
+  }
+
+  loadMarks(store: string): void {
+    this.#guarded(({ instance, session }) => {
+      this.#marks = store;
+      instance.call("load_marks", store, session);
+    });
+  }
+
+  /** Hands over an input, and has each errand carried out, until a command ends the exchange. */
+  async exchange(
+    input: Input,
+    carryOut: (errand: Errand) => Promise<Reply>,
+  ): Promise<Ending> {
+    let command = this.#step(input);
+    const opened = this.#opened;
+    while ("ticket" in command) {
+      if (command.do === "saveMarks") this.#marks = command.store;
+      const reply = await carryOut(command);
+      if (this.#opened !== opened || opened?.instance.trapped)
+        throw new Error(
+          "the session was closed, or the engine stopped, during this job",
+        );
+      command = this.#step({ reply: { ticket: command.ticket, reply } });
+    }
+    return command;
+  }
+
+  /** Frees the machine's memory. A later step reads the log again. */
+  close(): void {
+    const opened = this.#opened;
+    this.#opened = undefined;
+    if (opened && !opened.instance.trapped)
+      opened.instance.call("close", null, opened.session);
+  }
+
+  #step(input: Input): Command {
+    return this.#guarded((opened) => {
+      const { instance, session } = opened;
+      for (; opened.nextSeq < this.log.seq; opened.nextSeq++)
+        instance.call("append", this.log.eventAt(opened.nextSeq), session);
+      if (this.#host) instance.call("set_host", this.#host, session);
+
+      // An exception must not pass through the module's frames: it would be a trap, which all sessions share.
+      const failures: unknown[] = [];
+      const command = instance.call("step", input, session, (seq) => {
+        try {
+          return seq < this.log.seq
+            ? JSON.stringify(this.log.eventAt(seq))
+            : undefined;
+        } catch (failure) {
+          failures.push(failure);
+          return undefined;
+        }
+      });
+      if (failures.length === 0) return command;
+      // The machine went on without some text, and must not keep what it made of that.
+      this.close();
+      throw failures[0];
+    });
+  }
+
+  /** After a trap the other sessions read their logs again, once: this one moves to an engine of its own. */
+  #guarded<Result>(job: (opened: Opened) => Result): Result {
+    if (this.#traps >= MOST_TRAPS)
+      throw new Error(`this session stopped the engine ${MOST_TRAPS} times`);
+    const { instance } = this.#engine;
+    try {
+      return job(this.#openIn(instance));
+    } finally {
+      if (instance.trapped) {
+        this.#traps++;
+        this.#engine = this.#engine.sibling();
+        this.#opened = undefined;
+      }
+    }
+  }
+
+  #openIn(instance: Instance): Opened {
+    if (this.#opened?.instance === instance) return this.#opened;
+    const { id, header } = this.log;
+    const session = newSession();
+    instance.call(
+      "open",
+      { type: "session", version: header.version, id },
+      session,
+    );
+    this.#opened = { instance, session, nextSeq: 0 };
+    try {
+      if (this.#marks !== undefined)
+        instance.call("load_marks", this.#marks, session);
+    } catch (error) {
+      // `loadMarks` has reported a store that is refused. The machine must still see it, or it may write over it.
+      if (instance.trapped) throw error;
+    }
+    return this.#opened;
+  }
+}

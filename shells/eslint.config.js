@@ -6,6 +6,17 @@ import typescript from "typescript-eslint";
 export default defineConfig(
   { ignores: ["target/", "**/node_modules/"] },
   js.configs.recommended,
+  // The globals of the Node.js that runs the linter.
+  {
+    languageOptions: {
+      globals: Object.fromEntries(
+        Object.getOwnPropertyNames(globalThis).map((name) => [
+          name,
+          "readonly",
+        ]),
+      ),
+    },
+  },
   {
     files: ["**/*.ts"],
     extends: [typescript.configs.strictTypeChecked],

@@ -1,5 +1,10 @@
 // Times the plugin's shell inside the host, beside the host's own work on the same session.
+import { Buffer } from "node:buffer";
+import { readFileSync } from "node:fs";
 import { performance } from "node:perf_hooks";
+
+/** Stands for the paste in a file of turns, which stays small that way. */
+const PASTE = "PASTE";
 
 async function time(job) {
   const started = performance.now();
@@ -17,6 +22,27 @@ async function median(count, job, prepare = () => {}) {
   return times.sort((a, b) => a - b)[count >> 1];
 }
 
+function serverLog(bytes) {
+  const line = (n) =>
+    `2026-03-01T10:00:00Z INFO order ${1000 + n} was shipped\n`;
+  const block = Array.from({ length: 1000 }, (_, n) => line(n)).join("");
+  return block.repeat(bytes / block.length);
+}
+
+/** Appends events that were written for a log without folds, so their seqs have moved. */
+function replay(session, events, pasteBytes) {
+  const seqs = new Map();
+  for (const { type, seq, data, surfaceOp, sourceEventSeqs } of events) {
+    if (data.content?.[0].text === PASTE)
+      data.content[0].text = serverLog(pasteBytes);
+    const sources = sourceEventSeqs && {
+      sourceEventSeqs: sourceEventSeqs.map((source) => seqs.get(source)),
+    };
+    const intent = surfaceOp ? [{ surfaceOp, ...sources }] : [];
+    seqs.set(seq, session.append(type, data, ...intent).seq);
+  }
+}
+
 export async function apply(ctx, { lib }) {
   const { Shell } = await import(`${lib}/shell.js`);
   const shell = new Shell(ctx, { verbose: false });
@@ -28,19 +54,40 @@ export async function apply(ctx, { lib }) {
   }
   const step = (agent) => run(agent, { step: { incoming: [] } }, "enter");
 
+  function rescue(agent, window) {
+    const message = `The prompt exceeds the context window of ${window} tokens.`;
+    return run(
+      agent,
+      { failed: { message, code: null, status: 400 } },
+      "rescued",
+    );
+  }
+
+  /** A rescue of a session whose events the engine has seen, and how much of the log it asks for again. */
+  async function watchedRescue(agent, window) {
+    const { session } = agent;
+    await run(agent, "latestMark", "marks");
+    const [known, eventAt, read] = [session.seq, session.eventAt, []];
+    session.eventAt = (seq) => {
+      const event = eventAt.call(session, seq);
+      if (seq < known) read.push(event);
+      return event;
+    };
+    const ms = await time(() => rescue(agent, window));
+    delete session.eventAt;
+    const sizes = read.map((event) => Buffer.byteLength(JSON.stringify(event)));
+    return {
+      ms,
+      events: read.length,
+      bytes: sizes.reduce((sum, size) => sum + size, 0),
+    };
+  }
+
   ctx.provide("stopwatch", {
     async rescue(agent) {
       const events = agent.session.snapshotEvents();
-      const stringify = await median(5, () => JSON.stringify(events));
-      const failed = {
-        message: "The prompt exceeds the context window of 131072 tokens.",
-        code: null,
-        status: 400,
-      };
-      return {
-        host: stringify,
-        plugin: await time(() => run(agent, { failed }, "rescued")),
-      };
+      const host = await median(5, () => JSON.stringify(events));
+      return { host, plugin: await time(() => rescue(agent, 131072)) };
     },
 
     async step(agent) {
@@ -54,6 +101,16 @@ export async function apply(ctx, { lib }) {
         addEvents,
       );
       return { host, plugin: await median(101, () => step(agent), addEvents) };
+    },
+
+    /** Each line of the file holds the events that come before one more overflow. */
+    async overflows(agent, { file, window, pasteBytes }) {
+      const rescues = [];
+      for (const line of readFileSync(file, "utf8").trimEnd().split("\n")) {
+        replay(agent.session, JSON.parse(line), pasteBytes);
+        rescues.push(await watchedRescue(agent, window));
+      }
+      return rescues;
     },
 
     async fold(agent) {

@@ -53,8 +53,9 @@ pub use config::Config;
 pub use dialect::dsh::{Format, Header, ParsedRow, repair};
 pub use dialect::{Transaction, Written};
 pub use machine::{
-    Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize,
-    Outcome, Reason, Reply, RewindError, Rewound, State, Status, Ticket, Tier, TierName,
+    Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Note,
+    Outcome, PastFold, Reason, Reply, RewindError, Rewound, Seen, Shown, State, Status, Steer,
+    Steered, Ticket, Tier, TierName, View,
 };
 pub use model::{Error, Kind, MAX_NESTING, MAX_ROW_BYTES, Seq};
 pub use plan::{Cut, Folded};

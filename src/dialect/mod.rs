@@ -9,8 +9,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 pub use transaction::{Transaction, Written};
 
-use crate::model::{Abilities, Change, Content, Error, Message};
-use crate::session::{History, Reader, Session};
+use crate::model::{Abilities, Change, Content, Directive, Error, Message, Seq};
+use crate::session::{History, Log, Reader, Session};
 
 /// One session's host, as the machine sees it.
 pub(crate) trait Dialect: Reader + Any + Send + Sync {
@@ -30,6 +30,16 @@ pub(crate) trait Dialect: Reader + Any + Send + Sync {
 
     /// A user-role message for the shell to inject.
     fn notice(&self, session: &Session, text: &str) -> Value;
+
+    /// The rows that record the user's directives off the surface, where the host has a place for them.
+    fn record(&self, _directives: &[Directive], _session: &Session) -> Option<Transaction> {
+        None
+    }
+
+    /// The system prompt and its event, where the host keeps it off the surface.
+    fn prompt(&self, _log: &dyn Log) -> Option<(Seq, String)> {
+        None
+    }
 
     /// The id of a change that was begun and not ended, where a host writes one in several rows.
     fn unfinished(&self) -> Option<&str> {

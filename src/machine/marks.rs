@@ -1,4 +1,6 @@
 //! Checkpoints. A mark is no session event: it lives in a store that the shell keeps beside the log.
+//!
+//! Marks form a stack. Each names the mark that was innermost when it was set.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,8 +9,11 @@ use crate::model::{Seq, report_id};
 use crate::session::Log;
 
 const VERSION: u64 = 1;
-/// Only the newest mark can be rewound to. A few more are kept for whoever reads the store.
+/// Besides the stack, this many of the newest marks are kept for whoever reads the store.
 const KEPT: usize = 16;
+/// No agent nests this deep on purpose, so the marks further out are forgotten ones.
+const DEEPEST: usize = 64;
+/// An objective heads a report, and is no place for the findings themselves.
 const LONGEST_OBJECTIVE: usize = 2000;
 
 /// Where an exploration began.
@@ -29,6 +34,10 @@ pub struct Mark {
     pub folded_at: Option<u64>,
     /// The id of the last message before the exploration. Unlike a seq, it survives the host's migrations.
     pub after_message: Option<String>,
+    /// The mark of the exploration that this one is part of. Without it, every older mark is closed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub outer: Option<u64>,
 }
 
 impl Mark {
@@ -61,14 +70,49 @@ struct Store<M> {
 pub(super) struct Marks {
     marks: Vec<Mark>,
     is_read_only: bool,
+    /// The newest turn that set a mark, and the first id that it gave.
+    to_remind: Option<(u64, u64)>,
     warned_in_turn: Option<u64>,
-    /// A mark whose exploration proved too small to fold, so that the guard leaves it alone.
+    /// A mark whose exploration proved too small to fold, so that the guard and the next rewind pass it over.
     pub given_up: Option<u64>,
     /// The newest reply that set a mark, and the first id that it gave.
     set_by: Option<(Seq, u64)>,
 }
 
+/// A mark that can still be rewound to.
+#[derive(Clone, Copy)]
+pub(super) struct Open<'a> {
+    pub mark: &'a Mark,
+    /// The event that its exploration follows.
+    pub after: Option<Seq>,
+}
+
+impl Marks {
+    /// The newest mark, then each one around it, used or not.
+    fn chain(&self) -> impl Iterator<Item = &Mark> {
+        let outer = |inner: &&Mark| {
+            let id = inner.outer.filter(|id| *id < inner.id)?;
+            self.marks.iter().rfind(|mark| mark.id == id)
+        };
+        std::iter::successors(self.marks.last(), outer).take(DEEPEST)
+    }
+
+    fn push(&mut self, mark: Mark) {
+        self.marks.push(mark);
+        let newest = self.marks.iter().rev().take(KEPT);
+        let kept: Vec<u64> = self.chain().chain(newest).map(|mark| mark.id).collect();
+        self.marks.retain(|mark| kept.contains(&mark.id));
+    }
+}
+
 impl Machine {
+    /// The marks that can still be rewound to, the innermost last.
+    pub fn open_marks(&self) -> Vec<Mark> {
+        let mut marks: Vec<Mark> = self.stack().map(|open| open.mark.clone()).collect();
+        marks.reverse();
+        marks
+    }
+
     /// Takes the text of the last [`Command::SaveMarks`].
     pub fn load_marks(&mut self, store: &str) -> Result<(), MarksError> {
         #[derive(Deserialize)]
@@ -115,6 +159,7 @@ impl Machine {
                 .filter(|text: &String| !text.is_empty()),
             marked_at: self.session.time,
             folded_at: None,
+            outer: self.stack().next().map(|open| open.mark.id),
             after_message: earlier.find_map(|node| {
                 node.shadowed
                     .is_empty()
@@ -129,10 +174,10 @@ impl Machine {
         if running != self.marks.set_by.map(|(reply, _)| reply) {
             self.marks.set_by = running.map(|reply| (reply, mark.id));
         }
-        self.marks.marks.push(mark);
-        self.marks
-            .marks
-            .drain(..self.marks.marks.len().saturating_sub(KEPT));
+        if self.session.turn != self.marks.to_remind.map(|(turn, _)| turn) {
+            self.marks.to_remind = self.session.turn.map(|turn| (turn, mark.id));
+        }
+        self.marks.push(mark);
         self.save_marks(self.marks_answer())
     }
 
@@ -144,7 +189,42 @@ impl Machine {
         }
     }
 
-    pub(super) fn use_mark(&mut self, id: u64) -> bool {
+    pub(super) fn drop_mark(&mut self) -> Command {
+        let Some(mark) = self.mark_to_close().map(|open| open.mark.clone()) else {
+            return Command::MarkDropped {
+                mark: None,
+                message: "No checkpoint is open, so there is none to drop.".into(),
+            };
+        };
+        self.use_mark(mark.id);
+        let message = format!(
+            "Checkpoint {} is dropped, and nothing was folded.{}",
+            mark.id,
+            self.still_open()
+        );
+        self.save_marks(Command::MarkDropped {
+            mark: Some(mark),
+            message,
+        })
+    }
+
+    fn still_open(&self) -> String {
+        let outer = self.stack().next();
+        outer.map_or_else(String::new, |open| {
+            format!(" Checkpoint {} is still open.", open.mark.id)
+        })
+    }
+
+    /// Uses up a mark whose exploration is folded, and those inside it that were passed over.
+    pub(super) fn close_through(&mut self, id: u64) {
+        let closable = self.closable().map(|open| open.mark.id);
+        let inner: Vec<u64> = closable.filter(|inner| *inner > id).collect();
+        for id in inner.into_iter().chain([id]) {
+            self.use_mark(id);
+        }
+    }
+
+    fn use_mark(&mut self, id: u64) -> bool {
         let unused = self
             .marks
             .marks
@@ -172,69 +252,82 @@ impl Machine {
         let latest = self.marks.marks.last().cloned();
         // A shell may ask about a session that it has not loaded. Then the store is all there is.
         let is_unloaded = self.session.next_seq == Seq(0);
-        let active = self.active_mark().is_some()
+        let active = latest
+            .as_ref()
+            .is_some_and(|mark| self.unused(mark).is_some())
             || is_unloaded && latest.as_ref().is_some_and(|mark| mark.folded_at.is_none());
         Command::Marks { latest, active }
     }
 
-    /// The event that a mark follows. A mark whose message the log lacks is none.
-    fn placed<'a>(&self, mark: &'a Mark) -> Option<(&'a Mark, Option<Seq>)> {
-        match &mark.after_message {
-            Some(id) => Some((mark, Some(self.session.surface.with_id(id)?.seq))),
-            None => Some((mark, None)),
-        }
+    /// A mark whose message the log lacks is none.
+    fn placed<'a>(&self, mark: &'a Mark) -> Option<Open<'a>> {
+        let after = match &mark.after_message {
+            Some(id) => Some(self.session.surface.with_id(id)?.seq),
+            None => None,
+        };
+        Some(Open { mark, after })
     }
 
     /// The log has the last word: a crash may have come between a rewind and the saving of its mark.
-    fn unused<'a>(&self, mark: &'a Mark) -> Option<(&'a Mark, Option<Seq>)> {
-        let is_unused =
-            mark.folded_at.is_none() && self.session.surface.with_id(&mark.report_id()).is_none();
-        is_unused.then(|| self.placed(mark))?
+    fn unused<'a>(&self, mark: &'a Mark) -> Option<Open<'a>> {
+        let is_used =
+            mark.folded_at.is_some() || self.session.surface.with_id(&mark.report_id()).is_some();
+        if is_used { None } else { self.placed(mark) }
     }
 
     pub(super) fn has_mark(&self) -> bool {
-        self.marks
-            .marks
-            .last()
-            .and_then(|mark| self.placed(mark))
-            .is_some()
+        self.marks.chain().any(|mark| self.placed(mark).is_some())
     }
 
-    fn active_mark(&self) -> Option<(&Mark, Option<Seq>)> {
-        self.unused(self.marks.marks.last()?)
+    /// The open marks, the innermost first.
+    fn stack(&self) -> impl Iterator<Item = Open<'_>> {
+        self.marks.chain().filter_map(|mark| self.unused(mark))
     }
 
     /// A reply that calls both tools ends one exploration and starts the next, whichever call comes first.
-    pub(super) fn mark_to_rewind(&self) -> Option<(&Mark, Option<Seq>)> {
+    /// So these are the open marks without those of the running reply.
+    fn closable(&self) -> impl Iterator<Item = Open<'_>> {
         let is_running = |(reply, _): &(Seq, u64)| {
             Some(*reply) == self.session.last_reply && self.session.units().has_running_calls()
         };
-        let earlier = self
-            .marks
-            .set_by
-            .filter(is_running)
-            .and_then(|(_, first)| self.marks.marks.iter().rfind(|mark| mark.id < first));
-        earlier
-            .and_then(|mark| self.unused(mark))
-            .or_else(|| self.active_mark())
+        let first_new = self.marks.set_by.filter(is_running).map(|(_, first)| first);
+        self.stack()
+            .filter(move |open| first_new.is_none_or(|first| open.mark.id < first))
     }
 
+    fn mark_to_close(&self) -> Option<Open<'_>> {
+        self.closable().next().or_else(|| self.stack().next())
+    }
+
+    /// The agent has already ended an exploration that was too small to fold, so its next rewind means the outer one.
+    pub(super) fn mark_to_rewind(&self) -> Option<Open<'_>> {
+        let wanted = self
+            .closable()
+            .find(|open| Some(open.mark.id) != self.marks.given_up);
+        wanted.or_else(|| self.mark_to_close())
+    }
+
+    /// A reminder costs a request, so it comes once, and only in the turn that set the mark.
     pub(super) fn guard_turn(&mut self) -> Command {
-        let turn = self
-            .session
-            .turn
-            .filter(|turn| self.marks.warned_in_turn != Some(*turn));
-        let open = turn.and_then(|_| self.active_mark());
-        let Some((mark, _)) = open.filter(|(mark, _)| Some(mark.id) != self.marks.given_up) else {
+        let Some(id) = self.mark_to_remind_of() else {
             return Command::Pass { outcome: None };
         };
-        let (id, tool) = (mark.id, &self.config.options.rewind.tool_name);
+        let tool = &self.config.options.rewind.tool_name;
         let text = format!(
-            "Checkpoint {id} is still open. If the exploration is over, call `{tool}` now to fold it into a report, then give your answer. If it is not, end your turn as you meant to."
+            "Checkpoint {id} is still open. If the exploration is over, call `{tool}` now to fold it into a report. The user has read your answer and it stays, so do not repeat it. If you need the exploration as it is, end your turn."
         );
-        self.marks.warned_in_turn = turn;
+        self.marks.warned_in_turn = self.session.turn;
         Command::Inject {
             message: self.dialect.notice(&self.session, &text),
         }
+    }
+
+    fn mark_to_remind_of(&self) -> Option<u64> {
+        let (turn, first) = self.marks.to_remind?;
+        if self.session.turn != Some(turn) || self.marks.warned_in_turn == Some(turn) {
+            return None;
+        }
+        let mut open = self.stack().map(|open| open.mark.id);
+        open.find(|id| *id >= first && Some(*id) != self.marks.given_up)
     }
 }

@@ -8,7 +8,9 @@ mod outcome;
 mod protocol;
 mod reserve;
 mod rewind;
+mod show;
 mod status;
+mod steer;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,7 +19,9 @@ pub use marks::{Mark, MarksError};
 pub use outcome::{Action, Count, Outcome, Reason, Tier, TierName};
 pub use protocol::{Command, Host, Input, Reply, Ticket};
 pub use rewind::{RewindError, Rewound};
+pub use show::{PastFold, Seen, Shown, View};
 pub use status::{Attempt, Fill, NodeSize, State, Status};
+pub use steer::{Note, Steer, Steered};
 
 use crate::budget::{Budget, Goal, Policy, Route};
 use crate::config::Config;
@@ -59,6 +63,7 @@ impl fmt::Debug for Machine {
 enum Job {
     Ladder(Box<ladder::Climb>, ladder::Rung),
     Rewind(rewind::Rewinding),
+    Steer(steer::Recording),
     /// Whatever the reply, this ends the exchange.
     Then(Command),
 }
@@ -124,10 +129,16 @@ impl Machine {
             Input::LatestMark => self.marks_answer(),
             Input::CompleteFold { id } => self.complete_fold(id),
             Input::Rewind => self.rewind(log),
+            Input::Show(view) => Command::Shown {
+                shown: self.show(view, log),
+            },
+            Input::Steer(steer) => self.steer(steer, log),
+            Input::DropMark => self.drop_mark(),
             Input::TurnStopping => self.guard_turn(),
             Input::Reply { ticket, reply } => match self.waiting.remove(&ticket) {
                 Some(Job::Ladder(climb, rung)) => self.climbed(*climb, rung, reply, log),
                 Some(Job::Rewind(rewinding)) => self.resume_rewind(rewinding, reply, log),
+                Some(Job::Steer(recording)) => self.recorded(recording, reply == Reply::Done, log),
                 Some(Job::Then(command)) => command,
                 None => Command::Pass { outcome: None },
             },

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Mark, Outcome, RewindError, Rewound, Status};
+use super::{Mark, Outcome, RewindError, Rewound, Shown, Status, Steer, Steered, View};
 use crate::budget::Route;
 use crate::dialect::Transaction;
 use crate::model::Seq;
@@ -62,7 +62,7 @@ pub enum Input<'a> {
         /// Also work out what a rescue would do, which reads text.
         preview: bool,
     },
-    /// Search or read folded text. Gives [`Command::Recalled`].
+    /// Search or read the session's text, folded or not. Gives [`Command::Recalled`].
     Recall(Recall),
     /// An exploration starts here. Ends in [`Command::Marks`].
     Mark {
@@ -76,7 +76,7 @@ pub enum Input<'a> {
         /// The mark. An unknown one changes nothing.
         id: u64,
     },
-    /// Fold the exploration since the newest mark. Ends in [`Command::Rewound`] or [`Command::RewindFailed`].
+    /// Fold the exploration since the innermost open mark. Ends in [`Command::Rewound`] or [`Command::RewindFailed`].
     Rewind,
     /// The turn is about to end. Gives [`Command::Inject`] or [`Command::Pass`].
     TurnStopping,
@@ -87,6 +87,12 @@ pub enum Input<'a> {
         /// How it went.
         reply: Reply,
     },
+    /// Describe what the model sees. Gives [`Command::Shown`].
+    Show(View),
+    /// Keep a message or write a note, or take that back. Ends in [`Command::Steered`].
+    Steer(Steer),
+    /// Close the innermost open mark without folding. Ends in [`Command::MarkDropped`].
+    DropMark,
 }
 
 /// Ties a [`Reply`] to its command, so that tool calls may overlap.
@@ -220,6 +226,23 @@ pub enum Command {
         /// Why, for a program.
         code: RewindError,
         /// Why, and what to do, starting with the code.
+        message: String,
+    },
+    /// What the model sees.
+    Shown {
+        /// The messages, or the past folds.
+        shown: Shown,
+    },
+    /// The user's steering has been recorded, or refused.
+    Steered {
+        /// What was done, and what is kept and noted now.
+        steered: Steered,
+    },
+    /// Nothing was folded, and the innermost mark, if one was open, is closed.
+    MarkDropped {
+        /// That mark.
+        mark: Option<Mark>,
+        /// What was done.
         message: String,
     },
 }

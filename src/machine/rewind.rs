@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::marks::Open;
 use super::{Command, Job, Machine, Reply};
 use crate::budget::Route;
 use crate::digest::Language;
@@ -126,7 +127,7 @@ impl Machine {
 
     fn give_up(&mut self, error: RewindError) -> Command {
         if error == RewindError::Shrink {
-            self.marks.given_up = self.mark_to_rewind().map(|(mark, _)| mark.id);
+            self.marks.given_up = self.mark_to_rewind().map(|open| open.mark.id);
         }
         error.into()
     }
@@ -135,7 +136,7 @@ impl Machine {
         self.has_mark()
             .then_some(())
             .ok_or(RewindError::NoCheckpoint)?;
-        let (mark, after) = self.mark_to_rewind().ok_or(RewindError::EmptyRegion)?;
+        let Open { mark, after } = self.mark_to_rewind().ok_or(RewindError::EmptyRegion)?;
         let options = &self.config.options;
         let chosen = options
             .rewind
@@ -196,9 +197,9 @@ impl Machine {
         report: Option<&str>,
         log: &dyn Log,
     ) -> Result<Command, RewindError> {
-        let (mark, after) = self
+        let Open { mark, after } = self
             .mark_to_rewind()
-            .filter(|(mark, _)| mark.id == id)
+            .filter(|open| open.mark.id == id)
             .ok_or(RewindError::Changed)?;
         let planner = self.planner(log, &[], &self.goal(self.route()));
         let exploration = planner
@@ -261,7 +262,7 @@ impl Machine {
             folded_chars: folded.iter().copied().map(chars).sum(),
             report_chars: chars(report),
         };
-        self.use_mark(mark_id);
+        self.close_through(mark_id);
         Ok(self.save_marks(Command::Rewound { rewound }))
     }
 }

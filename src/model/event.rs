@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::directive::Directive;
 use super::message::{Message, Seq};
 use crate::text::Failure;
 
@@ -52,6 +53,7 @@ pub(crate) enum Body {
     Inbox(Vec<Message>),
     Todos(Vec<Todo>),
     Title(String),
+    Directive(Directive),
     /// The host opened or forked the session here.
     Reopened,
     Other,

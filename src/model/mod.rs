@@ -2,12 +2,14 @@
 
 mod abilities;
 mod change;
+mod directive;
 mod error;
 mod event;
 mod message;
 
 pub(crate) use abilities::Abilities;
 pub(crate) use change::{Change, Content, Replaced, own_kind, report_id};
+pub(crate) use directive::Directive;
 pub use error::{Error, MAX_NESTING, MAX_ROW_BYTES};
 pub(crate) use event::{At, Body, Event, Op, Todo, TodoStatus};
 pub(crate) use message::{Block, Image, Message};

@@ -1,4 +1,4 @@
-//! An exploration gives way to its report. What the user said meanwhile stays as it is.
+//! An exploration gives way to its report. The dialogue with the user stays as it is.
 
 use super::fold::Account;
 use super::{Edit, Plan, Planner, Refusal};
@@ -6,6 +6,17 @@ use crate::digest::Occasion;
 use crate::model::{Kind, Replaced, Seq};
 use crate::session::{Node, Size, Span};
 use crate::text::estimate;
+
+/// Room for the files, errors and work in hand that a model's report left out.
+const SUPPLEMENT_TOKENS: u64 = 1500;
+/// The most that stands for an exploration without a model's report: about three times such a report.
+const LONGEST_DIGEST_TOKENS: u64 = 3000;
+/// The frame, the notice and the objective around a report.
+const FRAME_TOKENS: u64 = 200;
+/// A report above this share of its exploration saves too little to be worth the loss.
+const MOST_WITH_REPORT: f64 = 0.75;
+/// A digest says less than a report does, so it must save more.
+const MOST_WITHOUT_REPORT: f64 = 0.5;
 
 /// The surface from a mark up to the newest reply.
 pub(crate) struct Exploration<'a> {
@@ -27,21 +38,30 @@ impl Exploration<'_> {
 impl<'a> Planner<'a> {
     /// What came after the event `mark`. A replacement counts by what it stands for, never by its own seq.
     pub fn exploration(&self, mark: Option<Seq>) -> Option<Exploration<'a>> {
-        let origin = |unit: usize| self.units.nodes(unit).first().map(|node| node.origin.0);
-        let start = (0..self.units.len()).find(|unit| origin(*unit) > mark)?;
-        let end = (start..self.units.len())
-            .find(|unit| origin(*unit) >= self.session().last_reply)
-            .unwrap_or(self.units.len());
-        let holds =
-            |unit: usize, is_it: fn(&&Node) -> bool| self.units.nodes(unit).iter().any(is_it);
-        let is_digest = |unit: usize| holds(unit, |node| node.kind == Kind::Digest);
+        let (units, session) = (&self.units, self.session());
+        let origin = |unit: usize| units.nodes(unit).first().map(|node| node.origin.0);
+        let start = (0..units.len()).find(|unit| origin(*unit) > mark)?;
+        // In a turn, the newest reply is the one that asks, and the model has not seen what follows it.
+        let asking = (start..units.len()).find(|unit| origin(*unit) >= session.last_reply);
+        let end = asking
+            .filter(|_| session.turn.is_some())
+            .unwrap_or(units.len());
+
+        let is_digest = |unit: usize| {
+            units
+                .nodes(unit)
+                .iter()
+                .any(|node| node.kind == Kind::Digest)
+        };
         // A pointer before the mark makes a digest after it the only account of that history.
         let keeps_digests = (0..start).any(is_digest);
-        let stays =
-            |unit: usize| holds(unit, |node| node.from_user) || keeps_digests && is_digest(unit);
-        let spans = self.units.spans(start..end, stays);
+        let stays = |unit: usize| {
+            units.nodes(unit).iter().any(|node| outlasts_a_rewind(node))
+                || keeps_digests && is_digest(unit)
+        };
+        let spans = units.spans(start..end, stays);
         let nodes = (start..end)
-            .filter_map(|unit| self.units.span(unit))
+            .filter_map(|unit| units.span(unit))
             .flat_map(|span| span.nodes().to_vec())
             .collect();
         (!spans.is_empty()).then_some(Exploration { spans, nodes })
@@ -55,49 +75,62 @@ impl<'a> Planner<'a> {
         objective: Option<&str>,
         report: Option<&str>,
     ) -> Result<Plan, Refusal> {
-        /// Room for the files and errors that a report left out.
-        const SUPPLEMENT: u64 = 1500;
-        const LONGEST_DIGEST: u64 = 3000;
-        let size: u64 = exploration
+        let tokens: u64 = exploration
             .spans
             .iter()
             .map(|span| span.size().tokens)
             .sum();
+        let share = |share: f64| (tokens as f64 * share) as u64;
+        let attempt = |report, room| {
+            self.report(
+                exploration,
+                id,
+                room,
+                Occasion::Rewind { objective, report },
+            )
+        };
+        if let Some(report) = report {
+            let (length, most) = (estimate(report), share(MOST_WITH_REPORT));
+            if length + FRAME_TOKENS < most
+                && let Ok(plan) = attempt(Some(report), most.min(length + SUPPLEMENT_TOKENS))
+            {
+                return Ok(plan);
+            }
+        }
+        attempt(None, share(MOST_WITHOUT_REPORT).min(LONGEST_DIGEST_TOKENS))
+    }
+
+    fn report(
+        &self,
+        exploration: &Exploration<'a>,
+        id: &str,
+        room: u64,
+        occasion: Occasion,
+    ) -> Result<Plan, Refusal> {
         let language = self
             .options
             .rewind
             .report_language
             .unwrap_or(self.options.report_language);
-        let attempt = |report: Option<&str>, room: u64| {
-            let account = self.account(
-                exploration.spans.clone(),
-                room,
-                language,
-                Occasion::Rewind { objective, report },
-            );
-            let Account {
-                span,
-                text,
-                pointers,
-            } = account.ok_or(Refusal::NothingToFold)?;
-            let pointers = pointers
-                .into_iter()
-                .map(|(span, text)| Edit::Replace(span, text.into(), Replaced::Pointer));
-            let report = Edit::Replace(span, text.into(), Replaced::Report(id.to_owned()));
-            self.prove(
-                &[report].into_iter().chain(pointers).collect::<Vec<_>>(),
-                self.size(),
-            )
-        };
-        let with_report = report
-            .filter(|report| estimate(report) + 200 < size / 4 * 3)
-            .and_then(|report| {
-                attempt(
-                    Some(report),
-                    (estimate(report) + SUPPLEMENT).min(size / 4 * 3),
-                )
-                .ok()
-            });
-        with_report.map_or_else(|| attempt(None, (size / 2).min(LONGEST_DIGEST)), Ok)
+        let account = self.account(exploration.spans.clone(), room, language, occasion);
+        let Account {
+            span,
+            text,
+            pointers,
+        } = account.ok_or(Refusal::NothingToFold)?;
+        let mut edits = vec![Edit::Replace(
+            span,
+            text.into(),
+            Replaced::Report(id.to_owned()),
+        )];
+        for (span, pointer) in pointers {
+            edits.push(Edit::Replace(span, pointer.into(), Replaced::Pointer));
+        }
+        self.prove(&edits, self.size())
     }
+}
+
+/// The user wrote it, or has read it: a reply without calls is an answer, and the next message may refer to it.
+fn outlasts_a_rewind(node: &Node) -> bool {
+    node.from_user || node.kind == Kind::Assistant && node.is_sent && node.calls.is_empty()
 }

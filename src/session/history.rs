@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Id, Node, Session};
-use crate::model::{Body, Kind, Message, Seq, Todo};
+use crate::model::{Body, Directive, Kind, Message, Seq, Todo};
 
 /// The shell's copy of the log. The engine keeps no text, and asks for an event when it needs one.
 ///
@@ -103,6 +103,23 @@ impl<'a> History<'a> {
             Some((seq, todos))
         } else {
             None
+        }
+    }
+
+    /// The user's notes that stand, oldest first.
+    #[allow(dead_code, reason = "the digest is about to read them")]
+    pub fn user_notes(&self) -> Vec<(Seq, String)> {
+        let notes = self.session.steering.notes();
+        notes
+            .filter_map(|(_, seq)| Some((seq, self.note(seq)?)))
+            .collect()
+    }
+
+    /// The text of the user's note in this event.
+    pub fn note(&self, seq: Seq) -> Option<String> {
+        match self.body(seq)? {
+            Body::Directive(Directive::Note(text)) => Some(text),
+            _ => None,
         }
     }
 

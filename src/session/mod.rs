@@ -5,6 +5,7 @@
 mod history;
 mod node;
 mod pairing;
+mod steering;
 mod surface;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ pub(crate) use history::{Argument, History, Reader};
 pub use node::Counter;
 pub(crate) use node::{Id, Meter, Node, Size};
 pub(crate) use pairing::{Span, Units};
+use steering::Steering;
 pub(crate) use surface::Surface;
 
 use crate::model::{At, Body, Error, Event, Kind, Message, Op, Seq};
@@ -24,6 +26,7 @@ pub(crate) struct Session {
     pub cwd: Option<String>,
     pub meter: Meter,
     pub surface: Surface,
+    pub steering: Steering,
     pub title: Option<String>,
     pub next_seq: Seq,
     /// The newest event's time, which also stamps what the engine writes.
@@ -49,6 +52,7 @@ impl Session {
             cwd,
             meter,
             surface: Surface::default(),
+            steering: Steering::default(),
             title: None,
             next_seq: Seq(0),
             time: 0,
@@ -100,6 +104,7 @@ impl Session {
                 };
                 self.queued.extend(messages.iter().filter_map(queue));
             }
+            Body::Directive(directive) => self.steering.apply(event.seq, directive),
             Body::Todos(_) => self.todo_lists.push(event.seq),
             Body::Title(title) => self.title = Some(title.chars().take(200).collect()),
             Body::Failed(_) | Body::Window { .. } | Body::Reopened | Body::Other => {}
@@ -130,7 +135,7 @@ impl Session {
 
     /// The surface, cut at every balanced point.
     pub fn units(&self) -> Units<'_> {
-        Units::new(self.surface.iter().collect(), self.running)
+        Units::new(self.surface.iter().collect(), self.running, &self.steering)
     }
 
     /// The event that holds a message which is still queued.

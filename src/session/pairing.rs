@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Node, Size};
+use super::{Node, Size, Steering};
 use crate::model::{Kind, Seq};
 
 /// The surface as balanced units: one message, or a reply with the results of all its calls.
@@ -27,7 +27,7 @@ pub(crate) struct Span<'a>(Vec<&'a Node>);
 
 impl<'a> Units<'a> {
     /// `running` is the reply whose calls may still be answered.
-    pub(super) fn new(nodes: Vec<&'a Node>, running: Option<Seq>) -> Self {
+    pub(super) fn new(nodes: Vec<&'a Node>, running: Option<Seq>, steering: &Steering) -> Self {
         let mut units: Vec<Unit> = Vec::new();
         // Some providers reuse ids, so a result answers the newest waiting call with its id.
         let (mut waiting, mut has_orphan) = (BTreeSet::new(), false);
@@ -45,7 +45,7 @@ impl<'a> Units<'a> {
         for (position, node) in nodes.iter().enumerate() {
             units.push(Unit {
                 nodes: position..position + 1,
-                protected: protected.contains(&Some(position)),
+                protected: protected.contains(&Some(position)) || steering.keeps(node),
             });
             for (nth, &call) in node.calls.iter().enumerate() {
                 if node.kind == Kind::Assistant {
@@ -110,7 +110,7 @@ impl<'a> Units<'a> {
         self.nodes(unit).iter().map(|node| node.size).sum()
     }
 
-    /// The head, the newest system and context nodes, and a reply that still waits for a result.
+    /// The head, the newest system and context nodes, what the user keeps, and a reply that still waits for a result.
     pub fn is_protected(&self, unit: usize) -> bool {
         self.units.get(unit).is_some_and(|unit| unit.protected)
     }

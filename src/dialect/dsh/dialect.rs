@@ -11,7 +11,7 @@ use super::read;
 use super::rules::{Finding, Rules};
 use super::write::{self, Writer};
 use crate::dialect::{Dialect, Transaction, Written};
-use crate::model::{Abilities, Body, Change, Content, Error, Message, Seq};
+use crate::model::{Abilities, Body, Change, Content, Directive, Error, Message, Seq};
 use crate::session::{Argument, History, Log, Meter, Node, Reader, Session};
 
 pub(crate) struct Dsh {
@@ -19,6 +19,8 @@ pub(crate) struct Dsh {
     pub(super) rules: Rules,
     /// The compaction that is open.
     bracket: Option<Bracket>,
+    /// The newest `request/header`.
+    request: Option<Seq>,
     /// The first fault for which the host refuses the log. Resuming can withdraw one: see [`Rules`].
     fault: Option<Finding>,
 }
@@ -29,6 +31,7 @@ impl Dsh {
             rules: Rules::new(header.format),
             header,
             bracket: None,
+            request: None,
             fault: None,
         }
     }
@@ -53,6 +56,7 @@ impl Dsh {
         match (&entry.body, &entry.fact) {
             (_, Fact::CompactionStart(bracket)) => self.bracket = Some(Bracket::clone(bracket)),
             (_, Fact::CompactionEnd { .. }) | (Body::Reopened, _) => self.bracket = None,
+            (_, Fact::Request(_)) => self.request = Some(entry.seq),
             _ => {}
         }
         Ok(())
@@ -141,6 +145,22 @@ impl Dialect for Dsh {
 
     fn notice(&self, session: &Session, text: &str) -> Value {
         write::notice(self.header.format, session.time, session.next_seq, text)
+    }
+
+    fn record(&self, directives: &[Directive], session: &Session) -> Option<Transaction> {
+        let mut writer = self.writer(session);
+        for directive in directives {
+            writer.record(directive)?;
+        }
+        Some(writer.finish())
+    }
+
+    fn prompt(&self, log: &dyn Log) -> Option<(Seq, String)> {
+        let seq = self.request?;
+        match Entry::parse(&log.event(seq)?).ok()?.fact {
+            Fact::Request(prompt) if !prompt.is_empty() => Some((seq, prompt)),
+            _ => None,
+        }
     }
 
     fn unfinished(&self) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! DeepSeek Harness: formats 0 to 4, prices, turns and brackets, load rules and repair.
 
 mod dialect;
+mod directive;
 mod edit;
 mod entry;
 mod facts;

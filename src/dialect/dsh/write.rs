@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use super::directive;
 use super::facts::Bracket;
 use super::header::Format;
 use super::price::Priced;
 use crate::dialect::{Transaction, Written};
-use crate::model::{Content, Replaced, Seq};
+use crate::model::{Content, Directive, Replaced, Seq};
 use crate::session::Session;
 
 pub(super) const PLUGIN: &str = "ctxfold";
@@ -187,6 +188,19 @@ impl Writer {
             json!({ "targets": targets.iter().map(target).collect::<Value>() }),
         )
         .map(drop)
+    }
+
+    /// A slash command's two rows, which are legal anywhere.
+    pub fn record(&mut self, directive: &Directive) -> Option<()> {
+        let id = format!(
+            "{}{:x}-{}",
+            directive::ID_PREFIX,
+            self.time,
+            self.transaction.end_seq()
+        );
+        let (run, done) = directive::rows(&id, directive);
+        self.log("command/run", run)?;
+        self.log("command/done", done).map(drop)
     }
 
     /// The time keeps ids apart after a migration has renumbered the seqs.

@@ -6,6 +6,9 @@ mod plans;
 mod preflight;
 mod promises;
 mod rewind;
+mod show;
+mod stack;
+mod steer;
 mod typescript;
 
 use serde_json::{Value, json};

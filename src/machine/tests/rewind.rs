@@ -3,7 +3,7 @@ use crate::{Mark, MarksError, RewindError, Rewound};
 
 impl Rig {
     /// The model calls `checkpoint`, beside `siblings` reads.
-    fn checkpoint(&mut self, siblings: usize) -> Mark {
+    pub(super) fn checkpoint(&mut self, siblings: usize) -> Mark {
         let reads =
             (0..siblings).map(|n| ("read", json!({ "file_path": format!("sibling_{n}.txt") })));
         self.reply(
@@ -27,7 +27,7 @@ impl Rig {
         mark
     }
 
-    fn explore(&mut self, name: &str) -> Seq {
+    pub(super) fn explore(&mut self, name: &str) -> Seq {
         self.call(
             "read",
             json!({ "file_path": format!("{name}.txt") }),
@@ -36,7 +36,7 @@ impl Rig {
     }
 
     /// The model calls `rewind`, and the machine's answer is given to it if it is final.
-    fn call_rewind(&mut self) -> Command {
+    pub(super) fn call_rewind(&mut self) -> Command {
         self.reply("", &[("rewind", json!({}))]);
         let command = self.run(Input::Rewind);
         if !matches!(command, Command::WriteReport { .. }) {
@@ -45,7 +45,7 @@ impl Rig {
         command
     }
 
-    fn is_active(&mut self) -> bool {
+    pub(super) fn is_active(&mut self) -> bool {
         matches!(
             self.ask(Input::LatestMark),
             Command::Marks { active: true, .. }
@@ -53,14 +53,14 @@ impl Rig {
     }
 }
 
-fn rewound(command: Command) -> Rewound {
+pub(super) fn rewound(command: Command) -> Rewound {
     let Command::Rewound { rewound } = command else {
         panic!("{command:?}")
     };
     rewound
 }
 
-fn code(command: Command) -> RewindError {
+pub(super) fn code(command: Command) -> RewindError {
     let Command::RewindFailed { code, message } = command else {
         panic!("{command:?}")
     };
@@ -68,7 +68,7 @@ fn code(command: Command) -> RewindError {
     code
 }
 
-fn explored(settings: Value, model: bool) -> (Rig, [Seq; 2]) {
+pub(super) fn explored(settings: Value, model: bool) -> (Rig, [Seq; 2]) {
     let mut rig = Rig::with(4, settings);
     rig.work(2, 500)
         .host(|host| (host.live, host.model) = (true, model))
@@ -387,18 +387,15 @@ fn only_an_empty_report_is_asked_for_again() {
 }
 
 #[test]
-fn the_guard_warns_once_a_turn_while_a_mark_is_active() {
+fn the_guard_warns_once_and_only_in_the_turn_that_set_the_mark() {
     let (mut rig, _) = explored(json!({ "rewind": { "toolName": "fold_up" } }), false);
-    for _ in 0..2 {
-        let Command::Inject { message } = rig.ask(Input::TurnStopping) else {
-            panic!()
-        };
-        rig.say(message);
-        assert!(
-            rig.shows("`fold_up`") && matches!(rig.ask(Input::TurnStopping), Command::Pass { .. })
-        );
-        rig.user("More.");
-    }
+    let Command::Inject { message } = rig.ask(Input::TurnStopping) else {
+        panic!()
+    };
+    rig.say(message);
+    assert!(rig.shows("`fold_up`") && matches!(rig.ask(Input::TurnStopping), Command::Pass { .. }));
+    rig.user("More.");
+    assert!(rig.is_active() && matches!(rig.ask(Input::TurnStopping), Command::Pass { .. }));
     rewound(rig.call_rewind());
     assert!(matches!(rig.ask(Input::TurnStopping), Command::Pass { .. }));
     rig.assert_sound();

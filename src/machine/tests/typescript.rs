@@ -57,7 +57,14 @@ fn the_plugins_types_are_the_engines() {
         Mode,
         CheckpointOptions,
         RewindOptions,
-        Language
+        Language,
+        View,
+        Shown,
+        Seen,
+        PastFold,
+        Steer,
+        Steered,
+        Note
     );
     let comments = regex::Regex::new(r"(?s)\s*/\*\*.*?\*/\s*").unwrap();
     let line =

@@ -128,6 +128,7 @@ fn parse_as(kind: &str, row: &str) -> serde_json::Result<Entry> {
         }
         "compaction/end" | "compact/end" => read_both(row, compaction::end),
         "image/offload" => read(row, offload),
+        "command/run" => read(row, super::directive::read),
         "todo/write" => read(row, todos),
         "session/title" => read(row, |data: Hint<Title>| {
             data.0.map_or(Body::Other, |data| Body::Title(data.title.0))

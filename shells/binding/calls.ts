@@ -24,7 +24,10 @@ export interface Calls {
   bad_values: [unknown, string[]];
   configure: [unknown, [Config, string[]]];
   detect: [Failure, Detection];
-  open: [{ type: "session"; version: number; id: string }, undefined];
+  open: [
+    { type: "session"; version: number; id: string; cwd?: string },
+    undefined,
+  ];
   close: [null, undefined];
   append: [unknown, undefined];
   set_host: [Host, undefined];

@@ -11,7 +11,7 @@ export type Ending = Exclude<Command, Errand>;
 /** The part of a session that the engine reads. */
 export interface Log {
   readonly id: string;
-  readonly header: { version: number };
+  readonly header: { version: number; cwd?: string };
   /** The length of the log. */
   readonly seq: number;
   eventAt(seq: number): unknown;
@@ -128,7 +128,7 @@ export class Machine {
     const session = newSession();
     instance.call(
       "open",
-      { type: "session", version: header.version, id },
+      { type: "session", version: header.version, id, cwd: header.cwd },
       session,
     );
     this.#opened = { instance, session, nextSeq: 0 };

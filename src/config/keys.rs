@@ -22,7 +22,7 @@ enum Rule {
 
 use Rule::{Count, Group, Integer, Name, OneOf, Ratio, Switch, Texts};
 
-const LANGUAGE: Rule = OneOf(&["en", "zh"]);
+const LANGUAGE: Rule = OneOf(&["auto", "en", "zh"]);
 
 #[rustfmt::skip]
 const KEYS: &[Key] = &[
@@ -46,7 +46,7 @@ const KEYS: &[Key] = &[
     ("repairTransactions", Switch, "End a compaction that another writer left open."),
     ("extraPatterns", Texts, "Regular expressions for further overflow messages, in any letter case."),
     ("laneRefusalPatterns", Texts, "Words by which the host's compaction says that it must not be used."),
-    ("reportLanguage", LANGUAGE, "The language of a digest's headings."),
+    ("reportLanguage", LANGUAGE, "The language of a digest's headings. auto: the one that the user writes in."),
     ("registerTools", Switch, "Offer the context_* tools to the model."),
     ("registerCommands", Switch, "Offer /rescue and /rescue-status."),
     ("verbose", Switch, "Log one line for each rescue."),

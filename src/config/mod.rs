@@ -112,7 +112,7 @@ impl Default for Options {
                 "dsh_compaction_refused".into(),
                 "bili owns compression".into(),
             ],
-            report_language: Language::En,
+            report_language: Language::Auto,
             register_tools: true,
             register_commands: true,
             verbose: true,

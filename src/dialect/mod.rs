@@ -9,13 +9,18 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 pub use transaction::{Transaction, Written};
 
-use crate::model::{Abilities, Change, Content, Directive, Error, Message, Seq};
+use crate::model::{Abilities, Change, Content, Directive, Error, Message, Profile, Seq};
 use crate::session::{History, Log, Reader, Session};
 
 /// One session's host, as the machine sees it.
 pub(crate) trait Dialect: Reader + Any + Send + Sync {
     /// What can be written now. With `takes_over`, a change that another writer left unfinished may be ended.
     fn abilities(&self, session: &Session, takes_over: bool) -> Abilities;
+
+    /// What the host's tools mean, and how its agent recalls while the session runs, or else from a closed log.
+    fn profile(&self, _is_live: bool) -> Profile {
+        Profile::default()
+    }
 
     /// The rows for these changes, and those among them that hold the digest.
     /// There are none if the log does not give back an event that they need.

@@ -8,6 +8,7 @@ mod account;
 mod call;
 mod errors;
 mod files;
+mod language;
 mod layout;
 mod names;
 mod outcome;
@@ -20,8 +21,7 @@ mod tests;
 mod timeline;
 mod wording;
 
-use serde::{Deserialize, Serialize};
-
+pub use self::language::Language;
 use self::layout::Draft;
 pub(crate) use self::quoting::quote;
 use self::section::Scale;
@@ -32,19 +32,6 @@ use crate::text::estimate;
 
 const OPEN: &str = "<ctxfold-digest v=\"1\">";
 const CLOSE: &str = "</ctxfold-digest>";
-
-/// The language of a digest's headings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Language {
-    /// English.
-    #[default]
-    En,
-    /// Chinese.
-    Zh,
-}
 
 /// What to write a digest of, and in how much room.
 pub(crate) struct Brief<'a> {
@@ -96,7 +83,7 @@ pub(crate) fn digest(history: History, brief: &Brief) -> String {
 /// The line that replaces a span whose digest stands further down.
 pub(crate) fn pointer(first: Seq, last: Seq, language: Language) -> String {
     match language {
-        Language::En => {
+        Language::Auto | Language::En => {
             format!("[ctxfold: seq {first} to {last} are folded into the record below.]")
         }
         Language::Zh => format!("[ctxfold：seq {first} 至 {last} 已折叠到下方的记录中。]"),

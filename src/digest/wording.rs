@@ -8,15 +8,6 @@ use super::{Brief, Language, Occasion};
 /// Below this budget the notice is cut to its core.
 const ROOMY: u64 = 700;
 
-impl Language {
-    pub(super) fn pick<T>(self, english: T, chinese: T) -> T {
-        match self {
-            Self::En => english,
-            Self::Zh => chinese,
-        }
-    }
-}
-
 /// What a section is about, in the order in which sections are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Topic {
@@ -81,7 +72,7 @@ impl Topic {
         let title = self.title(language);
         match (left_out, language) {
             (0, _) => format!("\n## {title}\n"),
-            (_, Language::En) => format!("\n## {title} ({left_out} left out)\n"),
+            (_, Language::Auto | Language::En) => format!("\n## {title} ({left_out} left out)\n"),
             (_, Language::Zh) => format!("\n## {title}（另有 {left_out} 项未列出）\n"),
         }
     }

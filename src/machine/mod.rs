@@ -71,7 +71,7 @@ enum Job {
 impl Machine {
     /// Starts `session`, which has no events yet, for any host.
     pub(crate) fn speaking(dialect: Box<dyn Dialect>, session: Session, config: Config) -> Self {
-        Self {
+        let mut machine = Self {
             config,
             host: Host::default(),
             dialect,
@@ -81,7 +81,21 @@ impl Machine {
             marks: marks::Marks::default(),
             waiting: BTreeMap::new(),
             last_ticket: Ticket::default(),
-        }
+        };
+        machine.set_profile();
+        machine
+    }
+
+    /// The dialect's profile, as the settings change it.
+    fn set_profile(&mut self) {
+        let options = &self.config.options;
+        let mut profile = self.dialect.profile(self.host.live);
+        profile.own_tools = vec![
+            options.checkpoint.tool_name.clone(),
+            options.rewind.tool_name.clone(),
+        ];
+        profile.recalls.tool &= options.register_tools;
+        self.session.profile = profile;
     }
 
     /// Takes the session's next event. An `Err` leaves the machine as it was.
@@ -110,6 +124,7 @@ impl Machine {
     /// Says what the host has and knows, from now on.
     pub fn set_host(&mut self, host: Host) {
         self.host = host;
+        self.set_profile();
     }
 
     /// Decides what the shell does next. `log` must hold every event that was appended.

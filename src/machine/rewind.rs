@@ -155,7 +155,8 @@ impl Machine {
         let language = options
             .rewind
             .report_language
-            .unwrap_or(options.report_language);
+            .unwrap_or(options.report_language)
+            .of(&self.session);
         let (instruction, max_tokens) = (
             instruction(language, mark.objective.as_deref()),
             options.rewind.max_tokens,
@@ -269,7 +270,7 @@ impl Machine {
 
 fn instruction(language: Language, objective: Option<&str>) -> String {
     let (task, lead) = match language {
-        Language::En => (
+        Language::Auto | Language::En => (
             "The messages above are an exploration that will now be replaced by your report. Call no tool. Write only the report, briefly, keeping paths, names, figures and error texts exact, under these headings:\n\
              ## Findings\n## Files and artifacts\n## Decisions\n## Unresolved questions\n## Recommended next step",
             "The exploration's objective: ",

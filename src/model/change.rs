@@ -5,8 +5,12 @@ use super::message::{Image, Kind, Seq};
 /// One change to the surface. A span is a balanced run of visible nodes, in surface order.
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
-    /// A span gives way to its digest.
-    Fold { span: Vec<Seq>, digest: String },
+    /// A span gives way to its digest. The headline tells the person what happened, and the model never reads it.
+    Fold {
+        span: Vec<Seq>,
+        digest: String,
+        headline: String,
+    },
     /// A span gives way to the pointer to a digest further down.
     Point { span: Vec<Seq>, pointer: String },
     /// A span gives way to one user-role message that is no fold.

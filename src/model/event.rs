@@ -51,7 +51,13 @@ pub(crate) enum Body {
     Offload(Vec<(Seq, Vec<usize>)>),
     /// Messages queued for a later step.
     Inbox(Vec<Message>),
+    /// A call that a script made, off the surface. The message holds the call, then its result.
+    Inner(Message),
     Todos(Vec<Todo>),
+    /// The session's goal was set or changed, or else cleared.
+    Goal(Option<Objective>),
+    /// Relative paths start from this folder from now on.
+    Folder(String),
     Title(String),
     Directive(Directive),
     /// The host opened or forked the session here.
@@ -69,6 +75,14 @@ pub(crate) struct At {
 pub(crate) enum Op {
     Append,
     Replace { start: Seq, end: Seq },
+}
+
+/// What the session as a whole is to achieve.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Objective {
+    pub text: String,
+    /// In the host's word, such as `active` or `paused`.
+    pub phase: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::profile::Notice;
+
 /// Where an event sits in the append-only log. A fold puts a high seq at a low surface position.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -64,6 +66,8 @@ pub(crate) struct Message {
     pub answers: Option<String>,
     /// The tool flagged this result as an error.
     pub failed: bool,
+    /// What an injected message means, where the dialect knows.
+    pub notice: Option<Notice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,6 +111,18 @@ impl Message {
                 .collect::<Vec<_>>()
                 .join("\n")
                 .into(),
+        }
+    }
+
+    /// Its text blocks, without reasoning, calls and images.
+    pub fn words(&self) -> Cow<'_, str> {
+        let texts = self.blocks.iter().filter_map(|block| match block {
+            Block::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        match *texts.collect::<Vec<_>>() {
+            [text] => text.into(),
+            ref texts => texts.join("\n").into(),
         }
     }
 

@@ -6,11 +6,13 @@ mod directive;
 mod error;
 mod event;
 mod message;
+mod profile;
 
 pub(crate) use abilities::Abilities;
 pub(crate) use change::{Change, Content, Replaced, own_kind, report_id};
 pub(crate) use directive::Directive;
 pub use error::{Error, MAX_NESTING, MAX_ROW_BYTES};
-pub(crate) use event::{At, Body, Event, Op, Todo, TodoStatus};
+pub(crate) use event::{At, Body, Event, Objective, Op, Todo, TodoStatus};
 pub(crate) use message::{Block, Image, Message};
 pub use message::{Kind, Seq};
+pub(crate) use profile::{Meaning, Notice, Profile, RECALL_TOOL, Recalls, Tool};

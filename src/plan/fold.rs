@@ -152,6 +152,7 @@ impl<'a> Planner<'a> {
         language: Language,
         occasion: Occasion,
     ) -> Option<Account<'a>> {
+        let language = language.of(self.session());
         let is_worth_it = |span: &Span| self.cost(span.size()) > 3 * POINTER_TOKENS;
         // An earlier pointer stays where it is, but the new account must cover what it stands for.
         let covered = spans.iter().flat_map(|span| {

@@ -2,6 +2,7 @@
 
 mod cut;
 mod fold;
+mod headline;
 mod images;
 mod proof;
 mod report;

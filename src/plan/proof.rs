@@ -98,6 +98,7 @@ impl Planner<'_> {
             Edit::Digest { span, text, .. } => Change::Fold {
                 span: span.seqs(),
                 digest: text.clone(),
+                headline: self.headline(),
             },
             Edit::Pointer(span, text) => Change::Point {
                 span: span.seqs(),

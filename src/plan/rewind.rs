@@ -131,6 +131,9 @@ impl<'a> Planner<'a> {
 }
 
 /// The user wrote it, or has read it: a reply without calls is an answer, and the next message may refer to it.
+/// Standing instructions are no history, so they stay too.
 fn outlasts_a_rewind(node: &Node) -> bool {
-    node.from_user || node.kind == Kind::Assistant && node.is_sent && node.calls.is_empty()
+    node.from_user
+        || node.is_standing
+        || node.kind == Kind::Assistant && node.is_sent && node.calls.is_empty()
 }

@@ -52,10 +52,10 @@ pub(crate) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// The messages of a surface event (one) or of an inbox event (any number).
+    /// The messages of a surface event or a script's call (one), or of an inbox event (any number).
     pub fn messages(&self, seq: Seq) -> Vec<Message> {
         match self.body(seq) {
-            Some(Body::Node { message, .. }) => vec![message],
+            Some(Body::Node { message, .. } | Body::Inner(message)) => vec![message],
             Some(Body::Inbox(messages)) => messages,
             _ => Vec::new(),
         }

@@ -3,6 +3,8 @@
 //! No text is kept here. [`History`] reads it back from the shell's log.
 
 mod history;
+#[allow(dead_code, unused_imports, reason = "the digest is about to read it")]
+pub(crate) mod journal;
 mod node;
 mod pairing;
 mod steering;
@@ -12,13 +14,14 @@ use std::collections::BTreeMap;
 
 pub use history::Log;
 pub(crate) use history::{Argument, History, Reader};
+use journal::Journal;
 pub use node::Counter;
 pub(crate) use node::{Id, Meter, Node, Size};
 pub(crate) use pairing::{Span, Units};
 use steering::Steering;
 pub(crate) use surface::Surface;
 
-use crate::model::{At, Body, Error, Event, Kind, Message, Op, Seq};
+use crate::model::{At, Body, Error, Event, Kind, Message, Op, Profile, Recalls, Seq};
 
 pub(crate) struct Session {
     pub id: String,
@@ -27,6 +30,8 @@ pub(crate) struct Session {
     pub meter: Meter,
     pub surface: Surface,
     pub steering: Steering,
+    pub profile: Profile,
+    pub journal: Journal,
     pub title: Option<String>,
     pub next_seq: Seq,
     /// The newest event's time, which also stamps what the engine writes.
@@ -53,6 +58,8 @@ impl Session {
             meter,
             surface: Surface::default(),
             steering: Steering::default(),
+            profile: Profile::default(),
+            journal: Journal::default(),
             title: None,
             next_seq: Seq(0),
             time: 0,
@@ -107,8 +114,15 @@ impl Session {
             Body::Directive(directive) => self.steering.apply(event.seq, directive),
             Body::Todos(_) => self.todo_lists.push(event.seq),
             Body::Title(title) => self.title = Some(title.chars().take(200).collect()),
-            Body::Failed(_) | Body::Window { .. } | Body::Reopened | Body::Other => {}
+            Body::Failed(_)
+            | Body::Window { .. }
+            | Body::Reopened
+            | Body::Inner(_)
+            | Body::Goal(_)
+            | Body::Folder(_)
+            | Body::Other => {}
         }
+        self.journal.note(event, &self.profile, self.cwd.as_deref());
         self.next_seq = Seq(event.seq.0 + event.count);
         self.time = event.time;
         Ok(())
@@ -119,6 +133,7 @@ impl Session {
         if let Op::Replace { start, end } = op {
             return self.surface.replace(start, end, node);
         }
+        node.is_standing = self.journal.is_standing(message);
         if node.kind == Kind::Assistant {
             (self.last_reply, self.running) = (Some(seq), self.step.map(|_| seq));
         } else if let Some((inbox, length)) = self.queued.remove(&node.id) {
@@ -131,6 +146,15 @@ impl Session {
     /// The uncalibrated size of the next request.
     pub fn size(&self) -> Size {
         self.fixed + self.surface.size()
+    }
+
+    /// How the model can get folded text back.
+    #[allow(dead_code, reason = "the digest is about to name them")]
+    pub fn recalls(&self) -> Recalls {
+        Recalls {
+            tool: self.profile.recalls.tool || self.journal.offers_recall,
+            ..self.profile.recalls
+        }
     }
 
     /// The surface, cut at every balanced point.

@@ -147,6 +147,8 @@ pub(crate) struct Node {
     pub failed: bool,
     /// The user's own message, or what stands for exactly one.
     pub from_user: bool,
+    /// Standing instructions, which are no history: the project's rules, a skill, or the list of skills.
+    pub is_standing: bool,
     /// The host refuses any ordinary replacement of a fork's made-up result.
     pub is_synthetic: bool,
     pub size: Size,
@@ -183,6 +185,7 @@ impl Node {
             },
             failed: message.failed,
             from_user: message.kind == Kind::User,
+            is_standing: false,
             is_synthetic: id.starts_with("forked-tool-result-"),
             size: meter.message(message),
             is_sent: message.is_sent(),

@@ -7,11 +7,13 @@ use super::entry::Entry;
 use super::facts::{Bracket, Fact};
 use super::header::Header;
 use super::price::Priced;
-use super::read;
 use super::rules::{Finding, Rules};
 use super::write::{self, Writer};
+use super::{profile, read};
 use crate::dialect::{Dialect, Transaction, Written};
-use crate::model::{Abilities, Body, Change, Content, Directive, Error, Message, Seq};
+use crate::model::{
+    Abilities, Body, Change, Content, Directive, Error, Message, Profile, Replaced, Seq,
+};
 use crate::session::{Argument, History, Log, Meter, Node, Reader, Session};
 
 pub(crate) struct Dsh {
@@ -96,6 +98,10 @@ impl Dialect for Dsh {
         }
     }
 
+    fn profile(&self, is_live: bool) -> Profile {
+        profile::profile(is_live)
+    }
+
     fn write(
         &self,
         changes: &[Change],
@@ -113,11 +119,14 @@ impl Dialect for Dsh {
         let (mut written, mut offloads) = (None, Vec::new());
         for change in changes {
             match change {
-                Change::Fold { span, digest } => {
-                    written = Some(writer.fold(&priced(span)?, &digest.clone().into())?)
-                }
+                Change::Fold {
+                    span,
+                    digest,
+                    headline,
+                } => written = Some(writer.fold(&priced(span)?, digest, headline)?),
+                // The host's chat draws a marker for each compaction record, so a fold writes only one.
                 Change::Point { span, pointer } => {
-                    writer.fold(&priced(span)?, &pointer.clone().into())?;
+                    writer.replace(&priced(span)?, &pointer.clone().into(), &Replaced::Pointer)?;
                 }
                 Change::Replace { span, content, why } => {
                     writer.replace(&priced(span)?, content, why)?

@@ -9,6 +9,7 @@ mod header;
 mod json;
 mod link;
 mod price;
+mod profile;
 mod read;
 pub mod repair;
 mod rules;

@@ -115,15 +115,17 @@ impl Writer {
         self.log("compaction/end", data).map(drop)
     }
 
-    /// Start, summary, checkpoint message and end.
-    pub fn fold(&mut self, span: &Priced, content: &Content) -> Option<Written> {
+    /// Start, summary, checkpoint message and end. The person reads the summary, and the model the message.
+    pub fn fold(&mut self, span: &Priced, digest: &str, headline: &str) -> Option<Written> {
+        let content = &Content::from(digest.to_owned());
+        let told = Content::from(format!("{headline}\n\n{digest}"));
         let id = self.id("digest");
         let bracket = json!({ "compactionId": id, "turn": self.turn });
         let source = match self.format.version() {
             ..4 => json!({ "kind": "plugin", "plugin": "compact", "compactionId": id }),
             4.. => json!({ "kind": "compact-checkpoint", "compactionId": id }),
         };
-        let summary = json!({ "compactionId": id, "summary": blocks(content), "provider": PLUGIN, "model": PLUGIN });
+        let summary = json!({ "compactionId": id, "summary": blocks(&told), "provider": PLUGIN, "model": PLUGIN });
         let (start, summary) = (
             self.log("compaction/start", &bracket)?,
             self.price("compaction/summary", summary, span)?,

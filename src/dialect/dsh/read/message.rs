@@ -9,8 +9,8 @@ use crate::dialect::dsh::facts::Suspicion;
 use crate::dialect::dsh::json::{self, Hint, Ordinal, Text};
 use crate::dialect::dsh::price::price;
 use crate::dialect::dsh::vocabulary::Formats;
-use crate::dialect::dsh::{Entry, Fact, Flaw, Replacement};
-use crate::model::{Block, Body, Error, Image, Kind, Message, Op, Seq, own_kind};
+use crate::dialect::dsh::{Entry, Fact, Flaw, Replacement, profile};
+use crate::model::{Block, Body, Error, Image, Kind, Message, Notice, Op, Seq, own_kind};
 
 #[derive(Clone, Copy)]
 pub(super) enum Role {
@@ -64,6 +64,25 @@ struct Data<B> {
 struct Source {
     kind: Text,
     plugin: Hint<String>,
+    name: Hint<String>,
+    #[serde(rename = "senderSessionId")]
+    sender: Hint<String>,
+    changes: Hint<Vec<RulesFile>>,
+}
+
+#[derive(Deserialize)]
+struct RulesFile {
+    path: String,
+}
+
+impl Source {
+    fn notice(&self) -> Option<Notice> {
+        let meaning = profile::meaning(self.plugin.0.as_ref().unwrap_or(&self.kind.0))?;
+        let files = self.changes.0.iter().flatten().map(|file| &file.path);
+        let subjects = self.name.0.iter().chain(&self.sender.0).chain(files);
+        let about = subjects.cloned().collect::<Vec<_>>().join(", ");
+        Some(Notice { meaning, about })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -216,6 +235,7 @@ impl<B: AddTo> Data<B> {
             None => self,
         };
         let id = data.id.map(|id| id.0);
+        let notice = data.source.as_ref().and_then(Source::notice);
         let kind = match role {
             Role::System => Kind::System,
             Role::Developer => Kind::Developer,
@@ -239,6 +259,7 @@ impl<B: AddTo> Data<B> {
             blocks: Vec::with_capacity(content.len()),
             answers,
             failed,
+            notice,
         };
         let mut into = Unwrapped {
             message,
@@ -252,7 +273,7 @@ impl<B: AddTo> Data<B> {
 }
 
 fn speaker(source: Option<Source>, op: Op) -> Kind {
-    let Source { kind, plugin } = source.unwrap_or_default();
+    let Source { kind, plugin, .. } = source.unwrap_or_default();
     match (kind.0.as_str(), plugin.0.as_deref()) {
         ("user", _) => Kind::User,
         ("runtime-context", _) | ("plugin", Some("@deepseek-ai/dsh-system-prompt")) => {

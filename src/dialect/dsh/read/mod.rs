@@ -4,6 +4,7 @@ mod arguments;
 mod compaction;
 mod message;
 mod request;
+mod work;
 
 use std::borrow::Cow;
 
@@ -117,10 +118,14 @@ fn parse_as(kind: &str, row: &str) -> serde_json::Result<Entry> {
         "request/header" => read_both(row, request::header),
         "request/context" => read_both(row, |data| (request::context(data), Fact::InTurn)),
         "tool/call" => read_both(row, call),
-        "tool/ptc-dispatch-start"
-        | "tool/ptc-dispatch"
-        | "tool/code-dispatch-start"
-        | "tool/code-dispatch" => read_both(row, |_: IgnoredAny| (Body::Other, Fact::InTurn)),
+        "tool/ptc-dispatch-start" | "tool/code-dispatch-start" => {
+            read_both(row, |_: IgnoredAny| (Body::Other, Fact::InTurn))
+        }
+        "tool/ptc-dispatch" | "tool/code-dispatch" => {
+            read_both(row, |data| (work::inner(data), Fact::InTurn))
+        }
+        "goal/change" => read(row, work::goal),
+        "working-directory/change" => read(row, work::folder),
         "compaction/summary" | "compact/summary" => read_both(row, compaction::summary),
         "compaction/prune" | "compact/prune" => read_both(row, compaction::prune),
         "compaction/start" | "compact/start" => {

@@ -1,0 +1,190 @@
+//! How a call ended, as far as the first and last lines of its result tell. Every result of a log comes through here.
+
+use super::deed::Deed;
+
+/// How much of each end of a result is looked at.
+const END_BYTES: usize = 400;
+
+/// How shells state an exit code, in lower case. DSH does not flag a command that fails: only this tells.
+const EXIT_CODE: &[&str] = &[
+    "exit code",
+    "command finished with exit code",
+    "the command completed with exit code",
+    "command exited with code",
+    "process exited with code",
+    "shell exited: code",
+];
+/// How a result says that the command was ended from outside.
+const CUT_SHORT: &[&str] = &[
+    "[timed out",
+    "[stopped: ",
+    "[killed by signal",
+    "[shell killed by signal",
+    "command timed out",
+    "[command timed out",
+    "command aborted",
+];
+/// How a result starts when the call never ran, or never finished.
+const CANCELLED: &[&str] = &[
+    "tool call aborted",
+    "approval for tool",
+    "the tool call was interrupted",
+    "sibling tool call errored",
+    "[request interrupted",
+    "[sandbox: the sandbox runner",
+];
+const DECLINED: &[&str] = &[
+    "the user doesn't want",
+    "the user rejected",
+    "the user denied",
+    "the user declined",
+    "the user chose to keep",
+    "the user dismissed",
+];
+/// How a result starts when a tool failed, for hosts that have no flag for it.
+const FAILED: &[&str] = &[
+    "error:",
+    "<tool_use_error>",
+    "could not find",
+    "enoent",
+    "apply_patch verification failed",
+    "failed to",
+];
+/// What stands before the id of something that goes on in the background.
+const STARTED: &[&str] = &[
+    "started background job ",
+    "moved to background job ",
+    "started subagent ",
+    "in background with ID: ",
+    "backgrounded by user with ID: ",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ending {
+    /// Nothing says that it failed. That is no proof that it worked.
+    Done,
+    /// With the exit code, where one is stated.
+    Failed(Option<i64>),
+    /// The user did not let it run.
+    Declined,
+    /// It was stopped, timed out or never started.
+    Cancelled,
+    /// It goes on as a job.
+    Background,
+    /// It has no result.
+    Unknown,
+}
+
+impl Ending {
+    pub(super) fn of(deed: &Deed, is_flagged: bool, output: &str) -> Self {
+        let start = head(output).trim_start().to_ascii_lowercase();
+        let reason = start
+            .trim_start_matches("<tool_use_error>")
+            .trim_start_matches("error: ");
+        let starts = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.starts_with(sign));
+        if starts(reason, DECLINED) {
+            return Self::Declined;
+        }
+        if starts(reason, CANCELLED) {
+            return Self::Cancelled;
+        }
+        match deed {
+            Deed::Run { .. } | Deed::Delegate(_) if started_job(output).is_some() => {
+                Self::Background
+            }
+            Deed::Run { .. } => {
+                let end = tail(output).trim_end().to_ascii_lowercase();
+                let mut last_lines = end.lines().rev().take(3);
+                if last_lines.any(|line| starts(line, CUT_SHORT)) {
+                    return Self::Cancelled;
+                }
+                let mut stated = end
+                    .lines()
+                    .next_back()
+                    .into_iter()
+                    .chain(start.lines().take(3));
+                match stated
+                    .find_map(exit_code)
+                    .or_else(|| number_after(&end, "\"exit_code\":"))
+                {
+                    Some(code) if code != 0 => Self::Failed(Some(code)),
+                    _ if is_flagged || start.starts_with("<tool_use_error>") => Self::Failed(None),
+                    _ => Self::Done,
+                }
+            }
+            _ if is_flagged || starts(&start, FAILED) => Self::Failed(None),
+            _ => Self::Done,
+        }
+    }
+
+    /// How a job ended, if a notice or a look at the job says that it has.
+    pub(super) fn of_job(text: &str) -> Option<Self> {
+        let dsh = tail(text).rsplit_once("[status: ");
+        let (_, status) = dsh.or_else(|| head(text).split_once("<status>"))?;
+        let code = ["exit code", "<exit_code>"]
+            .iter()
+            .find_map(|lead| number_after(status, lead));
+        match (status.split(|it: char| !it.is_alphabetic()).next()?, code) {
+            ("killed" | "stopped", _) => Some(Self::Cancelled),
+            ("completed" | "failed", Some(code)) if code != 0 => Some(Self::Failed(Some(code))),
+            ("completed", _) => Some(Self::Done),
+            ("failed", _) => Some(Self::Failed(None)),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a line is the shell's own, and no part of what the command printed.
+pub(crate) fn is_status_line(line: &str) -> bool {
+    let line = head(line).to_ascii_lowercase();
+    exit_code(&line).is_some()
+        || CUT_SHORT.iter().any(|sign| line.starts_with(sign))
+        || [
+            "[status: ",
+            "[still running after",
+            "the command keeps running in the background",
+        ]
+        .iter()
+        .any(|sign| line.starts_with(sign))
+}
+
+/// The id of the job or subagent that a result announces.
+pub(super) fn started_job(output: &str) -> Option<&str> {
+    // An announcement is the whole result, or else in brackets after the output so far.
+    let (line, is_whole) = match tail(output).rsplit_once("[still running after") {
+        Some((_, rest)) => (rest, false),
+        None => (head(output).lines().next()?, true),
+    };
+    if is_whole && !line.starts_with("started ") && !line.starts_with("Command ") {
+        return None;
+    }
+    STARTED.iter().find_map(|lead| id_after(line, lead))
+}
+
+pub(super) fn id_after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
+    let is_part = |letter: char| letter.is_alphanumeric() || matches!(letter, '-' | '_');
+    let id = text.split_once(lead)?.1.split(|it| !is_part(it)).next();
+    id.filter(|id| !id.is_empty())
+}
+
+fn exit_code(line: &str) -> Option<i64> {
+    let line = line.trim().trim_start_matches('[');
+    let rest = EXIT_CODE.iter().find_map(|lead| line.strip_prefix(lead))?;
+    rest.trim_matches([':', ' ', '.', ']']).parse().ok()
+}
+
+fn number_after(text: &str, lead: &str) -> Option<i64> {
+    let rest = text.split_once(lead)?.1.trim_start_matches([':', ' ']);
+    let mut pieces = rest.split(|it: char| !it.is_ascii_digit() && it != '-');
+    pieces.next()?.parse().ok()
+}
+
+pub(super) fn head(text: &str) -> &str {
+    text.get(..text.floor_char_boundary(END_BYTES))
+        .unwrap_or_default()
+}
+
+pub(super) fn tail(text: &str) -> &str {
+    text.get(text.ceil_char_boundary(text.len().saturating_sub(END_BYTES))..)
+        .unwrap_or_default()
+}

@@ -1,0 +1,323 @@
+//! Small facts about each message, noted once as it is appended: who spoke, what each call did, and how it ended.
+//!
+//! With them a fold knows the whole history, and reads back only the few texts that it shows. They follow from the
+//! events alone, so the same log gives the same journal after a restart.
+
+mod deed;
+mod effect;
+mod ending;
+mod shell;
+mod speech;
+
+use std::collections::BTreeMap;
+
+pub(crate) use self::deed::{Arguments, Deed, NEW_TEXT, OLD_TEXT, SUBJECT_BYTES, WHOLE_TEXT};
+pub(crate) use self::effect::{Effect, Place, is_absolute};
+pub(crate) use self::ending::{Ending, is_status_line};
+pub(crate) use self::shell::{Link, Stage};
+pub(crate) use self::speech::{Speech, TYPED_BYTES, Voice, states_a_rule, typed};
+use super::node::Id;
+use crate::model::{
+    Block, Body, Event, Kind, Meaning, Message, Notice, Objective, Op, Profile, RECALL_TOOL, Seq,
+};
+use crate::text::redact_part;
+
+/// A larger message is not read back for a digest: its ends are kept instead. Hosts cut tool output below this.
+pub(crate) const LONGEST_READ: usize = 128 << 10;
+/// How much of each of those ends is kept.
+const END_BYTES: usize = 2000;
+
+/// A call and its result.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub tool: String,
+    pub deed: Deed,
+    /// What it does to files, if it goes through.
+    pub effects: Vec<Effect>,
+    pub called: Seq,
+    /// Its place among the calls of its message.
+    pub nth: usize,
+    /// The result's seq, or the call's if there is none.
+    pub answered: Seq,
+    pub ending: Ending,
+}
+
+/// A command or a subagent that went on in the background.
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    pub id: String,
+    /// The event that told of its end.
+    pub end: Option<(Seq, Ending)>,
+    /// The newest event with its output or its report.
+    pub output: Option<Seq>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Journal {
+    pub speeches: Vec<Speech>,
+    pub steps: Vec<Step>,
+    /// By the index of the step that started each.
+    pub jobs: BTreeMap<usize, Job>,
+    /// Standing instructions, and subagents' reports.
+    pub notices: Vec<(Seq, Notice)>,
+    /// The summaries and the reports of rewinds, whose own words are worth keeping.
+    pub retellings: Vec<Seq>,
+    /// The newest change of the goal.
+    pub goal: Option<(Seq, Option<Objective>)>,
+    /// Where the host last opened the session, which no job outlives.
+    pub reopened: Option<Seq>,
+    /// The redacted ends of each message past [`LONGEST_READ`].
+    pub ends: BTreeMap<Seq, (String, String)>,
+    /// The newest excerpt of a single message, by that message.
+    pub excerpts: BTreeMap<Seq, Seq>,
+    /// Whether the newest request lists [`RECALL_TOOL`].
+    pub offers_recall: bool,
+    /// The working folder, as [`Place`] spells it.
+    folder: String,
+    /// The steps that wait for a result, by their call's id.
+    waiting: BTreeMap<Id, usize>,
+    /// The step that started each job, by the job's id.
+    starts: BTreeMap<String, usize>,
+}
+
+impl Journal {
+    /// Whether a message that comes next holds standing instructions: rules, or a skill.
+    pub(super) fn is_standing(&self, message: &Message) -> bool {
+        let notice = message.notice.as_ref();
+        let answered = || {
+            let index = self.waiting.get(&Id::of(message.answers.as_ref()?))?;
+            self.steps.get(*index)
+        };
+        let loads_a_skill = |step: &Step| matches!(step.deed, Deed::Skill(_)) && !message.failed;
+        notice.is_some_and(|notice| notice.meaning.is_standing())
+            || answered().is_some_and(loads_a_skill)
+    }
+
+    /// Notes an event that the session has taken.
+    pub(super) fn note(&mut self, event: &Event, profile: &Profile, project: Option<&str>) {
+        let seq = event.seq;
+        match &event.body {
+            Body::Node { message, op, .. } => {
+                self.keep_ends(seq, message);
+                match (message.kind, *op) {
+                    (Kind::Summary | Kind::Report, _) => self.retellings.push(seq),
+                    (Kind::Excerpt, Op::Replace { start, end }) if start == end => {
+                        self.note_excerpt(start, seq)
+                    }
+                    (_, Op::Replace { .. }) => {}
+                    (Kind::Assistant, _) => self.note_reply(seq, message, profile, project),
+                    (Kind::Result, _) => {
+                        let call = message.answers.as_deref().map(Id::of);
+                        if let Some(step) = call.and_then(|call| self.waiting.remove(&call)) {
+                            self.note_result(step, seq, message, project);
+                        }
+                    }
+                    (Kind::User, _) => self.note_user(seq, message),
+                    _ => self.note_notice(seq, message),
+                }
+            }
+            Body::Inner(message) => {
+                self.keep_ends(seq, message);
+                let step = self.steps.len();
+                self.note_calls(seq, message, profile, project);
+                self.note_result(step, seq, message, project);
+            }
+            Body::Goal(goal) => self.goal = Some((seq, goal.clone())),
+            Body::Folder(folder) => self.folder = self.place(project).resolve(folder),
+            Body::Reopened => self.reopened = Some(seq),
+            Body::Request { fixed, .. } => {
+                self.offers_recall = fixed.iter().any(|text| text.contains(RECALL_TOOL))
+            }
+            _ => {}
+        }
+    }
+
+    fn place<'a>(&'a self, project: Option<&'a str>) -> Place<'a> {
+        let folder = &self.folder;
+        Place { project, folder }
+    }
+
+    fn keep_ends(&mut self, seq: Seq, message: &Message) {
+        let length = |block: &Block| match block {
+            Block::Text(text) | Block::Reasoning(text) => text.len(),
+            Block::Call { arguments, .. } => arguments.len(),
+            Block::Image(image) => image.json.len(),
+            Block::Other { json } => json.len(),
+        };
+        if message.blocks.iter().map(length).sum::<usize>() > LONGEST_READ {
+            let text = message.words();
+            let head_end = END_BYTES.min(text.len());
+            let tail_start = text.len().saturating_sub(END_BYTES).max(head_end);
+            let head = redact_part(&text, 0..head_end);
+            let tail = redact_part(&text, tail_start..text.len());
+            self.ends.insert(seq, (head, tail));
+        }
+    }
+
+    /// An excerpt may itself be cut again.
+    fn note_excerpt(&mut self, replaced: Seq, excerpt: Seq) {
+        let earlier = self.excerpts.iter().find(|(_, it)| **it == replaced);
+        let original = earlier.map_or(replaced, |(original, _)| *original);
+        self.excerpts.insert(original, excerpt);
+    }
+
+    fn note_reply(
+        &mut self,
+        seq: Seq,
+        message: &Message,
+        profile: &Profile,
+        project: Option<&str>,
+    ) {
+        let first = self.steps.len();
+        self.note_calls(seq, message, profile, project);
+        let ids = message.calls().map(Id::of);
+        self.waiting.extend(ids.zip(first..));
+        let voice = match self.steps.get(first..).unwrap_or_default() {
+            [] => Voice::Reply,
+            steps => Voice::Remark {
+                before_a_change: steps.iter().any(|step| step.deed == Deed::Change),
+            },
+        };
+        self.say(seq, voice, message.words().trim());
+    }
+
+    fn note_calls(
+        &mut self,
+        seq: Seq,
+        message: &Message,
+        profile: &Profile,
+        project: Option<&str>,
+    ) {
+        let calls = message.blocks.iter().filter_map(|block| match block {
+            Block::Call {
+                name, arguments, ..
+            } => Some((name, arguments)),
+            _ => None,
+        });
+        for (nth, (name, arguments)) in calls.enumerate() {
+            let (deed, effects) = Deed::of(profile.tool(name), arguments, self.place(project));
+            self.steps.push(Step {
+                tool: deed::clip(name.clone(), SUBJECT_BYTES),
+                deed,
+                effects,
+                called: seq,
+                nth,
+                answered: seq,
+                ending: Ending::Unknown,
+            });
+        }
+    }
+
+    fn note_result(&mut self, index: usize, seq: Seq, message: &Message, project: Option<&str>) {
+        let Some(step) = self.steps.get_mut(index) else {
+            return;
+        };
+        let output = message.words();
+        step.answered = seq;
+        step.ending = Ending::of(&step.deed, message.failed, &output);
+        match (&mut step.deed, step.ending) {
+            (_, Ending::Declined) => self.say(seq, Voice::Refusal(index), &output),
+            (_, Ending::Background) => {
+                let id = ending::started_job(&output).unwrap_or_default().to_owned();
+                self.starts.insert(id.clone(), index);
+                let (end, output) = (None, None);
+                self.jobs.insert(index, Job { id, end, output });
+            }
+            (Deed::Run { command, folder }, Ending::Done) => {
+                // `rm a; ls` ends well though `rm` did not.
+                let complaints = ["No such file", "cannot ", "fatal: ", "denied"];
+                let complains = || {
+                    complaints
+                        .iter()
+                        .any(|it| ending::head(&output).contains(it))
+                };
+                if !step.effects.is_empty() && complains() {
+                    step.effects.clear();
+                }
+                // A command that only changes the folder makes sense only in a shell that lasts.
+                if command.starts_with("cd ")
+                    && let [stage] = shell::stages(command).as_slice()
+                    && let Some(destination) = stage.destination()
+                {
+                    self.folder = Place { project, folder }.resolve(destination);
+                }
+            }
+            (Deed::Ask, Ending::Done) => self.say(seq, Voice::Answer(index), &output),
+            (Deed::AddTodo { id, .. }, Ending::Done) => {
+                *id = ending::id_after(&output, "#")
+                    .unwrap_or_default()
+                    .to_owned()
+            }
+            (Deed::Skill(name), Ending::Done) => {
+                let (meaning, about) = (Meaning::Skill, name.clone());
+                self.notices.push((seq, Notice { meaning, about }));
+            }
+            (Deed::Poll(id), Ending::Done) => {
+                let id = id.clone();
+                self.note_job(&id, seq, Ending::of_job(&output), true);
+            }
+            (Deed::Stop(id), Ending::Done) => {
+                let id = id.clone();
+                self.note_job(&id, seq, Some(Ending::Cancelled), false);
+            }
+            _ => {}
+        }
+    }
+
+    fn note_job(&mut self, id: &str, seq: Seq, ending: Option<Ending>, has_output: bool) {
+        let Some(job) = self.starts.get(id).and_then(|at| self.jobs.get_mut(at)) else {
+            return;
+        };
+        job.end = job.end.or(ending.map(|ending| (seq, ending)));
+        if has_output {
+            job.output = Some(seq);
+        }
+    }
+
+    /// Hosts that mark no message as injected send notices in the user's name.
+    fn note_user(&mut self, seq: Seq, message: &Message) {
+        let text = message.words();
+        if text.starts_with("<task-notification>") {
+            let id = ending::id_after(&text, "<task-id>").unwrap_or_default();
+            self.note_job(id, seq, Ending::of_job(&text), false);
+        } else if let Some(rest) = ending::head(&text).strip_prefix(speech::SKILL_TEXT) {
+            let folder = rest.lines().next().unwrap_or_default().trim();
+            let about = folder.rsplit(['/', '\\']).next().unwrap_or(folder).into();
+            let meaning = Meaning::Skill;
+            self.notices.push((seq, Notice { meaning, about }));
+        }
+        let typed = typed(&text);
+        if !typed.is_empty() || message.images().next().is_some() {
+            self.speeches.push(Speech::new(seq, Voice::User, &typed));
+        }
+    }
+
+    fn note_notice(&mut self, seq: Seq, message: &Message) {
+        let Some(notice) = &message.notice else {
+            return;
+        };
+        let text = message.words();
+        match notice.meaning {
+            Meaning::Mail => self.say(seq, Voice::Agent(notice.about.clone()), &text),
+            Meaning::Scheduled => self.say(seq, Voice::Schedule, &text),
+            Meaning::LateAnswer => self.say(seq, Voice::LateAnswer, &text),
+            Meaning::JobEnd => {
+                let id = ending::id_after(&text, "job ").unwrap_or_default();
+                self.note_job(id, seq, Ending::of_job(&text), false);
+            }
+            Meaning::Report => {
+                self.note_job(&notice.about, seq, Some(Ending::Done), true);
+                self.notices.push((seq, notice.clone()));
+            }
+            Meaning::Rules | Meaning::Skill | Meaning::Catalog => {
+                self.notices.push((seq, notice.clone()))
+            }
+        }
+    }
+
+    fn say(&mut self, seq: Seq, voice: Voice, text: &str) {
+        if !text.is_empty() {
+            self.speeches.push(Speech::new(seq, voice, text));
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Who said something, and what can be told of it without keeping its text.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::ending::{head, tail};
+use crate::model::Seq;
+use crate::session::node::Id;
+use crate::text::pattern;
+
+/// A longer message of the user's is a paste: it is not searched for rules or for what a harness put into it.
+pub(crate) const TYPED_BYTES: usize = 16_000;
+
+/// One contribution to the dialogue.
+#[derive(Clone, Debug)]
+pub(crate) struct Speech {
+    pub seq: Seq,
+    pub voice: Voice,
+    pub bytes: usize,
+    /// The same for a text that is said again.
+    pub print: Id,
+    pub states_a_rule: bool,
+    /// Unknown for a text of a few words, and for all but the user's.
+    pub is_chinese: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Voice {
+    User,
+    /// The result of the step with this index, which asked the user.
+    Answer(usize),
+    /// The same, after the call had returned.
+    LateAnswer,
+    /// The result of the step with this index, which the user declined.
+    Refusal(usize),
+    /// Another agent, by its id.
+    Agent(String),
+    Schedule,
+    /// A reply without calls, which ended a turn.
+    Reply,
+    /// What the assistant said beside calls.
+    Remark {
+        before_a_change: bool,
+    },
+}
+
+impl Speech {
+    pub(super) fn new(seq: Seq, voice: Voice, text: &str) -> Self {
+        let is_users = matches!(voice, Voice::User);
+        let is_typed = is_users && text.len() <= TYPED_BYTES;
+        let print = if is_typed {
+            Id::of(text)
+        } else if is_users {
+            Id::of(&format!("{}{}{}", head(text), text.len(), tail(text)))
+        } else {
+            Id::default()
+        };
+        Self {
+            seq,
+            voice,
+            bytes: text.len(),
+            print,
+            states_a_rule: is_typed && states_a_rule(text),
+            is_chinese: is_users.then(|| is_chinese(text)).flatten(),
+        }
+    }
+}
+
+/// Whether a text has one of the words with which people lay down rules.
+pub(crate) fn states_a_rule(text: &str) -> bool {
+    static RULE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"\b(?i:never|always|must|do not|don'?t|avoid|only|remember|from now on|make sure|rule|prefer|instead of)\b|",
+            "(?u:don’t|不要|不得|不能|不许|不准|禁止|必须|务必|一律|始终|永远|记住|以后|只能|只用|别[用改动删再])",
+        ))
+    });
+    RULE.is_match(text.as_bytes())
+}
+
+/// People type before and after what they paste, so the first and the last line decide.
+fn is_chinese(text: &str) -> Option<bool> {
+    /// Fewer words, such as "ok" or a command, say nothing of a language.
+    const TELLING_WORDS: usize = 4;
+    let count = |line: &str, first, last| {
+        line.chars()
+            .filter(|it| (first..=last).contains(it))
+            .count()
+    };
+    let lines = [head(text).lines().next()?, tail(text).lines().next_back()?];
+    let is_in_chinese = |line: &&str| {
+        let is_japanese = count(line, 'ぁ', 'ヿ') > 0;
+        !is_japanese && count(line, '一', '鿿') >= line.split_whitespace().count().max(2)
+    };
+    if lines.iter().any(is_in_chinese) {
+        return Some(true);
+    }
+    let is_telling = !text.is_ascii() || head(text).split_whitespace().count() >= TELLING_WORDS;
+    is_telling.then_some(false)
+}
+
+/// A user-role text without what a harness put into it.
+pub(crate) fn typed(text: &str) -> Cow<'_, str> {
+    const TAGS: &[&str] = &[
+        "system-reminder",
+        "local-command-caveat",
+        "local-command-stdout",
+        "local-command-stderr",
+        "command-message",
+        "bash-input",
+        "bash-stdout",
+        "bash-stderr",
+        "task-notification",
+        "environment_context",
+        "environment_details",
+    ];
+    let text = text.trim();
+    if text.starts_with(SKILL_TEXT) || text.starts_with("<task-notification>") {
+        return "".into();
+    }
+    if text.len() > TYPED_BYTES * 8 || !text.contains("</") && !text.starts_with("[Request ") {
+        return text.into();
+    }
+    if let Some(name) = inside(text, "command-name").filter(|_| text.starts_with("<command-")) {
+        // A slash command says something only through its arguments.
+        let arguments = inside(text, "command-args").filter(|it| !it.is_empty());
+        return arguments.map_or("".into(), |it| format!("{name} {it}").into());
+    }
+    let (mut kept, mut rest) = (String::new(), text);
+    while !rest.is_empty() {
+        let start = rest.trim_start_matches([' ', '\t']);
+        let after_element = |tag: &&str| {
+            let content = start
+                .strip_prefix('<')?
+                .strip_prefix(tag)?
+                .strip_prefix('>')?;
+            Some(content.split_once(&format!("</{tag}>"))?.1)
+        };
+        rest = TAGS.iter().find_map(after_element).unwrap_or_else(|| {
+            let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+            if !line.starts_with("[Request interrupted by user") {
+                kept.extend([line, "\n"]);
+            }
+            after
+        });
+    }
+    kept.trim().to_owned().into()
+}
+
+/// How one harness starts the text of a skill, which it sends as the user's message.
+pub(super) const SKILL_TEXT: &str = "Base directory for this skill: ";
+
+fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.split_once(&format!("</{tag}>"))?.0.trim())
+}

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::call::call_text;
 use super::profile::Notice;
 
 /// Where an event sits in the append-only log. A fold puts a high seq at a low surface position.
@@ -155,7 +156,7 @@ impl Block {
             Self::Reasoning(text) => format!("[reasoning] {text}").into(),
             Self::Call {
                 name, arguments, ..
-            } => format!("[call {name}] {arguments}").into(),
+            } => call_text(name, arguments).into(),
             Self::Image(Image { json, .. }) | Self::Other { json } => json.into(),
         }
     }

@@ -1,6 +1,7 @@
 //! The words that every layer shares: message, event, change, and what a host can do. No host's JSON is here.
 
 mod abilities;
+mod call;
 mod change;
 mod directive;
 mod error;

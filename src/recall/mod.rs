@@ -1,7 +1,9 @@
-//! Search and read-back of folded text.
+//! Search and read-back of a session's text, folded or not.
 
 mod page;
+mod range;
 mod search;
+mod terms;
 
 use std::fmt;
 
@@ -9,10 +11,13 @@ pub use page::Page;
 pub use search::Hit;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Seq;
-use crate::session::History;
+use crate::model::{Kind, Message, Seq};
+use crate::session::{History, Node};
 
-/// What to recall: words to search the folded text for, or one event to read.
+/// Enough to choose from, at a few hundred tokens.
+const HITS: usize = 8;
+
+/// What to recall: words to search for, or events to read.
 ///
 /// ```
 /// use ctxfold::{Recall, Seq};
@@ -31,6 +36,8 @@ pub struct Recall {
     pub query: Option<String>,
     /// The event to read or search.
     pub seq: Option<Seq>,
+    /// The last event to read, where `seq` is the first of a range.
+    pub end_seq: Option<Seq>,
     /// The first line to read, from 1.
     pub start_line: Option<usize>,
     /// The last line to read.
@@ -44,11 +51,19 @@ pub struct Recall {
 }
 
 impl Recall {
-    /// Searches everything that is folded.
+    /// Searches the whole session.
     pub fn search(query: impl Into<String>) -> Self {
         Self {
             query: Some(query.into()),
             ..Self::default()
+        }
+    }
+
+    /// Reads the messages from `first` to `last`, as they were before any fold.
+    pub fn range(first: Seq, last: Seq) -> Self {
+        Self {
+            end_seq: Some(last),
+            ..Self::read(first)
         }
     }
 
@@ -80,34 +95,39 @@ pub struct Recalled {
 impl fmt::Display for Recalled {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.message)?;
-        for Hit {
-            seq,
-            kind,
-            line,
-            snippet,
-            ..
-        } in &self.hits
-        {
-            write!(formatter, "\n- seq {seq}, line {line} ({kind}): {snippet}")?;
+        for hit in &self.hits {
+            let seen = if hit.folded { "" } else { ", in view" };
+            write!(
+                formatter,
+                "\n- seq {}, line {} ({}{seen}): {}",
+                hit.seq, hit.line, hit.kind, hit.snippet
+            )?;
         }
-        self.page
-            .iter()
-            .try_for_each(|page| write!(formatter, "\n\n{}", page.text))
+        match &self.page {
+            Some(page) => write!(formatter, "\n\n{}", page.text),
+            None => Ok(()),
+        }
     }
 }
 
 pub(crate) fn recall(history: History, request: &Recall) -> Recalled {
-    let answer = match (
-        request
-            .query
-            .as_deref()
-            .map(str::trim)
-            .filter(|query| !query.is_empty()),
-        request.seq,
-    ) {
-        (Some(query), only) => search::search(history, query, only, request.hits.unwrap_or(8)),
-        (None, Some(seq)) => text_of(history, seq).and_then(|text| page::page(seq, &text, request)),
-        (None, None) => Err("Give a query to search for, or a seq to read.".into()),
+    let query = request
+        .query
+        .as_deref()
+        .map(str::trim)
+        .filter(|query| !query.is_empty());
+    let answer = match (query, request.seq, request.end_seq) {
+        (Some(_), _, Some(_)) => {
+            Err("A range is read, not searched. Leave out the query, or the last seq.".into())
+        }
+        (Some(query), only, None) => {
+            search::search(history, query, only, request.hits.unwrap_or(HITS))
+        }
+        (None, Some(first), Some(last)) => range::range(history, first, last, request),
+        (None, Some(seq), None) => {
+            Text::of(history, seq).and_then(|text| page::read(seq, text, request))
+        }
+        (None, None, _) => Err("Give a query to search for, or a seq to read.".into()),
     };
     answer.unwrap_or_else(|message| Recalled {
         message,
@@ -115,19 +135,40 @@ pub(crate) fn recall(history: History, request: &Recall) -> Recalled {
     })
 }
 
-/// The exact text of a message event. An inbox event's messages follow each other.
-fn text_of(history: History, seq: Seq) -> Result<String, String> {
-    let messages = history.messages(seq);
-    if messages.is_empty() {
-        return Err(format!(
-            "Event {seq} holds no message. Use a seq that a digest, an excerpt or a search gave."
-        ));
+/// Whether a node has words of its own. A digest, an excerpt or a shortened result only repeats others'.
+fn is_original(node: &Node) -> bool {
+    node.shadowed.is_empty() || matches!(node.kind, Kind::Summary | Kind::Report)
+}
+
+/// What a message event holds. An inbox event's messages follow each other.
+struct Text {
+    text: String,
+    images: Vec<serde_json::Value>,
+}
+
+impl Text {
+    fn of(history: History, seq: Seq) -> Result<Self, String> {
+        let messages = history.messages(seq);
+        if messages.is_empty() {
+            let note = history.note(seq).ok_or_else(|| format!("Event {seq} holds no message. Use a seq that a digest, an excerpt or a search gave."))?;
+            return Ok(Self {
+                text: note,
+                images: Vec::new(),
+            });
+        }
+        let images = messages.iter().flat_map(Message::images);
+        Ok(Self {
+            text: Self::joined(&messages),
+            images: images
+                .filter_map(|image| serde_json::from_str(&image.json).ok())
+                .collect(),
+        })
     }
-    Ok(messages
-        .iter()
-        .map(|message| message.text())
-        .collect::<Vec<_>>()
-        .join("\n"))
+
+    fn joined(messages: &[Message]) -> String {
+        let texts: Vec<_> = messages.iter().map(Message::text).collect();
+        texts.join("\n")
+    }
 }
 
 #[cfg(test)]

@@ -1,20 +1,21 @@
-//! Ranked search of folded text, in one pass over it.
+//! Ranked search of a session's text, folded or not, in one pass over it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use aho_corasick::AhoCorasick;
 use serde::Serialize;
 
-use super::{Recalled, text_of};
-use crate::model::{Kind, Seq};
+use super::terms::{Match, NEAR, TermSet, Terms};
+use super::{Recalled, Text};
+use crate::model::{Block, Kind, Message, RECALL_TOOL, Seq};
 use crate::session::{History, Node};
 
-/// One bit of a `u32` for each.
-const MOST_TERMS: usize = 32;
+/// More hits than this are no longer an answer.
 const MOST_HITS: usize = 100;
-/// Terms count as standing together within one line, and this many bytes of it.
-const NEAR: usize = 200;
+/// Arguments up to this many bytes say what was asked, as a command does. Longer ones are content of their own.
+const LONGEST_COMMAND: usize = 600;
+/// How much of a command stands before the snippet of its result.
+const COMMAND_CHARS: usize = 160;
 
 /// An event that holds words of the query.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,17 +28,33 @@ pub struct Hit {
     pub kind: Kind,
     /// The line of the best match, from 1.
     pub line: usize,
-    /// The text around that match, on one line.
+    /// The text around that match, on one line. A result that was found by its call starts with that call.
     pub snippet: String,
+    /// False if the model still sees the event whole.
+    pub folded: bool,
 }
 
-/// Which terms an event holds, and where most of them stand together.
-struct Found {
+/// An event that may be searched.
+#[derive(Clone, Copy)]
+struct Place {
     seq: Seq,
     kind: Kind,
-    anywhere: u32,
-    together: u32,
-    at: usize,
+    folded: bool,
+}
+
+struct Found {
+    place: Place,
+    matched: Match,
+    /// The call by which a result was found.
+    call: Option<String>,
+}
+
+/// What a call means for the result that answers it.
+enum Asked {
+    /// Its call holds the query, and its result only repeats what the log holds elsewhere.
+    Recall,
+    /// Its reply, its text, and the terms in it.
+    Command(Seq, String, Match),
 }
 
 pub(super) fn search(
@@ -46,60 +63,20 @@ pub(super) fn search(
     only: Option<Seq>,
     hits: usize,
 ) -> Result<Recalled, String> {
-    let terms = terms(query);
-    let finder = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .build(terms.iter().flat_map(|term| spellings(term)));
-    let finder = finder.map_err(|_| "The query is too long. Search for a few words.")?;
+    let terms = Terms::of(query).ok_or("The query is too long. Search for a few words.")?;
     let places = match only {
-        Some(seq) => text_of(history, seq).map(|_| {
-            vec![(
-                seq,
-                history
-                    .session
-                    .surface
-                    .node(seq)
-                    .map_or(Kind::User, |node| node.kind),
-            )]
-        })?,
-        None => folded(history),
+        Some(seq) => vec![one_place(history, seq)?],
+        None => places(history),
     };
-    let scan = |&(seq, kind): &(Seq, Kind)| scan(&finder, &text_of(history, seq).ok()?, seq, kind);
-    let mut found: Vec<Found> = places.iter().filter_map(scan).collect();
-
-    // A rare term says more than a common one.
-    let holders = |term: usize| {
-        found
-            .iter()
-            .filter(|found| found.anywhere >> term & 1 == 1)
-            .count()
-    };
-    let weights: Vec<u32> = (0..terms.len())
-        .map(|term| 1 + (places.len() / holders(term).max(1)).max(1).ilog2())
-        .collect();
-    let weigh = |terms: u32| {
-        weights
-            .iter()
-            .enumerate()
-            .map(|(term, weight)| (terms >> term & 1) * weight)
-            .sum::<u32>()
-    };
-    found.sort_by_cached_key(|found| {
-        Reverse((weigh(found.anywhere) + weigh(found.together), found.seq))
-    });
-
-    let hits: Vec<Hit> = found
-        .iter()
-        .take(hits.clamp(1, MOST_HITS))
-        .filter_map(|found| hit(history, found))
-        .collect();
+    let mut found = find(history, &terms, &places);
+    rank(&mut found, &terms, places.len());
+    let best = choose(&found, hits.clamp(1, MOST_HITS));
+    let hits: Vec<Hit> = best.filter_map(|found| hit(history, found)).collect();
     let message = match (places.len(), found.len()) {
-        (0, _) => "Nothing has been folded in this session, so there is nothing to search.".into(),
-        (all, 0) => {
-            format!("None of {all} folded messages holds these words. Try fewer or other words.")
-        }
+        (0, _) => "The session has no message to search.".into(),
+        (all, 0) => format!("None of {all} messages holds these words. Try fewer or other words."),
         (all, some) => format!(
-            "{some} of {all} folded messages match; the best {} follow. Read one by its seq.",
+            "{some} of {all} messages match; the best {} follow. Read one by its seq.",
             hits.len()
         ),
     };
@@ -111,111 +88,177 @@ pub(super) fn search(
     })
 }
 
-/// Every event whose whole text the model cannot see. Digests and excerpts only repeat those.
-fn folded(history: History) -> Vec<(Seq, Kind)> {
+fn one_place(history: History, seq: Seq) -> Result<Place, String> {
+    Text::of(history, seq)?;
     let surface = &history.session.surface;
-    let is_original = |node: &&Node| {
-        node.shadowed.is_empty() || matches!(node.kind, Kind::Summary | Kind::Report)
-    };
-    let place = |node: &Node| {
-        node.whole_in
-            .or((!surface.is_visible(node.seq)).then_some(node.seq))
-            .map(|seq| (seq, node.kind))
-    };
-    surface
-        .all()
-        .filter(is_original)
-        .filter_map(place)
-        .collect()
-}
-
-/// The whole query, its words, the parts of compound words, and pairs of characters where a script has no spaces.
-fn terms(query: &str) -> Vec<String> {
-    let query: String = query.chars().take(400).collect();
-    let words = query
-        .split_whitespace()
-        .map(|word| word.trim_matches(|c: char| "\"'`,;?!“”，。？！".contains(c)));
-    let parts = query
-        .split(|c: char| !c.is_alphanumeric() || is_unspaced(c))
-        .filter(|part| part.len() > 2);
-    let chars: Vec<char> = query.chars().collect();
-    let pairs = chars
-        .windows(2)
-        .filter(|pair| pair.iter().copied().all(is_unspaced))
-        .map(String::from_iter);
-    let all = [query.as_str()]
-        .into_iter()
-        .chain(words)
-        .chain(parts)
-        .map(str::to_owned)
-        .chain(pairs);
-    let mut seen = BTreeSet::new();
-    all.filter(|term| !term.is_empty() && seen.insert(term.to_lowercase()))
-        .take(MOST_TERMS)
-        .collect()
-}
-
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0E00}'..='\u{0E7F}' | '\u{3040}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
-}
-
-const SPELLINGS: usize = 3;
-
-/// The finder ignores the case of ASCII letters only.
-fn spellings(term: &str) -> [String; SPELLINGS] {
-    let (lower, upper) = (term.to_lowercase(), term.to_uppercase());
-    let capitalised = upper.chars().take(1).chain(lower.chars().skip(1)).collect();
-    [lower, upper, capitalised]
-}
-
-fn scan(finder: &AhoCorasick, text: &str, seq: Seq, kind: Kind) -> Option<Found> {
-    let mut found = Found {
+    let kind = surface.node(seq).map_or(Kind::User, |node| node.kind);
+    Ok(Place {
         seq,
         kind,
-        anywhere: 0,
-        together: 0,
-        at: 0,
+        folded: !surface.is_visible(seq),
+    })
+}
+
+/// Every original. Digests and excerpts only repeat those, and the standing prompt is no history.
+fn places(history: History) -> Vec<Place> {
+    let surface = &history.session.surface;
+    let place = |node: &Node| {
+        let folded = node.whole_in.is_some() || !surface.is_visible(node.seq);
+        let is_prompt = !folded && matches!(node.kind, Kind::System | Kind::Developer);
+        let seq = node.whole_in.unwrap_or(node.seq);
+        (super::is_original(node) && !is_prompt).then_some(Place {
+            seq,
+            kind: node.kind,
+            folded,
+        })
     };
-    let (mut start, mut end, mut near) = (0, 0, 0_u32);
-    for matched in finder.try_find_overlapping_iter(text).ok()? {
-        let between = text
-            .as_bytes()
-            .get(end..matched.start())
-            .unwrap_or_default();
-        if near == 0 || matched.start() > start + NEAR || between.contains(&b'\n') {
-            (start, near) = (matched.start(), 0);
+    // In code mode, what a script's calls gave is in the log and was never on the surface.
+    let calls = history.session.journal.steps.iter().map(|step| step.called);
+    let inner = calls
+        .filter(|seq| surface.node(*seq).is_none())
+        .map(|seq| Place {
+            seq,
+            kind: Kind::Result,
+            folded: true,
+        });
+    surface.all().filter_map(place).chain(inner).collect()
+}
+
+fn find(history: History, terms: &Terms, places: &[Place]) -> Vec<Found> {
+    let mut found = BTreeMap::new();
+    let mut waiting = BTreeMap::new();
+    for &place in places {
+        let messages = history.messages(place.seq);
+        let Some(first) = messages.first() else {
+            continue;
+        };
+        let mut entry = Found {
+            place,
+            matched: terms.scan(&Text::joined(&messages)),
+            call: None,
+        };
+        if note_calls(first, place.seq, terms, &mut waiting) {
+            continue;
         }
-        (end, near) = (
-            matched.end(),
-            near | 1 << (matched.pattern().as_usize() / SPELLINGS),
-        );
-        found.anywhere |= near;
-        if near.count_ones() > found.together.count_ones() {
-            (found.together, found.at) = (near, start);
+        match first.answers.as_ref().and_then(|id| waiting.remove(id)) {
+            Some(Asked::Recall) => continue,
+            Some(Asked::Command(reply, call, matched)) => {
+                // Whoever searches for a command wants its output, so the result stands for the call.
+                if found
+                    .get(&reply)
+                    .is_some_and(|it: &Found| it.matched.anywhere == matched.anywhere)
+                {
+                    found.remove(&reply);
+                }
+                entry.matched.anywhere |= matched.anywhere;
+                if matched.together.count_ones() > entry.matched.together.count_ones() {
+                    entry.matched.together = matched.together;
+                }
+                entry.call = Some(call);
+            }
+            None => {}
+        }
+        if entry.matched.anywhere != 0 {
+            found.insert(place.seq, entry);
         }
     }
-    (found.anywhere != 0).then_some(found)
+    found.into_values().collect()
+}
+
+/// Notes the calls of a reply for their results, and says whether it does nothing but recall.
+fn note_calls(
+    message: &Message,
+    seq: Seq,
+    terms: &Terms,
+    waiting: &mut BTreeMap<String, Asked>,
+) -> bool {
+    let mut recalls = 0;
+    for block in &message.blocks {
+        let Block::Call {
+            id,
+            name,
+            arguments,
+        } = block
+        else {
+            continue;
+        };
+        waiting.remove(id);
+        if name == RECALL_TOOL {
+            waiting.insert(id.clone(), Asked::Recall);
+            recalls += 1;
+        } else if arguments.len() <= LONGEST_COMMAND {
+            let call = block.text().into_owned();
+            let matched = terms.scan(&call);
+            if matched.anywhere != 0 {
+                waiting.insert(id.clone(), Asked::Command(seq, call, matched));
+            }
+        }
+    }
+    recalls > 0 && recalls == message.calls().count()
+}
+
+/// A rare term says more than a common one, terms that stand together count twice, and the newer wins a tie.
+fn rank(found: &mut [Found], terms: &Terms, searched: usize) {
+    let holds = |set: TermSet, term: usize| set >> term & 1 == 1;
+    let weight = |term: usize| {
+        let holders = found
+            .iter()
+            .filter(|it| holds(it.matched.anywhere, term))
+            .count();
+        1 + (searched / holders.max(1)).max(1).ilog2()
+    };
+    let weights: Vec<(usize, u32)> = (0..terms.count).map(|term| (term, weight(term))).collect();
+    let weigh = |set: TermSet| -> u32 {
+        let held = weights.iter().filter(|(term, _)| holds(set, *term));
+        held.map(|(_, weight)| weight).sum()
+    };
+    found.sort_by_cached_key(|it| {
+        Reverse((
+            weigh(it.matched.anywhere) + weigh(it.matched.together),
+            it.place.seq,
+        ))
+    });
+}
+
+/// The best `most`. What the model still sees must not crowd out what it cannot see, which gets half the places.
+fn choose(ranked: &[Found], most: usize) -> impl Iterator<Item = &Found> {
+    let folded = ranked.iter().filter(|it| it.place.folded).count();
+    let mut in_view_left = most - folded.min(most / 2);
+    let has_place = move |it: &&Found| {
+        let has_place = it.place.folded || in_view_left > 0;
+        in_view_left = in_view_left.saturating_sub(usize::from(!it.place.folded));
+        has_place
+    };
+    ranked.iter().filter(has_place).take(most)
 }
 
 fn hit(history: History, found: &Found) -> Option<Hit> {
-    let text = text_of(history, found.seq).ok()?;
-    let (before, after) = text.split_at_checked(found.at)?;
+    let Place { seq, kind, folded } = found.place;
+    let text = Text::of(history, seq).ok()?.text;
+    let (before, after) = text.split_at_checked(found.matched.at)?;
     let (head, tail) = (before.rsplit('\n').next()?, after.split('\n').next()?);
     let from = head.ceil_char_boundary(head.len().saturating_sub(NEAR / 2));
     let to = tail.floor_char_boundary(NEAR * 3 / 2);
     let dots = |is_cut: bool| if is_cut { "…" } else { "" };
-    let snippet = format!(
-        "{}{}{}{}",
+    let call = found.call.as_ref().map_or_else(String::new, |call| {
+        call.chars()
+            .take(COMMAND_CHARS)
+            .chain(" → ".chars())
+            .collect()
+    });
+    let snippet = [
+        &call,
         dots(from > 0),
         head.get(from..)?,
         tail.get(..to)?,
-        dots(to < tail.len())
-    );
-    let line = memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1;
+        dots(to < tail.len()),
+    ]
+    .concat();
     Some(Hit {
-        seq: found.seq,
-        kind: found.kind,
-        line,
+        seq,
+        kind,
+        line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
         snippet: snippet.replace(char::is_control, " ").trim().to_owned(),
+        folded,
     })
 }

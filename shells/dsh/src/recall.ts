@@ -1,37 +1,31 @@
-// The tool that reads folded text back.
-import type { Tool } from "./host.js";
+// The tool that reads the session's text back, folded or not.
 import type { Recall, Recalled } from "./binding/protocol.js";
+import type { Tool } from "./host.js";
 import { ending, type Shell } from "./shell.js";
-import { needsSession, parameters, safeTool } from "./tool.js";
+import { needsSession, parameters, type Refused, safeTool } from "./tool.js";
 
 export function recallTool(shell: Shell): Tool<never, object> {
-  return safeTool(
+  const tool = safeTool(
     {
       name: "context_recall",
       description:
-        "Get back history that a digest, report or excerpt replaced: search it by query, or read one message exactly by its seq.",
+        "Get back history that a digest, report or excerpt replaced: search it by query, or read it exactly by seq.",
       parameters: parameters({
         query: {
           type: "string",
-          description:
-            "Words to search for. With seq, only that message is searched.",
+          description: "Words to find, within seq if given.",
         },
         seq: { type: "integer", description: "The message to read." },
-        startLine: {
-          type: "integer",
-          description: "The first line to read, from 1.",
-        },
-        endLine: { type: "integer", description: "The last line to read." },
-        startColumn: {
-          type: "integer",
-          description: "Where to go on in a very long line.",
-        },
+        endSeq: { type: "integer", description: "The last of a range." },
+        startLine: { type: "integer" },
+        endLine: { type: "integer" },
+        startColumn: { type: "integer" },
       }),
       async execute(
-        { query, seq, startLine, endLine, startColumn }: Recall,
+        { query, seq, endSeq, startLine, endLine, startColumn }: Recall,
         caller,
       ) {
-        const recall = { query, seq, startLine, endLine, startColumn };
+        const recall = { query, seq, endSeq, startLine, endLine, startColumn };
         return ending(
           await shell.run(needsSession(caller), { recall }),
           "recalled",
@@ -40,10 +34,15 @@ export function recallTool(shell: Shell): Tool<never, object> {
     },
     ({ message, hits, page }: Recalled) => {
       const found = hits.map(
-        ({ seq, line, kind, snippet }) =>
-          `- seq ${seq}, line ${line} (${kind}): ${snippet}`,
+        ({ seq, line, kind, snippet, folded }) =>
+          `- seq ${seq}, line ${line} (${kind}${folded ? "" : ", in view"}): ${snippet}`,
       );
       return [message, ...found, ...(page ? ["", page.text] : [])].join("\n");
     },
   );
+  const render = (input: Recall, result: Recalled | Refused): object[] => {
+    const images = "page" in result ? (result.page?.images ?? []) : [];
+    return [...tool.output.render(input, result), ...images];
+  };
+  return { ...tool, output: { ...tool.output, render } };
 }

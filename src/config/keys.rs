@@ -48,10 +48,13 @@ const KEYS: &[Key] = &[
     ("laneRefusalPatterns", Texts, "Words by which the host's compaction says that it must not be used."),
     ("reportLanguage", LANGUAGE, "The language of a digest's headings. auto: the one that the user writes in."),
     ("registerTools", Switch, "Offer the context_* tools to the model."),
-    ("registerCommands", Switch, "Offer /rescue and /rescue-status."),
+    ("registerCommands", Switch, "Offer the slash commands."),
     ("verbose", Switch, "Log one line for each rescue."),
     ("debug", Switch, "Log each decision as one line of JSON."),
-    ("checkpoint", Group(&[("toolName", Name, "The checkpoint tool's name.")]), "The checkpoint tool."),
+    ("checkpoint", Group(&[
+        ("enabled", Switch, "Off: no checkpoint and no rewind, as tools, commands or services."),
+        ("toolName", Name, "The checkpoint tool's name."),
+    ]), "The checkpoint tool."),
     ("rewind", Group(&[
         ("toolName", Name, "The rewind tool's name."),
         ("maxTokens", Integer(1, u32::MAX), "The longest report that the model may write."),

@@ -71,6 +71,7 @@ pub(crate) struct Options {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct CheckpointOptions {
+    pub enabled: bool,
     pub tool_name: String,
 }
 
@@ -126,6 +127,7 @@ impl Default for Options {
 impl Default for CheckpointOptions {
     fn default() -> Self {
         Self {
+            enabled: true,
             tool_name: "checkpoint".into(),
         }
     }

@@ -60,6 +60,7 @@ impl fmt::Debug for Machine {
 }
 
 /// What goes on when a reply comes.
+#[expect(clippy::large_enum_variant, reason = "only a few jobs ever wait")]
 enum Job {
     Ladder(Box<ladder::Climb>, ladder::Rung),
     Rewind(rewind::Rewinding),

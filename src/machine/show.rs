@@ -37,6 +37,10 @@ pub struct Shown {
     pub messages: Vec<Seen>,
     /// Oldest first.
     pub folds: Vec<PastFold>,
+    /// The same as it displays. [`View::Surface`] has none, as it would repeat the whole session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub text: Option<String>,
     #[serde(skip)]
     view: View,
 }
@@ -100,11 +104,14 @@ impl Machine {
                 message.text = opening(&message.text);
             }
         }
-        Shown {
+        let mut shown = Shown {
             messages,
             folds,
+            text: None,
             view,
-        }
+        };
+        shown.text = (view != View::Surface).then(|| shown.to_string());
+        shown
     }
 
     /// The system prompt of a host that keeps it off the surface.

@@ -82,7 +82,7 @@ export interface Tool<Arguments, Result> {
   parameters: object;
   output: {
     schema: object;
-    render(input: Arguments, result: Result): { type: "text"; text: string }[];
+    render(input: Arguments, result: Result): object[];
   };
   execute(input: Arguments, caller: Partial<Caller>): Promise<Result>;
 }
@@ -96,6 +96,8 @@ export interface CommandResult {
 export interface SlashCommand {
   name: string;
   description: string;
+  /** Without it, the web client offers no place for arguments. */
+  input?: { hint: string };
   handler(invocation: Caller & { rawInput: string }): Promise<CommandResult>;
 }
 
@@ -135,6 +137,8 @@ export interface Services {
     stream(request: object): AsyncIterable<Chunk>;
   };
   loader: {
+    /** Resolves once every plugin of the profile has loaded. */
+    await(): Promise<unknown>;
     entries(): Iterable<{ disabled: boolean; options: { name: string } }>;
   };
   sessions: { get(id: string): Session | undefined };

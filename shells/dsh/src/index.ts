@@ -1,8 +1,9 @@
 // The DSH plugin. It registers names and hooks; every decision is the engine's.
+import { explorationCommands, rescueCommands } from "./commands.js";
 import { attachHooks } from "./hooks.js";
-import type { Context, Tool } from "./host.js";
+import type { Context, SlashCommand, Tool } from "./host.js";
 import { recallTool } from "./recall.js";
-import { rescueCommands, rescueTools } from "./rescue.js";
+import { rescueTools } from "./rescue.js";
 import {
   checkpointService,
   explorationSections,
@@ -40,6 +41,23 @@ export function apply(ctx: Context, settings?: unknown): void {
       claim(`the tool ${tool.name}`, () => ctx.get("tools")?.register(tool));
   }
 
+  function offerCommands(
+    offered: SlashCommand[],
+    turn?: Promise<unknown>,
+  ): void {
+    if (!config.registerCommands) return;
+    ctx.inject(["commands"], ({ commands }) => {
+      const claimAll = (): void => {
+        for (const command of offered)
+          claim(`the command /${command.name}`, () =>
+            commands.register(command),
+          );
+      };
+      if (turn) void turn.then(claimAll, claimAll);
+      else claimAll();
+    });
+  }
+
   /** The plugins that ctxfold replaces fail the boot if their names are taken, and they may load after it. */
   function isStillInstalled(...packages: string[]): boolean {
     const rows = [...(ctx.get("loader")?.entries() ?? [])];
@@ -58,17 +76,16 @@ export function apply(ctx: Context, settings?: unknown): void {
 
   if (!isStillInstalled("dsh-context-rescue")) {
     if (config.registerTools) offer(rescueTools(shell));
-    ctx.inject(["commands"], ({ commands }) => {
-      for (const command of config.registerCommands
-        ? rescueCommands(shell)
-        : []) {
-        claim(`the command /${command.name}`, () => commands.register(command));
-      }
-    });
+    offerCommands(rescueCommands(shell));
   }
 
-  if (!isStillInstalled("@dpskh/tool-checkpoint", "@dpskh/tool-rewind")) {
+  if (
+    config.checkpoint.enabled &&
+    !isStillInstalled("@dpskh/tool-checkpoint", "@dpskh/tool-rewind")
+  ) {
     offer(explorationTools(shell));
+    // Other plugins use these plain names too, and would fail to load if they found them taken.
+    offerCommands(explorationCommands(shell), ctx.get("loader")?.await());
     claim("the service checkpoint", () =>
       ctx.provide("checkpoint", checkpointService(shell)),
     );

@@ -1,7 +1,7 @@
-// The rescue tools and commands. None of them throws.
-import type { Caller, CommandResult, SlashCommand, Tool } from "./host.js";
+// The rescue tools. None of them throws.
+import type { Caller, Tool } from "./host.js";
 import type { Outcome, Status } from "./binding/protocol.js";
-import { ending, messageOf, type Shell } from "./shell.js";
+import { ending, type Shell } from "./shell.js";
 import { needsSession, parameters, safeTool } from "./tool.js";
 
 async function status(
@@ -16,7 +16,7 @@ async function status(
   return { ...status, foldSupported: { ok: true, missing: [] } };
 }
 
-async function rescue(shell: Shell, caller: Caller): Promise<Outcome> {
+export async function rescue(shell: Shell, caller: Caller): Promise<Outcome> {
   return ending(await shell.run(caller, { rescue: { force: true } }), "done")
     .outcome;
 }
@@ -80,49 +80,12 @@ export function rescueTools(shell: Shell): Tool<never, object>[] {
   ];
 }
 
-export function rescueCommands(shell: Shell): SlashCommand[] {
-  async function run(caller: Caller, action: string): Promise<CommandResult> {
-    try {
-      if (action === "status")
-        return {
-          kind: "success",
-          text: statusLine(await status(shell, caller)),
-        };
-      if (action)
-        return { kind: "error", text: "Use /rescue, or /rescue status." };
-      const outcome = await caller.agent.runMaintenance((own) =>
-        rescue(shell, {
-          agent: caller.agent,
-          signal: caller.signal ? AbortSignal.any([own, caller.signal]) : own,
-        }),
-      );
-      const source = outcome.written && {
-        sourceEventSeq: outcome.written.metaSeq,
-      };
-      return outcome.ok
-        ? { kind: "success", text: outcome.message, ...source }
-        : { kind: "error", text: outcome.message };
-    } catch (error) {
-      return {
-        kind: "error",
-        text: `Nothing was changed: ${messageOf(error)}. Try again when the agent is idle.`,
-      };
-    }
-  }
-  return [
-    {
-      name: "rescue",
-      description:
-        "Shrink this session's context now; add `status` to look only",
-      handler: (invocation) =>
-        run(invocation, invocation.rawInput.trim().toLowerCase()),
-    },
-    {
-      name: "rescue-status",
-      description: "Show how full the context is",
-      handler: (caller) => run(caller, "status"),
-    },
-  ];
+/** The status, for a person. */
+export async function statusText(
+  shell: Shell,
+  caller: Caller,
+): Promise<string> {
+  return statusLine(await status(shell, caller));
 }
 
 function statusLine({

@@ -74,7 +74,23 @@ export function rewindService(shell: Shell): RewindService {
   };
 }
 
-const rewoundLine = ({
+interface Dropped {
+  mark: Mark | null;
+  message: string;
+}
+
+export async function dropMark(
+  shell: Shell,
+  session: Session,
+): Promise<Dropped> {
+  const { mark, message } = ending(
+    await shell.runOnMarks(session, "dropMark"),
+    "markDropped",
+  );
+  return { mark, message };
+}
+
+export const rewoundLine = ({
   markId,
   foldedNodes,
   start,
@@ -108,15 +124,24 @@ export function explorationTools(shell: Shell): Tool<never, object>[] {
     tool(
       {
         name: names.rewind.toolName,
-        description: `Replace everything since the last ${names.checkpoint.toolName} with a short report. Files on disk stay as they are.`,
-        parameters: parameters({}),
-        execute: async (_: object, caller) =>
-          rewindService(shell).rewind(
-            needsSession(caller).agent,
-            caller.signal,
-          ),
+        description: `Replace everything since the last open ${names.checkpoint.toolName} with a short report. Files on disk stay as they are.`,
+        parameters: parameters({
+          drop: {
+            type: "boolean",
+            description: "Only close it; fold nothing.",
+          },
+        }),
+        async execute(
+          { drop }: { drop?: boolean },
+          caller,
+        ): Promise<Rewound | Dropped> {
+          const { agent, signal } = needsSession(caller);
+          return drop
+            ? dropMark(shell, agent.session)
+            : rewindService(shell).rewind(agent, signal);
+        },
       },
-      rewoundLine,
+      (result) => ("message" in result ? result.message : rewoundLine(result)),
     ),
   ];
 }

@@ -1,46 +1,83 @@
 //! Why a command stopped, and the exit code that goes with it.
 
+use std::fmt::Display;
 use std::io;
 use std::path::Path;
+
+use serde_json::{Value, json};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug)]
 pub struct Error {
-    /// A stable code for `--json`.
-    pub reason: &'static str,
+    pub kind: Kind,
     /// The cause, then the remedy.
     pub message: String,
-    pub exit: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Usage,
+    /// The input cannot be read from here, and may well be sound.
+    Unreadable,
+    /// The input was read, and is not what it should be.
+    Damaged,
+    /// The input was fine, and the job could not be done, for this reason.
+    CouldNot(&'static str),
 }
 
 impl Error {
     pub fn usage(message: impl Into<String>) -> Self {
         Self {
-            reason: "usage",
+            kind: Kind::Usage,
             message: message.into(),
-            exit: 2,
         }
     }
 
-    pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Self {
+    pub fn unreadable(path: &Path, cause: impl Display) -> Self {
         Self {
-            reason: "unreadable",
+            kind: Kind::Unreadable,
             message: format!("{}: {cause}", path.display()),
-            exit: 2,
         }
     }
 
-    pub fn at_line(path: &Path, line: usize, cause: impl std::fmt::Display) -> Self {
-        Self::unreadable(path, format!("line {line}: {cause}"))
+    pub fn io(path: &Path, cause: &io::Error) -> Self {
+        Self::unreadable(path, format!("cannot be read: {cause}"))
     }
 
-    /// The input was fine, and the job could not be done.
-    pub fn could_not(reason: &'static str, message: String) -> Self {
+    pub fn at_line(kind: Kind, path: &Path, line: usize, cause: impl Display) -> Self {
         Self {
-            reason,
-            message,
-            exit: 1,
+            kind,
+            message: format!("{}: line {line}: {cause}", path.display()),
+        }
+    }
+
+    /// The engine refused a row.
+    pub fn bad_row(path: &Path, line: usize, cause: &ctxfold::Error) -> Self {
+        use ctxfold::Error::{NewerFormat, TooDeep, TooLong};
+        let kind = match cause {
+            NewerFormat(_) | TooLong | TooDeep => Kind::Unreadable,
+            _ => Kind::Damaged,
+        };
+        Self::at_line(kind, path, line, cause)
+    }
+
+    /// Refuses a pipe or a device, without opening it.
+    pub fn unless_regular(path: &Path) -> Result<()> {
+        match path.metadata() {
+            Ok(metadata) if metadata.is_file() => Ok(()),
+            Ok(_) => Err(Self::unreadable(
+                path,
+                "cannot be read: it is not a regular file",
+            )),
+            Err(error) => Err(Self::io(path, &error)),
+        }
+    }
+
+    pub fn could_not(reason: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            kind: Kind::CouldNot(reason),
+            message: message.into(),
         }
     }
 
@@ -50,5 +87,21 @@ impl Error {
             path.display()
         );
         Self::could_not("write-failed", message)
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.kind {
+            Kind::CouldNot(_) => 1,
+            Kind::Usage | Kind::Unreadable | Kind::Damaged => 2,
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        let reason = match self.kind {
+            Kind::Usage => "usage",
+            Kind::Unreadable | Kind::Damaged => "unreadable",
+            Kind::CouldNot(reason) => reason,
+        };
+        json!({ "ok": false, "reason": reason, "message": self.message })
     }
 }

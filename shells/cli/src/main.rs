@@ -5,6 +5,8 @@
 mod args;
 mod commands;
 mod error;
+mod home;
+mod report;
 mod session;
 mod store;
 mod terminal;
@@ -13,59 +15,29 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use serde_json::{Value, json};
+use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 
 use crate::args::Cli;
-use crate::error::Error;
-use crate::terminal::{BAD, paint, safe};
-
-/// What a command has to say, for a person and for a program.
-pub struct Report {
-    /// Text from a session in it has been through [`safe`].
-    pub text: String,
-    pub json: Value,
-    /// False if the command could not do its job, or found faults.
-    pub ok: bool,
-}
+use crate::error::{Error, Result};
+use crate::report::Report;
+use crate::terminal::{BAD, paint, safe, safe_json};
 
 fn main() -> ExitCode {
     let (result, wants_json) = match Cli::try_parse() {
         Ok(cli) => (commands::run(cli.command, cli.json), cli.json),
-        Err(error)
-            if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") =>
-        {
-            (Err(Error::usage(error.to_string().trim())), true)
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(help) if help.kind() == DisplayHelpOnMissingArgumentOrSubcommand => help.exit(),
+        // The message quotes what was typed, so it is printed here, safely.
+        Err(error) => {
+            let wants_json = std::env::args_os().any(|argument| argument == "--json");
+            (Err(Error::usage(error.to_string().trim())), wants_json)
         }
-        Err(error) => error.exit(),
     };
-    let (printed, code) = match result {
-        Ok(report) => (
-            if wants_json {
-                print_json(&report.json)
-            } else {
-                print(&report.text)
-            },
-            u8::from(!report.ok),
-        ),
-        Err(Error {
-            reason,
-            message,
-            exit,
-        }) if wants_json => (
-            print_json(&json!({ "ok": false, "reason": reason, "message": message })),
-            exit,
-        ),
-        Err(error) => (
-            writeln!(
-                anstream::stderr(),
-                "{} {}",
-                paint(BAD, "error:"),
-                safe(&error.message)
-            ),
-            error.exit,
-        ),
+    let code = match &result {
+        Ok(report) => u8::from(!report.ok),
+        Err(error) => error.exit_code(),
     };
-    match printed {
+    match print(result, wants_json) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             let _ = writeln!(std::io::stderr(), "error: cannot print the result: {error}");
             ExitCode::FAILURE
@@ -74,16 +46,20 @@ fn main() -> ExitCode {
     }
 }
 
-fn print(text: &str) -> std::io::Result<()> {
-    let mut out = anstream::stdout().lock();
-    out.write_all(text.as_bytes())?;
-    out.flush()
-}
-
-fn print_json(json: &Value) -> std::io::Result<()> {
-    writeln!(
-        std::io::stdout().lock(),
-        "{}",
-        terminal::safe_json(&json.to_string())
-    )
+fn print(result: Result<Report>, wants_json: bool) -> std::io::Result<()> {
+    if wants_json {
+        let json = result.map_or_else(|error| error.json(), |report| report.json);
+        return writeln!(std::io::stdout(), "{}", safe_json(&json.to_string()));
+    }
+    match result {
+        Ok(report) => {
+            let mut out = anstream::stdout().lock();
+            out.write_all(report.text.as_bytes())?;
+            out.flush()
+        }
+        Err(Error { message, .. }) => {
+            let message = safe(message.trim_start_matches("error: "));
+            writeln!(anstream::stderr(), "{} {message}", paint(BAD, "error:"))
+        }
+    }
 }

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use ctxfold::{Command, Config, Header, Host, Input, Log, Machine, ParsedRow, Reply, Seq, Status};
+use ctxfold::{
+    Command, Config, Header, Host, Input, Log, Machine, ParsedRow, Reply, Seq, State, Status,
+};
 
-use crate::args::Settings;
 use crate::error::{Error, Result};
 use crate::store::{Keep, LogFile};
-use crate::terminal::warn;
 
 pub struct Session {
     pub header: Header,
@@ -98,11 +98,16 @@ impl Session {
         }
     }
 
+    /// The engine's verdict on the rows, or else the damage of the file that holds them.
     pub fn status(&mut self, preview: bool) -> Result<Status> {
-        match self.run(Input::Status { preview }) {
-            Command::Status { status } => Ok(*status),
-            other => Err(unexpected(&other)),
+        let mut status = match self.run(Input::Status { preview }) {
+            Command::Status { status } => *status,
+            other => return Err(unexpected(&other)),
+        };
+        if let Some(damage) = self.events.file.damage() {
+            (status.state, status.damage) = (State::Damaged, Some(damage.into()));
         }
+        Ok(status)
     }
 }
 
@@ -113,11 +118,4 @@ pub fn unexpected(command: &Command) -> Error {
             "the engine asked for {command:?}, which a closed log cannot do; please report this"
         ),
     )
-}
-
-/// The settings of `--set`. Their warnings are printed.
-pub fn config(settings: &Settings) -> Config {
-    let (config, warnings) = Config::parse(&settings.pairs.iter().cloned().collect());
-    warnings.iter().for_each(|warning| warn(warning));
-    config
 }

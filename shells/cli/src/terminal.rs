@@ -1,9 +1,12 @@
 //! Text for a terminal. Colours are written always, and `anstream` drops them where they are not wanted.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use ctxfold::State;
+use tabled::builder::Builder;
+use tabled::settings::object::Columns;
+use tabled::settings::{Alignment, Padding, Style as Borders};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -25,6 +28,13 @@ pub fn warn(message: &str) {
     );
 }
 
+/// Shows a passing line in place of the last one, on a terminal only. An empty one clears it.
+pub fn progress(line: &str) {
+    if std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "\r{line:<40}\r");
+    }
+}
+
 fn drives_terminal(c: char) -> bool {
     c.is_control() && !matches!(c, '\n' | '\t')
         || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
@@ -39,13 +49,13 @@ pub fn safe(text: &str) -> String {
 /// JSON escapes only the low control codes by itself.
 pub fn safe_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
-    json.chars().for_each(|c| {
+    for c in json.chars() {
         if drives_terminal(c) {
-            safe += &format!("\\u{:04x}", u32::from(c))
+            safe += &format!("\\u{:04x}", u32::from(c));
         } else {
-            safe.push(c)
+            safe.push(c);
         }
-    });
+    }
     safe
 }
 
@@ -76,17 +86,15 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
-/// A word for a POSIX shell.
+/// `1 fault`, `2 faults`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", thousands(count as u64))
+}
+
+/// A word for this system's shell.
 pub fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "/._-=:,+@".contains(c));
-    safe(&if is_plain {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    })
+    safe(&shell_escape::escape(word.into()))
 }
 
 pub fn state_word(state: State) -> (&'static str, Style) {
@@ -105,34 +113,18 @@ pub fn bar(share: f64, width: usize, style: Style) -> String {
 }
 
 /// Lines up cells by their width on screen. `right` lists the columns of figures.
-pub fn table(rows: &[Vec<String>], right: &[usize]) -> String {
-    let width = |cell: &String| {
-        anstream::adapter::strip_str(cell)
-            .map(UnicodeWidthStr::width)
-            .sum::<usize>()
-    };
-    let widest = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(width)
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .enumerate()
-            .map(|(column, (cell, widest))| {
-                let padding = " ".repeat(widest - width(cell));
-                if right.contains(&column) {
-                    padding + cell
-                } else {
-                    cell.clone() + &padding
-                }
-            });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>, right: &[usize]) -> String {
+    let mut table = Builder::from_iter(rows).build();
+    table.with((Borders::empty(), Padding::new(0, 2, 0, 0)));
+    for column in right {
+        table.modify(Columns::one(*column), Alignment::right());
+    }
+    let text = table.to_string();
+    let lines = text.lines().map(str::trim_end);
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+/// The first row of a table.
+pub fn headings(titles: &[&str]) -> Vec<String> {
+    titles.iter().map(|title| paint(BOLD, title)).collect()
 }

@@ -56,6 +56,8 @@ pub struct Header {
     pub id: String,
     /// The project folder.
     pub cwd: Option<String>,
+    /// Whether another agent started the session.
+    pub is_subagent: bool,
 }
 
 impl Header {
@@ -71,6 +73,7 @@ impl Header {
         struct Names {
             id: json::Text,
             cwd: Option<json::Text>,
+            origin: Option<serde_json::Value>,
         }
         let refuse = |error| Error::NotASession(json::describe(&error));
         json::check_limits(row)?;
@@ -84,11 +87,12 @@ impl Header {
             .map(Format)
             .filter(|format| *format <= Format::NEWEST);
         let format = format.ok_or(Error::NewerFormat(version))?;
-        let Names { id, cwd } = serde_json::from_str(row).map_err(refuse)?;
+        let Names { id, cwd, origin } = serde_json::from_str(row).map_err(refuse)?;
         Ok(Self {
             format,
             id: id.0,
             cwd: cwd.map(|cwd| cwd.0),
+            is_subagent: origin.is_some_and(|origin| origin == "subagent"),
         })
     }
 }

@@ -1,21 +1,28 @@
 //! `list`.
 
-use std::cmp::Reverse;
-use std::io::{IsTerminal, Write};
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, mpsc};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use ctxfold::{Config, State};
+use ctxfold::{Config, Header, State, Status};
 use serde::Serialize;
 use serde_json::json;
 
-use super::repair::add_file_damage;
-use crate::Report;
-use crate::error::{Error, Result};
+use super::hints::stray_lines;
+use super::scan::scan;
+use crate::error::{Kind, Result};
+use crate::home::{home, misplaced, root_near, session_id, strays_in};
+use crate::report::Report;
 use crate::session::Session;
-use crate::store::{Keep, home, is_held, sessions_under};
-use crate::terminal::{BOLD, clip, paint, quoted, safe, state_word, table};
+use crate::store::{Keep, is_held};
+use crate::terminal::{BAD, BOLD, clip, headings, paint, quoted, safe, state_word, table};
+
+const TITLE_COLUMNS: usize = 32;
+const PROJECT_COLUMNS: usize = 16;
+/// An id up to this long was chosen by somebody, and is shown whole.
+const NAME_CHARS: usize = 24;
+/// How much of a longer, random id is shown: the first group of a UUID.
+const RANDOM_CHARS: usize = 8;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,115 +32,150 @@ struct Entry {
     path: String,
     title: Option<String>,
     project: Option<String>,
+    subagent: bool,
     /// Milliseconds since 1970.
     updated_at: u64,
     tokens: Option<u64>,
     window_tokens: Option<u64>,
     occupancy: Option<f64>,
-    state: State,
+    state: Verdict,
     open: bool,
     damage: Option<String>,
+    /// Why it cannot be read.
+    error: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Unreadable,
+    #[serde(untagged)]
+    Read(State),
 }
 
 pub fn list(dir: Option<PathBuf>) -> Result<Report> {
     let is_home = dir.is_none();
     let dir = dir.unwrap_or_else(home);
-    if !dir.is_dir() {
-        return Err(Error::unreadable(
-            &dir,
-            "no such folder; set DSH_HOME, or name the folder that holds the sessions",
-        ));
+    let config = Config::default();
+    let scanned = scan(&dir, |log| {
+        let mut session = Session::read(log, &config, None, Keep::Nothing)?;
+        Ok((session.status(false)?, session.header))
+    })?;
+    let mut strays = root_near(&dir).map_or(Vec::new(), |root| strays_in(&root));
+    let mut entries = Vec::new();
+    for (log, read) in scanned {
+        let header = read.as_ref().ok().map(|(_, header)| header);
+        strays.extend(header.and_then(|header| misplaced(&log, header)));
+        entries.push(Entry::new(&log, read));
     }
-    let mut entries = scan(&sessions_under(&dir));
-    entries
-        .sort_by_cached_key(|entry| (entry.state, Reverse(entry.updated_at), entry.path.clone()));
-    let text = if entries.is_empty() {
-        safe(&format!(
-            "No sessions in {}: no folder there holds a file such as session.v4.jsonl.zstd.\n",
-            dir.display()
-        ))
-    } else {
-        render(&entries, is_home)
+    entries.sort_by(Entry::worst_first);
+
+    let ids = Ids::new(&entries);
+    let text = match entries.first() {
+        Some(worst) => {
+            let next = next_step(worst, &ids, is_home).unwrap_or_default();
+            render(&entries, &ids) + &unreadable_lines(&entries) + &stray_lines(&strays) + &next
+        }
+        None => {
+            let none = format!(
+                "No sessions in {}: no folder there holds a file such as session.v4.jsonl.zstd.\n",
+                dir.display()
+            );
+            safe(&none) + &stray_lines(&strays)
+        }
     };
-    Ok(Report {
-        text,
-        json: json!({ "ok": true, "sessions": entries }),
-        ok: true,
-    })
+    let json = json!({ "sessions": entries, "strays": strays });
+    Ok(Report::done(text, json))
 }
 
-fn scan(logs: &[PathBuf]) -> Vec<Entry> {
-    let (queue, config) = (Mutex::new(logs.iter()), Config::default());
-    let progress = |line: &str| {
-        std::io::stderr()
-            .is_terminal()
-            .then(|| write!(std::io::stderr(), "\r{line:<40}\r"))
-    };
-    std::thread::scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
-            let (sender, queue, config) = (sender.clone(), &queue, &config);
-            let next = move || queue.lock().ok()?.next();
-            scope.spawn(move || {
-                std::iter::from_fn(next).try_for_each(|log| sender.send(entry(log, config)).ok())
-            });
+impl Entry {
+    fn new(log: &Path, read: Result<(Status, Header)>) -> Self {
+        let modified = log.metadata().and_then(|metadata| metadata.modified());
+        let unread = Self {
+            id: session_id(log),
+            path: log.to_string_lossy().into_owned(),
+            title: None,
+            project: None,
+            subagent: false,
+            updated_at: modified.map_or(0, milliseconds),
+            tokens: None,
+            window_tokens: None,
+            occupancy: None,
+            state: Verdict::Unreadable,
+            open: is_held(log),
+            damage: None,
+            error: None,
+        };
+        match read {
+            Ok((status, header)) => Self {
+                title: status.title,
+                project: header.cwd,
+                subagent: header.is_subagent,
+                updated_at: match status.updated_at {
+                    0 => unread.updated_at,
+                    time => time,
+                },
+                tokens: Some(status.derived_tokens),
+                window_tokens: Some(status.window.window_tokens),
+                occupancy: Some(status.occupancy),
+                state: Verdict::Read(status.state),
+                damage: status.damage,
+                ..unread
+            },
+            Err(error) if error.kind == Kind::Damaged => Self {
+                state: Verdict::Read(State::Damaged),
+                damage: Some(error.message),
+                ..unread
+            },
+            Err(error) => Self {
+                error: Some(error.message),
+                ..unread
+            },
         }
-        drop(sender);
-        let counted = receiver
-            .into_iter()
-            .zip(1..)
-            .inspect(|(_, done)| _ = progress(&format!("Read {done} of {} sessions", logs.len())));
-        let entries = counted.map(|(entry, _)| entry).collect();
-        progress("");
-        entries
-    })
-}
-
-fn entry(log: &Path, config: &Config) -> Entry {
-    let mut entry = Entry {
-        id: log
-            .parent()
-            .and_then(Path::file_name)
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        path: log.to_string_lossy().into_owned(),
-        title: None,
-        project: None,
-        updated_at: log
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-            .map_or(0, milliseconds),
-        tokens: None,
-        window_tokens: None,
-        occupancy: None,
-        state: State::Damaged,
-        open: is_held(log),
-        damage: None,
-    };
-    let read = Session::read(log, config, None, Keep::Nothing)
-        .and_then(|mut session| Ok((session.status(false)?, session)));
-    match read {
-        Ok((mut status, session)) => {
-            add_file_damage(&mut status, &session.events.file);
-            (entry.title, entry.project, entry.state, entry.damage) = (
-                status.title,
-                session.header.cwd,
-                status.state,
-                status.damage,
-            );
-            (entry.tokens, entry.window_tokens, entry.occupancy) = (
-                Some(status.derived_tokens),
-                Some(status.window.window_tokens),
-                Some(status.occupancy),
-            );
-            entry.updated_at = Some(status.updated_at)
-                .filter(|time| *time > 0)
-                .unwrap_or(entry.updated_at);
-        }
-        Err(error) => entry.damage = Some(error.message),
     }
-    entry
+
+    /// By state, then the fullest, then the newest. What cannot be read follows what is known to be stuck.
+    fn worst_first(&self, other: &Self) -> Ordering {
+        let rank = |entry: &Self| match entry.state {
+            Verdict::Read(state) => (state, false),
+            Verdict::Unreadable => (State::Stuck, true),
+        };
+        let fullness = |entry: &Self| entry.occupancy.unwrap_or(f64::INFINITY);
+        let by_state = rank(self).cmp(&rank(other));
+        by_state
+            .then(fullness(other).total_cmp(&fullness(self)))
+            .then(other.updated_at.cmp(&self.updated_at))
+    }
+
+    fn cells(&self, ids: &Ids) -> Vec<String> {
+        let (word, style) = match self.state {
+            Verdict::Read(state) => state_word(state),
+            Verdict::Unreadable => ("cannot be read", BAD),
+        };
+        let state = match (self.state, self.open) {
+            (Verdict::Read(State::Fine), true) => "open in a host".into(),
+            (_, true) => format!("{word}, open"),
+            (_, false) => word.into(),
+        };
+        let mark = if self.subagent { "(subagent) " } else { "" };
+        let title = format!("{mark}{}", self.title.as_deref().unwrap_or("-"));
+        let cwd = self.project.as_deref().unwrap_or_default();
+        let project = cwd.rsplit(['/', '\\']).find(|name| !name.is_empty());
+        let size = match self.tokens.zip(self.window_tokens) {
+            Some((tokens, window)) => format!("{} / {}", kilo(tokens), kilo(window)),
+            None => "-".into(),
+        };
+        let share = self.occupancy.map(|share| format!("{:.0}%", share * 100.0));
+        vec![
+            paint(style, state),
+            safe(&ids.short(&self.id)),
+            clip(&title, TITLE_COLUMNS),
+            clip(project.unwrap_or("-"), PROJECT_COLUMNS),
+            age(self.updated_at),
+            size,
+            share.unwrap_or_default(),
+        ]
+    }
 }
 
 fn milliseconds(time: SystemTime) -> u64 {
@@ -142,103 +184,82 @@ fn milliseconds(time: SystemTime) -> u64 {
 }
 
 fn age(updated_at: u64) -> String {
-    match milliseconds(SystemTime::now()).saturating_sub(updated_at) / 60_000 {
-        minutes @ ..60 => format!("{minutes}m"),
-        minutes @ ..2880 => format!("{}h", minutes / 60),
-        minutes => format!("{}d", minutes / 1440),
+    let minutes = milliseconds(SystemTime::now()).saturating_sub(updated_at) / 60_000;
+    match minutes / 60 {
+        0 => format!("{minutes}m"),
+        hours @ ..48 => format!("{hours}h"),
+        hours => format!("{}d", hours / 24),
     }
 }
 
-/// The start of an id, long enough to tell it from every other.
-fn short_id(id: &str, sorted: &[&str]) -> String {
-    let at = sorted.partition_point(|other| *other < id);
-    let shared = |other: &&str| {
-        id.chars()
-            .zip(other.chars())
-            .take_while(|(a, b)| a == b)
-            .count()
-    };
-    let needed = [at.wrapping_sub(1), at + 1]
-        .iter()
-        .filter_map(|at| sorted.get(*at))
-        .map(shared)
-        .max()
-        .unwrap_or(0)
-        + 1;
-    let usual = if id.len() <= 24 {
-        24
-    } else if id.starts_with("session-") {
-        16
+fn kilo(tokens: u64) -> String {
+    if tokens < 1_000_000 {
+        format!("{}k", tokens.div_ceil(1000))
     } else {
-        8
-    };
-    id.chars().take(needed.max(usual)).collect()
+        format!("{:.1}m", tokens as f64 / 1e6)
+    }
 }
 
-fn render(entries: &[Entry], is_home: bool) -> String {
-    let mut ids: Vec<&str> = entries.iter().map(|entry| entry.id.as_str()).collect();
-    ids.sort_unstable();
-    let kilo = |tokens: u64| {
-        if tokens < 1_000_000 {
-            format!("{}k", tokens.div_ceil(1000))
-        } else {
-            format!("{:.1}m", tokens as f64 / 1e6)
-        }
-    };
-    let row = |entry: &Entry| {
-        let (word, style) = state_word(entry.state);
-        let state = match (entry.state, entry.open) {
-            (State::Fine, true) => "open in a host".into(),
-            (_, true) => format!("{word}, open"),
-            (_, false) => word.into(),
+/// Every listed id, sorted.
+struct Ids<'a>(Vec<&'a str>);
+
+impl<'a> Ids<'a> {
+    fn new(entries: &'a [Entry]) -> Self {
+        let mut ids: Vec<&str> = entries.iter().map(|entry| entry.id.as_str()).collect();
+        ids.sort_unstable();
+        Self(ids)
+    }
+
+    fn neighbours(&self, id: &str) -> impl Iterator<Item = &&str> {
+        let at = self.0.partition_point(|other| *other < id);
+        let before = at.checked_sub(1).and_then(|at| self.0.get(at));
+        before.into_iter().chain(self.0.get(at + 1))
+    }
+
+    /// The start of an id, long enough to tell it from every other.
+    fn short(&self, id: &str) -> String {
+        let shared = |other: &&str| {
+            let pairs = id.chars().zip(other.chars());
+            pairs.take_while(|(ours, theirs)| ours == theirs).count()
         };
-        let project = entry
-            .project
-            .as_deref()
-            .and_then(|cwd| cwd.rsplit(['/', '\\']).find(|name| !name.is_empty()));
-        vec![
-            paint(style, state),
-            safe(&short_id(&entry.id, &ids)),
-            clip(entry.title.as_deref().unwrap_or("-"), 32),
-            clip(project.unwrap_or("-"), 16),
-            age(entry.updated_at),
-            entry
-                .tokens
-                .zip(entry.window_tokens)
-                .map_or("-".into(), |(tokens, window)| {
-                    format!("{} / {}", kilo(tokens), kilo(window))
-                }),
-            entry
-                .occupancy
-                .map_or(String::new(), |share| format!("{:.0}%", share * 100.0)),
-        ]
-    };
-    let header = ["state", "id", "title", "project", "age", "tokens", ""]
-        .map(|title| paint(BOLD, title))
-        .to_vec();
-    let next = |entry: &Entry| {
-        let name = match entry.state {
-            State::Damaged => "check",
-            State::Stuck => "rescue",
-            State::NearLimit => "status",
-            _ => return None,
+        let needed = self.neighbours(id).map(shared).max().unwrap_or(0) + 1;
+        let usual = match id.strip_prefix("session-") {
+            _ if id.len() <= NAME_CHARS => NAME_CHARS,
+            Some(random) => id.len() - random.len() + RANDOM_CHARS,
+            None => RANDOM_CHARS,
         };
-        let is_named_by_id = is_home
-            && !entry.id.contains('~')
-            && ids.iter().filter(|id| **id == entry.id).count() == 1;
-        let log = if is_named_by_id {
-            short_id(&entry.id, &ids)
-        } else {
-            entry.path.clone()
-        };
-        Some(format!(
-            "\nNext, for the first: {}\n",
-            paint(BOLD, format!("ctxfold {name} {}", quoted(&log)))
-        ))
+        id.chars().take(needed.max(usual)).collect()
+    }
+
+    /// Whether typing the folder's name finds this session. An escaped name is not its id.
+    fn can_be_typed(&self, id: &str) -> bool {
+        !id.contains('~') && self.neighbours(id).all(|other| *other != id)
+    }
+}
+
+fn render(entries: &[Entry], ids: &Ids) -> String {
+    let header = headings(&["state", "id", "title", "project", "age", "tokens", ""]);
+    let rows = entries.iter().map(|entry| entry.cells(ids));
+    table([header].into_iter().chain(rows), &[4, 5, 6])
+}
+
+fn unreadable_lines(entries: &[Entry]) -> String {
+    let errors = entries.iter().filter_map(|entry| entry.error.as_deref());
+    errors.map(|error| format!("\n{}\n", safe(error))).collect()
+}
+
+fn next_step(entry: &Entry, ids: &Ids, is_home: bool) -> Option<String> {
+    let name = match entry.state {
+        Verdict::Read(State::Damaged) => "check",
+        Verdict::Read(State::Stuck) => "rescue",
+        Verdict::Read(State::NearLimit) => "status",
+        _ => return None,
     };
-    let rows: Vec<_> = [header]
-        .into_iter()
-        .chain(entries.iter().map(row))
-        .collect();
-    table(&rows, &[4, 5, 6]) + &entries.first().and_then(next).unwrap_or_default()
+    let log = if is_home && ids.can_be_typed(&entry.id) {
+        ids.short(&entry.id)
+    } else {
+        entry.path.clone()
+    };
+    let command = paint(BOLD, format!("ctxfold {name} {}", quoted(&log)));
+    Some(format!("\nNext, for the first: {command}\n"))
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 use ctxfold::{Command, Config, Input, Recall, Seq};
 use serde_json::json;
 
-use crate::Report;
 use crate::error::{Error, Result};
+use crate::home::locate;
+use crate::report::Report;
 use crate::session::{Session, unexpected};
-use crate::store::{Keep, locate};
+use crate::store::Keep;
 use crate::terminal::safe;
 
 pub fn recall(

@@ -1,213 +1,177 @@
-//! `check` and `repair`. The engine judges the rows; how they lie in the file is judged here.
+//! `check` and `repair`.
 
 use std::path::Path;
 
 use ctxfold::repair::{self, Effect, Finding, Unmendable};
-use ctxfold::{Header, State, Status};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-use super::{command_line, merged, saved_or_how};
-use crate::Report;
-use crate::args::Save;
+use super::batch::Batch;
+use super::hints::{command_line, saved_or_how, stray_lines};
+use crate::args::{Logs, Save};
 use crate::error::{Error, Result};
-use crate::store::{Change, Destination, Keep, LogFile, Saved, locate};
-use crate::terminal::{BAD, GOOD, WARN, paint, safe};
+use crate::home::{locate, misplaced, root_of_log, strays_in};
+use crate::report::{Report, merged};
+use crate::store::{Change, Destination, FileFault, LogFile, Saved};
+use crate::terminal::{BAD, GOOD, WARN, counted, paint, safe};
 
-struct FileFault {
+/// A finding in the rows, or one about the file, which has no place.
+#[derive(Serialize)]
+struct Found {
+    row: Option<usize>,
+    line: Option<usize>,
+    seq: Option<ctxfold::Seq>,
     code: &'static str,
-    message: &'static str,
-    /// The host mends a torn tail by itself.
-    is_refused: bool,
+    message: String,
+    effect: Option<Effect>,
+    mendable: bool,
 }
 
-fn file_faults(file: &LogFile) -> impl Iterator<Item = FileFault> {
-    let layout = file.layout;
-    [
-        (
-            layout.is_misframed,
-            "frame-layout",
-            "the zstd frames are not the header alone and then whole lines, as after recompressing",
-            true,
-        ),
-        (
-            layout.is_resaved,
-            "resaved",
-            "the file has been saved again, with a byte-order mark, as UTF-16 or with blank lines",
-            true,
-        ),
-        (
-            layout.is_torn,
-            "torn-tail",
-            "the file ends in the middle of a write; its whole rows are kept",
-            false,
-        ),
-    ]
-    .into_iter()
-    .filter_map(|(holds, code, message, is_refused)| {
-        holds.then_some(FileFault {
-            code,
-            message,
-            is_refused,
-        })
-    })
-}
+impl Found {
+    fn of_file(fault: FileFault) -> Self {
+        Self {
+            row: None,
+            line: None,
+            seq: None,
+            code: fault.code,
+            message: fault.message.into(),
+            effect: fault.is_refused.then_some(Effect::RefusesLog),
+            mendable: true,
+        }
+    }
 
-/// A session is also damaged when the host would refuse its frames.
-pub fn add_file_damage(status: &mut Status, file: &LogFile) {
-    let is_in_a_home = file
-        .path
-        .ancestors()
-        .nth(3)
-        .is_some_and(|folder| folder.ends_with("sessions"));
-    if let Some(fault) = file_faults(file).find(|fault| fault.is_refused && is_in_a_home) {
-        (status.state, status.damage) = (State::Damaged, Some(fault.message.into()));
+    fn of_row(finding: &Finding, file: &LogFile) -> Self {
+        Self {
+            row: Some(finding.row),
+            line: Some(file.line(finding.row).unwrap_or(1)),
+            seq: finding.seq,
+            code: finding.code,
+            message: finding.message.clone(),
+            effect: Some(finding.effect),
+            mendable: finding.mendable,
+        }
+    }
+
+    fn line(&self) -> String {
+        let place = match (self.line, self.seq) {
+            (None, _) => "file".into(),
+            (Some(line), None) => format!("line {line}"),
+            (Some(line), Some(seq)) => format!("seq {seq} (line {line})"),
+        };
+        let verdict = if self.mendable {
+            paint(WARN, "can be mended")
+        } else {
+            paint(BAD, "cannot be mended")
+        };
+        format!("{place}: {} [{verdict}]\n", safe(&self.message))
     }
 }
 
-/// Findings as lines and as JSON, those about the file first.
-struct Findings {
-    text: String,
-    json: Vec<Value>,
-    unmendable: usize,
-}
+/// Those about the file come first.
+struct Findings(Vec<Found>);
 
 impl Findings {
     fn new(file: &LogFile, in_rows: &[Finding]) -> Self {
-        let line = |place: String, message: &str, mendable: bool| {
-            let verdict = if mendable {
-                paint(WARN, "can be mended")
-            } else {
-                paint(BAD, "cannot be mended")
-            };
-            format!("{place}: {} [{verdict}]\n", safe(message))
-        };
-        let of_file = file_faults(file).map(|FileFault { code, message, is_refused }| {
-            let effect = is_refused.then_some(Effect::RefusesLog);
-            (line("file".into(), message, true), json!({ "row": null, "line": null, "seq": null, "code": code, "message": message, "effect": effect, "mendable": true }))
-        });
-        let of_rows = in_rows.iter().map(|finding| {
-            let number = file.line(finding.row).unwrap_or(1);
-            let place = finding.seq.map_or_else(
-                || format!("line {number}"),
-                |seq| format!("seq {seq} (line {number})"),
-            );
-            (
-                line(place, &finding.message, finding.mendable),
-                merged(finding, json!({ "line": number })),
-            )
-        });
-        let (text, json) = of_file.chain(of_rows).unzip();
-        Self {
-            text,
-            json,
-            unmendable: in_rows.iter().filter(|finding| !finding.mendable).count(),
-        }
+        let of_rows = in_rows.iter().map(|finding| Found::of_row(finding, file));
+        Self(file.faults().map(Found::of_file).chain(of_rows).collect())
     }
 
-    fn report(self, ok: bool, reason: &str, message: &str, closing: &str, saved: &Saved) -> Report {
-        let gap = if self.text.is_empty() { "" } else { "\n" };
-        let text = format!(
-            "{}{gap}{}\n{closing}",
-            self.text,
-            paint(if ok { GOOD } else { BAD }, message)
-        );
-        Report {
-            text,
-            json: merged(
-                json!({ "ok": ok, "reason": reason, "message": message, "findings": self.json }),
-                saved,
-            ),
-            ok,
-        }
+    fn of(file: &LogFile) -> Result<Self> {
+        let in_rows = repair::check(&file.rows());
+        let in_rows = in_rows.map_err(|error| Error::bad_row(&file.path, 1, &error))?;
+        Ok(Self::new(file, &in_rows))
     }
 
-    fn refusal(self) -> Report {
+    fn faults(&self) -> String {
+        counted(self.0.len(), "fault")
+    }
+
+    fn unmendable(&self) -> usize {
+        self.0.iter().filter(|found| !found.mendable).count()
+    }
+
+    fn report(&self, ok: bool, reason: &str, message: &str, saved: &Saved) -> Report {
+        let lines: String = self.0.iter().map(Found::line).collect();
+        let gap = if lines.is_empty() { "" } else { "\n" };
+        let verdict = paint(if ok { GOOD } else { BAD }, message);
+        let fields = json!({ "reason": reason, "message": message, "findings": self.0 });
+        let text = format!("{lines}{gap}{verdict}\n");
+        Report::new(ok, text, merged(fields, saved))
+    }
+
+    fn refusal(&self) -> Report {
         let message = format!(
             "{} of {} cannot be mended, so the log is left alone. Restore a backup.",
-            self.unmendable,
-            faults(self.json.len())
+            self.unmendable(),
+            self.faults()
         );
-        self.report(false, "damaged", &message, "", &Saved::default())
+        self.report(false, "damaged", &message, &Saved::default())
     }
-}
-
-fn faults(count: usize) -> String {
-    format!("{count} fault{}", if count == 1 { "" } else { "s" })
-}
-
-fn read(path: &Path) -> Result<(LogFile, Header)> {
-    let mut header = None;
-    let file = LogFile::read(
-        path,
-        Keep::All,
-        |_| (),
-        |row, ()| {
-            if header.is_none() {
-                header = Some(Header::parse(row)?);
-            }
-            Ok(true)
-        },
-    )?;
-    Ok((file, header.ok_or_else(|| LogFile::empty(path))?))
 }
 
 pub fn check(log: &Path) -> Result<Report> {
-    let (file, _) = read(&locate(log)?)?;
-    let in_rows = repair::check(&file.rows().collect::<Vec<_>>())
-        .map_err(|error| Error::at_line(&file.path, 1, error))?;
-    let findings = Findings::new(&file, &in_rows);
-    Ok(match findings.json.len() {
-        0 => findings.report(true, "sound", "No faults found.", "", &Saved::default()),
-        _ if findings.unmendable > 0 => findings.refusal(),
-        count => {
-            let how = format!("  {}\n", command_line("repair", " --in-place"));
-            findings.report(
-                false,
-                "damaged",
-                &format!("{} found. Repair can mend the log.", faults(count)),
-                &how,
-                &Saved::default(),
-            )
-        }
-    })
+    let path = locate(log)?;
+    let (file, header) = LogFile::salvage(&path)?;
+    let findings = Findings::of(&file)?;
+    let mut strays = root_of_log(&path).map_or(Vec::new(), |root| strays_in(&root));
+    let unsaved = Saved::default();
+    let mut report = if findings.unmendable() > 0 {
+        findings.refusal()
+    } else if !findings.0.is_empty() {
+        let message = format!("{} found. Repair can mend the log.", findings.faults());
+        let mut report = findings.report(false, "damaged", &message, &unsaved);
+        report.text += &format!("  {}\n", command_line("repair", " --in-place"));
+        report
+    } else if !strays.is_empty() {
+        let message = "The log has no faults, but DSH opens no session of this home.";
+        findings.report(false, "stray-files", message, &unsaved)
+    } else {
+        findings.report(true, "sound", "No faults found.", &unsaved)
+    };
+    strays.extend(misplaced(&path, &header));
+    report.text += &stray_lines(&strays);
+    report.json = merged(report.json, json!({ "strays": strays }));
+    Ok(report)
 }
 
-pub fn repair(log: &Path, save: &Save) -> Result<Report> {
-    let path = locate(log)?;
-    let destination = Destination::claim(&path, save)?;
-    let (file, header) = read(&path)?;
-    let mended = match repair::mend(&file.rows().collect::<Vec<_>>()) {
+pub fn repair(logs: &Logs, save: &Save, wants_json: bool) -> Result<Report> {
+    let batch = Batch {
+        verb: ("repair", "mended"),
+        save,
+        wants_json,
+        is_needed: &|log| Ok(!Findings::of(&LogFile::salvage(log)?.0)?.0.is_empty()),
+        job: &|log| mend(log, save),
+    };
+    batch.run(logs)
+}
+
+fn mend(log: &Path, save: &Save) -> Result<Report> {
+    let destination = Destination::claim(log, save)?;
+    let (file, header) = LogFile::salvage(log)?;
+    let mended = match repair::mend(&file.rows()) {
         Ok(mended) => mended,
         Err(Unmendable::Faults(in_rows)) => return Ok(Findings::new(&file, &in_rows).refusal()),
-        Err(error) => return Err(Error::unreadable(&path, error)),
+        Err(error) => return Err(Error::unreadable(log, error)),
     };
     let findings = Findings::new(&file, &mended.findings);
-    if findings.json.is_empty() {
-        let saved = destination.save(&file, header.format, &Change::Append(&[]))?;
-        return Ok(findings.report(
-            true,
-            "sound",
-            "No faults found, so there is nothing to mend.",
-            "",
-            &saved,
-        ));
+    if findings.0.is_empty() {
+        let saved = destination.save(&file, &header, &Change::Append(&[]))?;
+        let message = "No faults found, so there is nothing to mend.";
+        return Ok(findings.report(true, "sound", message, &saved));
     }
     let rows: Vec<&[u8]> = mended.rows.iter().map(|row| &**row).collect();
-    let saved = destination.save(&file, header.format, &Change::Rewrite(&rows))?;
-    let done = if saved.saved_to.is_some() {
-        "mended"
-    } else {
-        "can be mended"
+    let saved = destination.save(&file, &header, &Change::Rewrite(&rows))?;
+    let done = match saved.saved_to {
+        Some(_) => "mended",
+        None => "can be mended",
     };
-    let message = format!(
-        "{} {done}. No conversation text is lost.",
-        faults(findings.json.len())
-    );
-    Ok(findings.report(
-        true,
-        "mended",
-        &message,
-        &saved_or_how(&saved, "repair", header.format),
-        &saved,
-    ))
+    let loss = if file.layout.had_zeros {
+        "Only rows that the zeros have hit are lost."
+    } else {
+        "No conversation text is lost."
+    };
+    let message = format!("{} {done}. {loss}", findings.faults());
+    let mut report = findings.report(true, "mended", &message, &saved);
+    report.text += &saved_or_how(&saved, "repair", header.format.is_locked_by_host());
+    Ok(report)
 }

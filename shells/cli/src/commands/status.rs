@@ -1,38 +1,42 @@
 //! `status`.
 
 use std::cmp::Reverse;
+use std::path::Path;
 
 use ctxfold::{Kind, NodeSize, Source, State, Status};
 use serde_json::json;
 
-use super::{command_line, merged, repair};
-use crate::Report;
-use crate::args::Open;
+use super::hints::command_line;
+use crate::args::Measure;
 use crate::error::Result;
-use crate::session::{Session, config};
-use crate::store::{Keep, is_held, locate};
-use crate::terminal::{BOLD, DIM, bar, clip, paint, quoted, safe, state_word, table, thousands};
+use crate::home::locate;
+use crate::report::{Report, merged};
+use crate::session::Session;
+use crate::store::{Keep, is_held};
+use crate::terminal::{
+    BOLD, DIM, bar, clip, headings, paint, quoted, safe, state_word, table, thousands,
+};
 
-pub fn status(open: &Open) -> Result<Report> {
-    let path = locate(&open.log)?;
-    let mut session = Session::read(&path, &config(&open.settings), open.window, Keep::Chosen)?;
-    let mut status = session.status(true)?;
-    repair::add_file_damage(&mut status, &session.events.file);
+pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
+    let path = locate(log)?;
+    let mut session = Session::read(
+        &path,
+        &measure.settings.config(),
+        measure.window,
+        Keep::Chosen,
+    )?;
+    let status = session.status(true)?;
     let nodes: Vec<NodeSize> = session.machine.nodes().collect();
     let is_open = is_held(&path);
     let text = [
         heading(&status, &session, is_open),
         fills(&status, nodes.clone()),
         failure(&status),
-        advice(&status, open),
+        advice(&status, log),
     ]
     .concat();
     let file = json!({ "path": path.to_string_lossy(), "format": session.header.format, "open": is_open, "nodes": nodes });
-    Ok(Report {
-        text,
-        json: merged(&status, file),
-        ok: true,
-    })
+    Ok(Report::done(text, merged(&status, file)))
 }
 
 fn heading(status: &Status, session: &Session, is_open: bool) -> String {
@@ -103,9 +107,7 @@ fn fills(status: &Status, mut nodes: Vec<NodeSize>) -> String {
             tokens as f64 * 100.0 / status.derived_tokens.max(1) as f64
         )
     };
-    let header = ["What fills it", "tokens", "share", "messages"]
-        .map(|title| paint(BOLD, title))
-        .to_vec();
+    let header = headings(&["What fills it", "tokens", "share", "messages"]);
     let rows = fills.into_iter().map(|(tokens, name, count)| {
         vec![format!("  {name}"), thousands(tokens), share(tokens), count]
     });
@@ -127,10 +129,7 @@ fn fills(status: &Status, mut nodes: Vec<NodeSize>) -> String {
     }
     format!(
         "\n{}Largest: {}\n",
-        table(
-            &[header].into_iter().chain(rows).collect::<Vec<_>>(),
-            &[1, 2, 3]
-        ),
+        table([header].into_iter().chain(rows), &[1, 2, 3]),
         largest.join(", ")
     )
 }
@@ -151,7 +150,7 @@ fn failure(status: &Status) -> String {
     )
 }
 
-fn advice(status: &Status, open: &Open) -> String {
+fn advice(status: &Status, log: &Path) -> String {
     if let Some(damage) = status
         .damage
         .as_ref()
@@ -162,7 +161,7 @@ fn advice(status: &Status, open: &Open) -> String {
             safe(damage),
             paint(
                 BOLD,
-                format!("ctxfold repair {}", quoted(&open.log.to_string_lossy()))
+                format!("ctxfold repair {}", quoted(&log.to_string_lossy()))
             )
         );
     }

@@ -1,157 +1,78 @@
 //! `classify`, `estimate` and `excerpt`.
 
-use std::fs::File;
-use std::io::Read;
+use std::ffi::OsString;
 use std::path::Path;
 
 use ctxfold::text::{self, ExcerptOptions, Failure};
-use memmap2::Mmap;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::merged;
-use crate::Report;
-use crate::args::Settings;
-use crate::error::{Error, Result};
-use crate::session::config;
-use crate::store::{MAX_LOG_BYTES, ZSTD_MAGIC, as_utf8};
+use crate::args::{Encoding, Settings};
+use crate::error::Result;
+use crate::report::{Report, merged};
+use crate::store::Text;
 use crate::terminal::{safe, table, warn};
 
-/// A text is held whole, so its limit is lower than a log's.
-const MAX_TEXT_BYTES: u64 = MAX_LOG_BYTES / 2;
-
 pub fn classify(
-    message: Option<String>,
+    argument: Option<OsString>,
     status: Option<u16>,
     code: Option<String>,
+    encoding: &Encoding,
     settings: &Settings,
 ) -> Result<Report> {
-    let message = message.filter(|message| message != "-");
-    let message = message.map_or_else(
-        || read(None, |text| String::from_utf8_lossy(text).into_owned()),
-        Ok,
-    )?;
-    let reading = config(settings).classifier().classify(&Failure {
-        message,
+    let text = match argument.filter(|argument| argument != "-") {
+        // An argument that is Unicode has been decoded by the system already.
+        Some(argument) => {
+            let encoding = encoding.named.filter(|_| argument.to_str().is_none());
+            Text::of_argument(argument.as_encoded_bytes(), encoding)?
+        }
+        None => Text::read(None, encoding.named)?,
+    };
+    let reading = settings.config().classifier().classify(&Failure {
+        message: String::from_utf8_lossy(text.bytes()).into_owned(),
         code,
         status,
     });
-    let json = merged(
-        json!({ "ok": true, "overflow": reading.kind.is_overflow() }),
-        &reading,
-    );
-    let row = |name: &str| {
-        let value = json
-            .get(name)
-            .filter(|value| !value.is_null() && **value != false && **value != json!([]))?;
-        Some(vec![
-            name.to_owned(),
-            value
-                .to_string()
-                .replace(['"', '[', ']'], "")
-                .replace(',', ", "),
-        ])
-    };
-    let rows = [
-        "kind",
-        "limit",
-        "requested",
-        "atLeast",
-        "completion",
-        "unit",
-        "bodyLost",
-        "matched",
-    ]
-    .into_iter()
-    .filter_map(row);
-    Ok(Report {
-        text: table(&rows.collect::<Vec<_>>(), &[]),
-        json,
-        ok: true,
-    })
+    let fields = json!(reading);
+    let stated = fields.as_object().into_iter().flatten();
+    let rows = stated.filter_map(|(name, value)| Some(vec![name.clone(), cell(value)?]));
+    let verdict = json!({ "overflow": reading.kind.is_overflow() });
+    Ok(Report::done(table(rows, &[]), merged(verdict, &fields)))
 }
 
-pub fn estimate(file: Option<&Path>) -> Result<Report> {
-    let tokens = read(file, |text| text::estimate(text))?;
-    Ok(Report {
-        text: format!("{tokens}\n"),
-        json: json!({ "ok": true, "tokens": tokens }),
-        ok: true,
-    })
+/// `None` for a value that says nothing.
+fn cell(value: &Value) -> Option<String> {
+    match value {
+        Value::Null | Value::Bool(false) => None,
+        Value::String(text) => Some(safe(text)),
+        Value::Array(items) => items
+            .iter()
+            .filter_map(cell)
+            .reduce(|list, item| list + ", " + &item),
+        other => Some(other.to_string()),
+    }
 }
 
-pub fn excerpt(file: Option<&Path>, tokens: u64) -> Result<Report> {
-    let excerpt = read(file, |text| {
-        text::excerpt(text, &ExcerptOptions::new(tokens))
-    })?;
+pub fn estimate(file: Option<&Path>, encoding: &Encoding) -> Result<Report> {
+    let tokens = text::estimate(Text::read(file, encoding.named)?.bytes());
+    let fields = json!({ "tokens": tokens });
+    Ok(Report::done(format!("{tokens}\n"), fields))
+}
+
+pub fn excerpt(
+    file: Option<&Path>,
+    encoding: &Encoding,
+    tokens: u64,
+    about: Option<String>,
+) -> Result<Report> {
+    let text = Text::read(file, encoding.named)?;
+    let mut options = ExcerptOptions::new(tokens);
+    options.about = about;
+    let excerpt = text::excerpt(text.bytes(), &options);
     if excerpt == "…" {
         warn("--tokens leaves no room beside the excerpt's notes; give at least 100");
     }
     // A text that fits comes back with its colour codes.
     let plain = anstream::adapter::strip_str(&excerpt).to_string();
-    Ok(Report {
-        text: safe(
-            plain
-                .strip_suffix('\n')
-                .unwrap_or(&plain)
-                .trim_end_matches('\r'),
-        ) + "\n",
-        json: json!(null),
-        ok: true,
-    })
-}
-
-type Text = Box<dyn AsRef<[u8]>>;
-
-/// Gives `job` a text as UTF-8, without a byte-order mark.
-fn read<T>(file: Option<&Path>, job: impl FnOnce(&[u8]) -> T) -> Result<T> {
-    let file = file.filter(|file| *file != Path::new("-"));
-    let read = || {
-        let text = match file.map(File::open).transpose()? {
-            Some(file) if file.metadata()?.len() > MAX_TEXT_BYTES => return Err(too_large()),
-            // SAFETY: the bytes are only read, never as `str`. If the file is cut short meanwhile, the process ends.
-            #[expect(
-                unsafe_code,
-                reason = "copying a large file takes longer than its excerpt"
-            )]
-            Some(file) if file.metadata()?.len() > 1 << 20 => {
-                Box::new(unsafe { Mmap::map(&file)? })
-            }
-            Some(file) => bounded(file)?,
-            None => bounded(std::io::stdin().lock())?,
-        };
-        match (*text).as_ref() {
-            packed if packed.starts_with(&ZSTD_MAGIC) => bounded(zstd::Decoder::new(packed)?),
-            utf16 @ [0xFE | 0xFF, ..] => bounded(utf16),
-            _ => Ok(text),
-        }
-    };
-    let text = read().map_err(|error| {
-        Error::unreadable(
-            file.unwrap_or(Path::new("standard input")),
-            format!("cannot be read: {error}"),
-        )
-    })?;
-    let text = (*text).as_ref();
-    Ok(job(text
-        .strip_prefix("\u{FEFF}".as_bytes())
-        .unwrap_or(text)))
-}
-
-fn bounded(reader: impl Read) -> std::io::Result<Text> {
-    let mut bytes = Vec::new();
-    as_utf8(reader)
-        .take(MAX_TEXT_BYTES + 1)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        Err(too_large())
-    } else {
-        Ok(Box::new(bytes))
-    }
-}
-
-fn too_large() -> std::io::Error {
-    std::io::Error::other(format!(
-        "it is larger than the limit of {} GiB; split it first",
-        MAX_TEXT_BYTES >> 30
-    ))
+    let lines = plain.strip_suffix('\n').unwrap_or(&plain);
+    Ok(Report::done(safe(lines.trim_end_matches('\r')) + "\n", ()))
 }

@@ -2,33 +2,16 @@
 
 use std::process::Stdio;
 
-use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
 
-/// The fixture's first turn, under another title.
-fn titled(title: &str) -> Vec<u8> {
-    let text = unpack(&stuck());
-    let turn: Vec<&str> = text
-        .lines()
-        .take_while(|line| !line.contains(r#""type":"turn/end""#))
-        .collect();
-    let data = json!({ "title": title, "messageSeqs": [], "source": { "kind": "user" } });
-    let event = json!({ "type": "session/title", "seq": turn.len() - 1, "time": 1_800_000_000_000_u64, "data": data });
-    framed(&format!("{}\n{event}\n", turn.join("\n")))
-}
-
 #[test]
 fn list_puts_the_worst_first_lines_up_and_passes_no_control_code() {
     let home = Home::new();
-    home.put("fine-1", NAME, titled("修复发票的舍入问题"));
-    home.put(
-        "fine-2",
-        NAME,
-        titled("\u{1b}[2J\u{1b}]0;owned\u{7}\u{9b}1m"),
-    );
-    home.put("stuck-1", NAME, stuck());
+    home.session("fine-1", &titled("修复发票的舍入问题"));
+    home.session("fine-2", &titled("\u{1b}[2J\u{1b}]0;owned\u{7}\u{9b}1m"));
+    home.session("stuck-1", &unpack(&stuck()));
     home.put("stuck-1", "session.v3.jsonl.zstd", "a dead copy");
     home.put("broken", NAME, "not a log");
     let sessions = home.json(&["list"], 0)["sessions"].take();
@@ -111,61 +94,26 @@ fn a_rescue_that_cannot_fit_writes_nothing_and_says_what_would() {
 }
 
 #[test]
-fn the_text_commands_take_plain_and_compressed_files() {
-    let home = Home::new();
-    let noise = "Compiling one more crate\n".repeat(9000);
-    let text = format!("{noise}error: linker `cc` not found\n{noise}");
-    let files = [
-        ("plain", text.clone().into()),
-        ("packed", pack(&text)),
-        ("marked", format!("\u{FEFF}{text}").into()),
-    ];
-    let said = files.map(|(name, bytes)| {
-        let path = home.put("texts", name, bytes).display().to_string();
-        (
-            home.run(&["estimate", &path], 0),
-            home.run(&["excerpt", &path, "--tokens", "200"], 0),
-        )
-    });
-    assert!(
-        said[0].1.contains("linker `cc` not found") && said[0] == said[1] && said[0] == said[2],
-        "{said:?}"
-    );
-    let reading = home.json(
-        &[
-            "classify",
-            "--status",
-            "400",
-            "140,213 tokens exceed the 128k context",
-        ],
-        0,
-    );
-    assert_eq!(
-        (&reading["kind"], &reading["limit"]),
-        (&json!("context"), &json!(128_000))
-    );
-}
-
-#[test]
 fn colour_needs_a_terminal_and_a_closed_pipe_is_quiet() {
     let home = Home::new();
     home.put("s", NAME, stuck());
-    let is_coloured = |limits| {
-        home.limited(limits, &["status", "s"])
+    let is_coloured = |variables: &[&str]| {
+        home.command(&["status", "s"])
+            .envs(variables.iter().map(|name| (name, "1")))
             .output()
             .unwrap()
             .stdout
             .contains(&0x1B)
     };
     let settings = [
-        "",
-        "export CLICOLOR_FORCE=1",
-        "export CLICOLOR_FORCE=1 NO_COLOR=1",
+        &[][..],
+        &["CLICOLOR_FORCE"],
+        &["CLICOLOR_FORCE", "NO_COLOR"],
     ];
     assert_eq!(settings.map(is_coloured), [false, true, false]);
     let (_, closed) = std::io::pipe().unwrap();
     let output = home
-        .limited("", &["rescue", "s"])
+        .command(&["rescue", "s"])
         .stdout(closed)
         .stderr(Stdio::piped())
         .output()
@@ -175,4 +123,75 @@ fn colour_needs_a_terminal_and_a_closed_pipe_is_quiet() {
         "{output:?}"
     );
     assert!(home.run(&["completions", "zsh"], 0).contains("--in-place"));
+}
+
+#[test]
+fn among_sessions_in_one_state_the_fullest_comes_first() {
+    let (home, text) = (Home::new(), unpack(&stuck()));
+    let earlier: Vec<&str> = text.lines().take(60).collect();
+    home.session("new-and-small", &titled("Newest"));
+    home.session("old-and-large", &(earlier.join("\n") + "\n"));
+    let listed = home.json(&["list"], 0);
+    assert_eq!(column(&listed["sessions"], "state"), ["fine", "fine"]);
+    assert_eq!(
+        column(&listed["sessions"], "id"),
+        ["old-and-large", "new-and-small"]
+    );
+}
+
+#[test]
+fn a_nested_setting_joins_its_group() {
+    let home = Home::new();
+    home.put("s", NAME, stuck());
+    let settings = [
+        "--set",
+        "rewind.maxTokens=2k",
+        "--set",
+        "rewind.toolName=back",
+    ];
+    let rewind = &home.json(&[&["status", "s"], &settings[..]].concat(), 0)["config"]["rewind"];
+    assert_eq!(
+        (&rewind["maxTokens"], &rewind["toolName"]),
+        (&json!(2000), &json!("back"))
+    );
+    let said = home.run(&["status", "s", "--set", "rewind.maxToken=5"], 0);
+    assert!(said.contains("did you mean \"rewind.maxTokens\""), "{said}");
+}
+
+#[test]
+fn a_usage_error_echoes_no_control_code() {
+    let (home, typed) = (Home::new(), "\u{1b}]0;title\u{7}\u{1b}[2J\u{9b}1m");
+    let flag = format!("--{typed}");
+    for arguments in [
+        &[typed][..],
+        &["list", &flag],
+        &["status", "s", "--window", typed],
+    ] {
+        let output = home
+            .command(arguments)
+            .env("CLICOLOR_FORCE", "1")
+            .output()
+            .unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        let (_, message) = said.split_once(' ').unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(
+            !message.contains(|c: char| c.is_control() && c != '\n'),
+            "{said:?}"
+        );
+    }
+}
+
+#[test]
+fn a_subagents_session_is_marked() {
+    let home = Home::new();
+    let child = r#""origin":"subagent","parentSession":"parent","delegationDepth":1"#;
+    home.session(
+        "child",
+        &titled("Look").replacen(r#""delegationDepth":0"#, child, 1),
+    );
+    home.session("parent", &titled("Lead"));
+    let listed = home.json(&["list"], 0);
+    assert_eq!(column(&listed["sessions"], "subagent"), [true, false]);
+    assert!(home.run(&["list"], 0).contains("(subagent) Look"));
 }

@@ -1,18 +1,23 @@
 //! The built command, run as a user runs it.
 
 #![cfg(test)]
-#![cfg(unix)]
 
+mod batches;
 mod commands;
+mod homes;
+mod locks;
 mod reading;
+mod texts;
 mod writing;
+mod zeros;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_ctxfold");
 const NAME: &str = "session.v4.jsonl.zstd";
 
 /// A scratch DSH home.
@@ -23,21 +28,21 @@ impl Home {
         Self(TempDir::new().unwrap())
     }
 
+    /// A file in a session's folder, in the fixture's project.
     fn put(&self, id: &str, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let folder = self.0.path().join("sessions/--shop--").join(id);
+        let project = self.0.path().join("sessions").join("--srv-demo-shop--");
+        let folder = project.join(id);
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::write(folder.join(name), bytes).unwrap();
         folder.join(name)
     }
 
-    /// The command, after some shell words such as a `ulimit`.
-    fn limited(&self, limits: &str, arguments: &[&str]) -> Command {
-        let mut command = Command::new("sh");
-        command.args([
-            "-c",
-            &format!("{limits}\nexec \"$0\" \"$@\""),
-            env!("CARGO_BIN_EXE_ctxfold"),
-        ]);
+    /// A log of the fixture's rows, or of rows like them, under an id of its own.
+    fn session(&self, id: &str, text: &str) -> PathBuf {
+        self.put(id, NAME, framed(&text.replace("shop-stuck", id)))
+    }
+
+    fn set_up(&self, mut command: Command, arguments: &[&str]) -> Command {
         command
             .args(arguments)
             .env("DSH_HOME", self.0.path())
@@ -46,8 +51,20 @@ impl Home {
         command
     }
 
+    fn command(&self, arguments: &[&str]) -> Command {
+        self.set_up(Command::new(PROGRAM), arguments)
+    }
+
+    /// The command, after some shell words such as a `ulimit`.
+    #[cfg(unix)]
+    fn limited(&self, limits: &str, arguments: &[&str]) -> Command {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{limits}\nexec \"$0\" \"$@\""), PROGRAM]);
+        self.set_up(shell, arguments)
+    }
+
     fn output(&self, arguments: &[&str], exit: i32) -> Output {
-        let output = self.limited("", arguments).output().unwrap();
+        let output = self.command(arguments).output().unwrap();
         assert_eq!(
             output.status.code(),
             Some(exit),
@@ -77,6 +94,37 @@ fn stuck() -> Vec<u8> {
         "{}/../../fixtures/stuck/{NAME}",
         env!("CARGO_MANIFEST_DIR")
     ))
+}
+
+/// The fixture's first turn, under another title.
+fn titled(title: &str) -> String {
+    let text = unpack(&stuck());
+    let turn: Vec<&str> = text
+        .lines()
+        .take_while(|line| !line.contains(r#""type":"turn/end""#))
+        .collect();
+    let data = json!({ "title": title, "messageSeqs": [], "source": { "kind": "user" } });
+    let event = json!({ "type": "session/title", "seq": turn.len() - 1, "time": 1_800_000_000_000_u64, "data": data });
+    format!("{}\n{event}\n", turn.join("\n"))
+}
+
+/// Each command that writes, with a log that it changes.
+fn jobs() -> [(&'static str, Vec<u8>); 2] {
+    [("rescue", stuck()), ("repair", pack(unpack(&stuck())))]
+}
+
+fn json_of(mut command: Command) -> Value {
+    serde_json::from_slice(&command.arg("--json").output().unwrap().stdout).unwrap()
+}
+
+/// One field of each object in a list.
+fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a Value> {
+    let objects = list.as_array().unwrap();
+    objects.iter().map(|object| &object[field]).collect()
+}
+
+fn arg(path: &Path) -> &str {
+    path.to_str().unwrap()
 }
 
 fn unpack(bytes: &[u8]) -> String {

@@ -61,6 +61,7 @@ fn bad_input_is_named_by_line_and_cause_and_left_untouched() {
 }
 
 #[test]
+#[cfg(unix)]
 fn what_is_past_a_limit_is_refused_within_a_memory_cap() {
     let home = Home::new();
     let header = pack(unpack(&stuck()).lines().next().unwrap().to_owned() + "\n");

@@ -1,16 +1,11 @@
 //! Nothing that befalls a write loses a log.
 
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::time::Instant;
+#[cfg(unix)]
+use std::{fs::Permissions, io::Write, os::unix::fs::PermissionsExt};
 
 use super::*;
-
-/// Each command that writes, with a log that it changes.
-fn jobs() -> [(&'static str, Vec<u8>); 2] {
-    [("rescue", stuck()), ("repair", pack(unpack(&stuck())))]
-}
 
 fn names(log: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(log.parent().unwrap()).unwrap();
@@ -39,10 +34,12 @@ fn a_write_keeps_a_backup_and_the_mode_and_a_second_run_changes_nothing() {
     for (command, old) in jobs() {
         let home = Home::new();
         let log = home.put("s", NAME, &old);
+        #[cfg(unix)]
         std::fs::set_permissions(&log, Permissions::from_mode(0o640)).unwrap();
         let backup = home.json(&[command, "s", "--in-place"], 0)["backup"].take();
         let (new, files) = (read(&log), names(&log));
         assert!(new != old && read(backup.as_str().unwrap()) == old);
+        #[cfg(unix)]
         assert_eq!(log.metadata().unwrap().permissions().mode() & 0o777, 0o640);
         home.run(&[command, "s", "--in-place"], 0);
         assert_eq!((read(&log), names(&log)), (new, files));
@@ -69,37 +66,24 @@ fn a_rescue_appends_one_checksummed_frame() {
 }
 
 #[test]
-fn a_locked_log_is_not_written() {
-    for (command, old) in jobs() {
-        let home = Home::new();
-        let log = home.put("s", NAME, &old);
-        let lock = File::create(log.with_file_name("session.lock")).unwrap();
-        lock.lock().unwrap();
-        assert_eq!(
-            home.json(&[command, "s", "--in-place"], 1)["reason"],
-            "locked"
-        );
-        assert_eq!(read(&log), old);
-    }
-}
-
-#[test]
 fn a_kill_at_any_moment_leaves_the_old_log_or_the_new_one() {
+    // Wine is slow to start a process.
+    const MOMENTS: u32 = if cfg!(windows) { 10 } else { 100 };
     for (command, old) in jobs() {
         let home = Home::new();
         let log = home.put("s", NAME, &old);
         let started = Instant::now();
         home.run(&[command, "s", "--in-place"], 0);
         let (whole_run, new) = (started.elapsed(), read(&log));
-        for nth in 0..100 {
+        for nth in 0..MOMENTS {
             let id = format!("killed{nth:02}");
             let log = home.put(&id, NAME, &old);
             let mut child = home
-                .limited("", &[command, &id, "--in-place"])
+                .command(&[command, &id, "--in-place"])
                 .stdout(Stdio::null())
                 .spawn()
                 .unwrap();
-            std::thread::sleep(whole_run * nth / 90);
+            std::thread::sleep(whole_run * (nth + nth / 9) / MOMENTS);
             child.kill().unwrap();
             child.wait().unwrap();
             assert!(
@@ -113,6 +97,7 @@ fn a_kill_at_any_moment_leaves_the_old_log_or_the_new_one() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_write_that_runs_out_of_room_changes_nothing() {
     for (command, old) in jobs() {
         for blocks in [0, 1, 8] {
@@ -133,5 +118,44 @@ fn a_write_that_runs_out_of_room_changes_nothing() {
                 (old.clone(), vec!["session.lock".into(), NAME.into()])
             );
         }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupt_while_writing_leaves_no_temporary_file() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let text = unpack(&stuck());
+    let padding = "x".repeat(4 << 20);
+    let note = json!({ "type": "plugin:notes/kept", "seq": text.lines().count() - 1, "time": 1, "ignorable": true, "data": { "text": padding } });
+    let old = pack(format!("{text}{note}\n"));
+    let has_draft = |log: &Path| names(log).iter().any(|name| name.ends_with(".tmp"));
+    for (name, number) in [("-INT", 2), ("-TERM", 15)] {
+        // Whether the signal meets the write is up to the scheduler, so try until it has.
+        let was_met = (0..200).any(|_| {
+            let home = Home::new();
+            let log = home.put("s", NAME, &old);
+            let mut repair = home.command(&["repair", "s", "--in-place"]);
+            let mut child = repair.stdout(Stdio::null()).spawn().unwrap();
+            let script = format!("read go && kill {name} {}", child.id());
+            let mut shell = Command::new("sh");
+            let mut killer = shell
+                .args(["-c", &script])
+                .stdin(Stdio::piped())
+                .spawn()
+                .unwrap();
+            while child.try_wait().unwrap().is_none() {
+                if has_draft(&log) {
+                    writeln!(killer.stdin.take().unwrap()).unwrap();
+                    break;
+                }
+            }
+            killer.wait().unwrap();
+            let status = child.wait().unwrap();
+            assert!(!has_draft(&log), "{:?}", names(&log));
+            status.signal() == Some(number) && read(&log) == old
+        });
+        assert!(was_met, "{name} never stopped a write");
     }
 }

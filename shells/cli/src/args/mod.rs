@@ -1,13 +1,19 @@
 //! The commands and their options.
 
+mod values;
+
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
+use self::values::{encoding, lines, setting, size};
+
 #[derive(Parser)]
 #[command(
     name = "ctxfold",
+    bin_name = "ctxfold",
     version,
     about = "Keeps long DeepSeek Harness (DSH) sessions alive, with no model call",
     after_help = "\
@@ -16,6 +22,7 @@ Examples:
   ctxfold status 7f3a               What fills this one?
   ctxfold rescue 7f3a               What would a rescue do?
   ctxfold rescue 7f3a --in-place    Do it, and keep a backup
+  ctxfold rescue --all --in-place   The same for every stuck session
   ctxfold repair 7f3a --in-place    Mend a session that no longer opens
 
 LOG is a session file, its folder, or the start of a session's id.
@@ -42,14 +49,21 @@ pub enum Command {
     #[command(
         after_help = "Examples:\n  ctxfold status 7f3a\n  ctxfold status session.v4.jsonl.zstd --window 128k"
     )]
-    Status(Open),
+    Status {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
+        #[command(flatten)]
+        measure: Measure,
+    },
     /// Make a stuck session fit again
     #[command(
-        after_help = "Examples:\n  ctxfold rescue 7f3a\n  ctxfold rescue 7f3a --window 128k --in-place\n  ctxfold rescue 7f3a --error \"$(cat refusal.txt)\" --output rescued.jsonl.zstd"
+        after_help = "Examples:\n  ctxfold rescue 7f3a\n  ctxfold rescue 7f3a --window 128k --in-place\n  ctxfold rescue 7f3a --error \"$(cat refusal.txt)\" --output rescued.jsonl.zstd\n  ctxfold rescue --all --in-place"
     )]
     Rescue {
         #[command(flatten)]
-        open: Open,
+        logs: Logs,
+        #[command(flatten)]
+        measure: Measure,
         /// The server's refusal, if the log does not hold it
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
         error: Option<String>,
@@ -61,8 +75,10 @@ pub enum Command {
         after_help = "Examples:\n  ctxfold fold 7f3a --in-place\n  ctxfold fold 7f3a --start 14 --end 230 --set reportLanguage=zh"
     )]
     Fold {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
         #[command(flatten)]
-        open: Open,
+        measure: Measure,
         /// The first node to fold [default: the oldest history]
         #[arg(long, value_name = "SEQ", requires = "end")]
         start: Option<u64>,
@@ -99,10 +115,12 @@ pub enum Command {
         log: PathBuf,
     },
     /// Mend what `check` finds
-    #[command(after_help = "Examples:\n  ctxfold repair 7f3a\n  ctxfold repair 7f3a --in-place")]
+    #[command(
+        after_help = "Examples:\n  ctxfold repair 7f3a\n  ctxfold repair 7f3a --in-place\n  ctxfold repair --all --in-place"
+    )]
     Repair {
-        /// A session file, its folder, or the start of its id
-        log: PathBuf,
+        #[command(flatten)]
+        logs: Logs,
         #[command(flatten)]
         save: Save,
     },
@@ -112,13 +130,15 @@ pub enum Command {
     )]
     Classify {
         /// The error's text [default: standard input]
-        text: Option<String>,
+        text: Option<OsString>,
         /// The HTTP status
         #[arg(long, value_name = "N")]
         status: Option<u16>,
         /// The error's code
         #[arg(long, value_name = "C", allow_hyphen_values = true)]
         code: Option<String>,
+        #[command(flatten)]
+        encoding: Encoding,
         #[command(flatten)]
         settings: Settings,
     },
@@ -127,15 +147,24 @@ pub enum Command {
     Estimate {
         /// A text, plain or zstd [default: standard input]
         file: Option<PathBuf>,
+        #[command(flatten)]
+        encoding: Encoding,
     },
-    /// Print the parts of a long text that matter: its failures and its ends
-    #[command(after_help = "Example:\n  make 2>&1 | ctxfold excerpt --tokens 2k")]
+    /// Print the parts of a long text that matter, chosen by its shape
+    #[command(
+        after_help = "Examples:\n  make 2>&1 | ctxfold excerpt --tokens 2k\n  ctxfold excerpt server.log --tokens 4k --about \"why was invoice 7731 refused?\""
+    )]
     Excerpt {
         /// A text, plain or zstd [default: standard input]
         file: Option<PathBuf>,
+        #[command(flatten)]
+        encoding: Encoding,
         /// The most tokens to print, such as 2000 or 2k
         #[arg(long, value_name = "N", value_parser = size)]
         tokens: u64,
+        /// A question: lines that share its rare words rank higher
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        about: Option<String>,
     },
     /// Print a shell's completion script
     #[command(
@@ -148,9 +177,18 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Open {
-    /// A session file, its folder, or the start of its id
-    pub log: PathBuf,
+pub struct Logs {
+    /// Session files, their folders, or the starts of their ids
+    #[arg(value_name = "LOG", required_unless_present = "all")]
+    pub named: Vec<PathBuf>,
+    /// Every session of the DSH home that needs it
+    #[arg(long, conflicts_with_all = ["named", "output"])]
+    pub all: bool,
+}
+
+/// What a session is measured against.
+#[derive(Args, Default)]
+pub struct Measure {
     /// The model's window in tokens, such as 131072 or 128k [default: from the last refusal, else as declared]
     #[arg(long, value_name = "N", value_parser = size)]
     pub window: Option<u64>,
@@ -160,12 +198,19 @@ pub struct Open {
 
 #[derive(Args, Default)]
 pub struct Settings {
-    /// A setting, such as maxDigestChars=8000; may be repeated
+    /// A setting, such as maxDigestChars=8000 or rewind.maxTokens=2k; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
     pub pairs: Vec<(String, serde_json::Value)>,
 }
 
 #[derive(Args)]
+pub struct Encoding {
+    /// The text's encoding, such as gbk, shift_jis or windows-1252 [default: UTF-8]
+    #[arg(long = "encoding", value_name = "NAME", value_parser = encoding)]
+    pub named: Option<&'static encoding_rs::Encoding>,
+}
+
+#[derive(Args, Default)]
 pub struct Save {
     /// Write the result to this new file
     #[arg(long, short, value_name = "FILE", conflicts_with = "in_place")]
@@ -173,42 +218,4 @@ pub struct Save {
     /// Replace the log, and keep a backup beside it
     #[arg(long)]
     pub in_place: bool,
-}
-
-fn size(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_lowercase().replace([',', '_'], "");
-    let scaled = |(suffix, scale): (&str, f64)| {
-        Some(text.strip_suffix(suffix)?.trim().parse::<f64>().ok()? * scale)
-    };
-    let number = [("k", 1e3), ("m", 1e6), ("", 1.0)]
-        .into_iter()
-        .find_map(scaled)
-        .filter(|number| (1.0..4e9).contains(number));
-    let whole = number
-        .filter(|number| (number - number.round()).abs() < 1e-6)
-        .map(|number| number.round() as u64);
-    whole.ok_or_else(|| "give a whole number of tokens above 0, such as 131072, 128k or 1m".into())
-}
-
-fn lines(text: &str) -> Result<(usize, Option<usize>), String> {
-    let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
-    let number = |text: &str| {
-        text.trim()
-            .parse()
-            .map_err(|_| "give lines as 100-140, 100- or 7".to_owned())
-    };
-    Ok((
-        number(first)?,
-        (!last.is_empty()).then(|| number(last)).transpose()?,
-    ))
-}
-
-fn setting(text: &str) -> Result<(String, serde_json::Value), String> {
-    let (key, value) = text
-        .split_once('=')
-        .ok_or("give a setting as KEY=VALUE, such as maxDigestChars=8000")?;
-    let value = serde_json::from_str(value)
-        .or_else(|_| size(value).map(Into::into))
-        .unwrap_or_else(|_| value.into());
-    Ok((key.trim().to_owned(), value))
 }

@@ -1,0 +1,73 @@
+//! Values as people type them.
+
+use ctxfold::Config;
+use encoding_rs::Encoding;
+use serde_json::{Map, Value, json};
+
+use super::Settings;
+use crate::terminal::warn;
+
+/// Sizes stay within 32 bits.
+const SIZES: std::ops::Range<f64> = 1.0..4e9;
+/// `4.1k` is a whole number, though its floating-point product is not quite.
+const ROUNDING: f64 = 1e-6;
+
+pub fn size(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_lowercase().replace([',', '_'], "");
+    let scaled = |(suffix, scale): (&str, f64)| {
+        Some(text.strip_suffix(suffix)?.trim().parse::<f64>().ok()? * scale)
+    };
+    let mut suffixes = [("k", 1e3), ("m", 1e6), ("", 1.0)].into_iter();
+    match suffixes.find_map(scaled) {
+        Some(number) if SIZES.contains(&number) && (number - number.round()).abs() < ROUNDING => {
+            Ok(number.round() as u64)
+        }
+        _ => Err("give a whole number of tokens above 0, such as 131072, 128k or 1m".into()),
+    }
+}
+
+/// The first line, and the last unless the range is open.
+pub fn lines(text: &str) -> Result<(usize, Option<usize>), String> {
+    let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
+    let number = |text: &str| {
+        let parsed = text.trim().parse();
+        parsed.map_err(|_| "give lines as 100-140, 100- or 7".to_owned())
+    };
+    let last = (!last.is_empty()).then(|| number(last)).transpose()?;
+    Ok((number(first)?, last))
+}
+
+pub fn encoding(label: &str) -> Result<&'static Encoding, String> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or_else(|| "give a name such as gbk, big5, shift_jis, windows-1252 or utf-16".into())
+}
+
+pub fn setting(text: &str) -> Result<(String, Value), String> {
+    let (key, value) = text
+        .split_once('=')
+        .ok_or("give a setting as KEY=VALUE, such as maxDigestChars=8000")?;
+    let value = serde_json::from_str(value)
+        .or_else(|_| size(value).map(Into::into))
+        .unwrap_or_else(|_| value.into());
+    Ok((key.trim().to_owned(), value))
+}
+
+impl Settings {
+    /// The settings of `--set`. Their warnings are printed.
+    pub fn config(&self) -> Config {
+        let mut settings = Map::new();
+        for (key, value) in &self.pairs {
+            let Some((group, key)) = key.split_once('.') else {
+                settings.insert(key.clone(), value.clone());
+                continue;
+            };
+            match settings.entry(group).or_insert(Value::Null) {
+                Value::Object(group) => drop(group.insert(key.into(), value.clone())),
+                other => *other = json!({ key: value }),
+            }
+        }
+        let (config, warnings) = Config::parse(&settings.into());
+        warnings.iter().for_each(|warning| warn(warning));
+        config
+    }
+}

@@ -1,0 +1,43 @@
+//! Closing lines that several commands share: what was saved, and what to run next.
+
+use crate::home::Stray;
+use crate::store::Saved;
+use crate::terminal::{BAD, BOLD, paint, quoted, safe};
+
+/// This run's own arguments, for another command on the same log.
+pub fn command_line(name: &str, more: &str) -> String {
+    let arguments = std::env::args_os().skip(2);
+    let words: Vec<_> = arguments
+        .map(|argument| quoted(&argument.to_string_lossy()))
+        .collect();
+    paint(BOLD, format!("ctxfold {name} {}{more}", words.join(" ")))
+}
+
+/// Where a change went, or how to make it. Where no lock can tell that DSH has the session open, the user must.
+pub fn saved_or_how(saved: &Saved, name: &str, has_a_lock: bool) -> String {
+    match (&saved.saved_to, &saved.backup) {
+        (Some(path), Some(backup)) => {
+            safe(&format!("Saved {path}\nThe old log is kept as {backup}\n"))
+        }
+        (Some(path), None) => safe(&format!("Saved {path}\n")),
+        (None, _) => how_to_apply(name, has_a_lock),
+    }
+}
+
+pub fn how_to_apply(name: &str, has_a_lock: bool) -> String {
+    let first = if has_a_lock {
+        ""
+    } else {
+        ", close DSH first, then run"
+    };
+    let command = command_line(name, " --in-place");
+    format!("This was a dry run. To apply it{first}:\n  {command}\n")
+}
+
+pub fn stray_lines(strays: &[Stray]) -> String {
+    let lines = |Stray { path, message }: &Stray| {
+        let label = paint(BAD, "Stray file:");
+        format!("\n{label} {}\n  {}\n", safe(path), safe(message))
+    };
+    strays.iter().map(lines).collect()
+}

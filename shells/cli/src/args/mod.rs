@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
-use self::values::{encoding, lines, setting, size};
+use self::values::{encoding, range, setting, size};
 
 #[derive(Parser)]
 #[command(
@@ -20,6 +20,7 @@ use self::values::{encoding, lines, setting, size};
 Examples:
   ctxfold list                      Which sessions are stuck or damaged?
   ctxfold status 7f3a               What fills this one?
+  ctxfold show 7f3a                 What does the model see?
   ctxfold rescue 7f3a               What would a rescue do?
   ctxfold rescue 7f3a --in-place    Do it, and keep a backup
   ctxfold rescue --all --in-place   The same for every stuck session
@@ -55,6 +56,16 @@ pub enum Command {
         #[command(flatten)]
         measure: Measure,
     },
+    /// Print what the model sees, each message under its seq
+    #[command(
+        after_help = "Examples:\n  ctxfold show 7f3a | less\n  ctxfold show 7f3a --outline\n  ctxfold show 7f3a --digest"
+    )]
+    Show {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
+        #[command(flatten)]
+        part: Part,
+    },
     /// Make a stuck session fit again
     #[command(
         after_help = "Examples:\n  ctxfold rescue 7f3a\n  ctxfold rescue 7f3a --window 128k --in-place\n  ctxfold rescue 7f3a --error \"$(cat refusal.txt)\" --output rescued.jsonl.zstd\n  ctxfold rescue --all --in-place"
@@ -67,6 +78,8 @@ pub enum Command {
         /// The server's refusal, if the log does not hold it
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
         error: Option<String>,
+        #[command(flatten)]
+        keeps: Keeps,
         #[command(flatten)]
         save: Save,
     },
@@ -86,28 +99,15 @@ pub enum Command {
         #[arg(long, value_name = "SEQ", requires = "start")]
         end: Option<u64>,
         #[command(flatten)]
+        keeps: Keeps,
+        #[command(flatten)]
         save: Save,
     },
-    /// Search folded text, or print one event's
+    /// Search a session's text, folded or not, or print messages
     #[command(
-        after_help = "Examples:\n  ctxfold recall 7f3a \"retry limit\"\n  ctxfold recall 7f3a --seq 42 --lines 100-140"
+        after_help = "Examples:\n  ctxfold recall 7f3a \"retry limit\"\n  ctxfold recall 7f3a --seq 42 --lines 100-140\n  ctxfold recall 7f3a --seq 40-60\n  ctxfold recall --all \"retry limit\""
     )]
-    Recall {
-        /// A session file, its folder, or the start of its id
-        log: PathBuf,
-        /// Words to search for
-        #[arg(required_unless_present = "seq")]
-        query: Vec<String>,
-        /// The event to print, or with a query to search
-        #[arg(long, value_name = "N")]
-        seq: Option<u64>,
-        /// Only these lines, such as 100-140, 100- or 7
-        #[arg(long, value_name = "RANGE", requires = "seq", value_parser = lines)]
-        lines: Option<(usize, Option<usize>)>,
-        /// The most hits to show
-        #[arg(long, value_name = "N")]
-        hits: Option<usize>,
-    },
+    Recall(Wanted),
     /// Say why a host would refuse a log, or a server its requests
     #[command(after_help = "Example:\n  ctxfold check 7f3a")]
     Check {
@@ -184,6 +184,51 @@ pub struct Logs {
     /// Every session of the DSH home that needs it
     #[arg(long, conflicts_with_all = ["named", "output"])]
     pub all: bool,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct Part {
+    /// One line for each message
+    #[arg(long)]
+    pub outline: bool,
+    /// Only the newest digest
+    #[arg(long)]
+    pub digest: bool,
+    /// The list of past folds, cuts and rewinds
+    #[arg(long)]
+    pub folds: bool,
+}
+
+#[derive(Args)]
+pub struct Keeps {
+    /// A message that no fold may take, now or later; `ctxfold show` gives its seq. May be repeated
+    #[arg(long, value_name = "SEQ", value_delimiter = ',')]
+    pub keep: Vec<u64>,
+    /// Take back a --keep
+    #[arg(long, value_name = "SEQ", value_delimiter = ',')]
+    pub unkeep: Vec<u64>,
+}
+
+#[derive(Args)]
+pub struct Wanted {
+    /// A session file, its folder, or the start of its id; left out with --all
+    pub log: PathBuf,
+    /// Words to search for
+    #[arg(required_unless_present_any = ["seq", "all"])]
+    pub query: Vec<String>,
+    /// Search every session of the DSH home
+    #[arg(long, conflicts_with = "seq")]
+    pub all: bool,
+    /// The message to print, or with a query to search; or a range to print, such as 40-60 or 40-
+    #[arg(long, value_name = "N", value_parser = range::<u64>)]
+    pub seq: Option<(u64, Option<u64>)>,
+    /// Only these lines, such as 100-140, 100- or 7
+    #[arg(long, value_name = "RANGE", requires = "seq", value_parser = range::<usize>)]
+    pub lines: Option<(usize, Option<usize>)>,
+    /// The most hits to show for a session
+    #[arg(long, value_name = "N")]
+    pub hits: Option<usize>,
 }
 
 /// What a session is measured against.

@@ -1,5 +1,7 @@
 //! Values as people type them.
 
+use std::str::FromStr;
+
 use ctxfold::Config;
 use encoding_rs::Encoding;
 use serde_json::{Map, Value, json};
@@ -26,12 +28,12 @@ pub fn size(text: &str) -> Result<u64, String> {
     }
 }
 
-/// The first line, and the last unless the range is open.
-pub fn lines(text: &str) -> Result<(usize, Option<usize>), String> {
+/// The first number, and the last unless the range is open.
+pub fn range<T: FromStr>(text: &str) -> Result<(T, Option<T>), String> {
     let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
     let number = |text: &str| {
         let parsed = text.trim().parse();
-        parsed.map_err(|_| "give lines as 100-140, 100- or 7".to_owned())
+        parsed.map_err(|_| "give a number or a range, such as 7, 100-140 or 100-".to_owned())
     };
     let last = (!last.is_empty()).then(|| number(last)).transpose()?;
     Ok((number(first)?, last))

@@ -7,40 +7,43 @@ mod recall;
 mod repair;
 mod rescue;
 mod scan;
+mod show;
 mod status;
 mod text;
 
 use clap::CommandFactory;
 use ctxfold::Seq;
 
+use self::rescue::Job;
 use crate::args::{Cli, Command};
 use crate::error::{Error, Result};
+use crate::home::locate;
 use crate::report::Report;
 
 pub fn run(command: Command, wants_json: bool) -> Result<Report> {
     match command {
         Command::List { dir } => list::list(dir),
         Command::Status { log, measure } => status::status(&log, &measure),
+        Command::Show { log, part } => show::show(&log, &part),
         Command::Rescue {
             logs,
             measure,
             error,
+            keeps,
             save,
-        } => rescue::rescue(&logs, &measure, error, &save, wants_json),
+        } => Job::rescue(error, &measure, &keeps, &save).run_on(&logs, wants_json),
         Command::Fold {
             log,
             measure,
             start,
             end,
+            keeps,
             save,
-        } => rescue::fold(&log, &measure, start.map(Seq).zip(end.map(Seq)), &save),
-        Command::Recall {
-            log,
-            query,
-            seq,
-            lines,
-            hits,
-        } => recall::recall(&log, &query, seq, lines, hits),
+        } => {
+            let span = start.map(Seq).zip(end.map(Seq));
+            Job::fold(span, &measure, &keeps, &save).run(&locate(&log)?)
+        }
+        Command::Recall(wanted) => recall::recall(&wanted),
         Command::Check { log } => repair::check(&log),
         Command::Repair { logs, save } => repair::repair(&logs, &save, wants_json),
         Command::Classify {

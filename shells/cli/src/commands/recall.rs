@@ -2,50 +2,102 @@
 
 use std::path::Path;
 
-use ctxfold::{Command, Config, Input, Recall, Seq};
+use ctxfold::{Command, Config, Input, Recall, Recalled, Seq};
 use serde_json::json;
 
+use super::scan::scan;
+use crate::args::Wanted;
 use crate::error::{Error, Result};
-use crate::home::locate;
+use crate::home::{home, locate, session_id};
 use crate::report::Report;
 use crate::session::{Session, unexpected};
 use crate::store::Keep;
-use crate::terminal::safe;
+use crate::terminal::{BOLD, clip, counted, paint, quoted, safe, warn};
 
-pub fn recall(
-    log: &Path,
-    query: &[String],
-    seq: Option<u64>,
-    lines: Option<(usize, Option<usize>)>,
-    hits: Option<usize>,
-) -> Result<Report> {
-    let mut request = Recall::search(query.join(" "));
-    (request.seq, request.hits) = (seq.map(Seq), hits);
-    (request.start_line, request.end_line) = (
-        lines.map(|(first, _)| first),
-        lines.and_then(|(_, last)| last),
-    );
+/// A search of the home is for finding the session, so a few hits of each are enough.
+const HITS_IN_EACH: usize = 3;
+const TITLE_COLUMNS: usize = 60;
+
+pub fn recall(wanted: &Wanted) -> Result<Report> {
+    if wanted.all {
+        return search_the_home(wanted);
+    }
+    let mut request = Recall::search(wanted.query.join(" "));
+    request.hits = wanted.hits;
+    if let Some((first, last)) = wanted.seq {
+        request.seq = Some(Seq(first));
+        request.end_seq = (last != Some(first)).then(|| Seq(last.unwrap_or(u64::MAX)));
+    }
+    if let Some((first, last)) = wanted.lines {
+        (request.start_line, request.end_line) = (Some(first), last);
+    }
     // A pipe has no window to spare.
     request.page_bytes = Some(usize::MAX);
-    let recalled = match Session::read(&locate(log)?, &Config::default(), None, Keep::All)?
-        .run(Input::Recall(request))
-    {
-        Command::Recalled { recalled } if recalled.ok => recalled,
-        Command::Recalled { recalled } => {
-            return Err(Error::could_not("not-found", recalled.message));
-        }
-        other => return Err(unexpected(&other)),
+    let mut session = Session::read(&locate(&wanted.log)?, &Config::default(), None, Keep::All)?;
+    let recalled = ask(&mut session, request)?;
+    if !recalled.ok {
+        return Err(Error::could_not("not-found", recalled.message));
+    }
+    let text = match &recalled.page {
+        Some(page) => safe(&page.text),
+        None => safe(&recalled.to_string()),
     };
-    let text = safe(
-        &recalled
-            .page
-            .as_ref()
-            .map_or_else(|| recalled.to_string(), |page| page.text.clone()),
-    );
     let end = if text.ends_with('\n') { "" } else { "\n" };
-    Ok(Report {
-        text: text + end,
-        json: json!(recalled),
-        ok: true,
-    })
+    Ok(Report::done(text + end, recalled))
+}
+
+fn ask(session: &mut Session, request: Recall) -> Result<Recalled> {
+    match session.run(Input::Recall(request)) {
+        Command::Recalled { recalled } => Ok(recalled),
+        other => Err(unexpected(&other)),
+    }
+}
+
+/// The newest session comes first.
+fn search_the_home(wanted: &Wanted) -> Result<Report> {
+    // With no log to name, the first word has taken its place.
+    let query = format!("{} {}", wanted.log.display(), wanted.query.join(" "));
+    let mut request = Recall::search(query.trim());
+    request.hits = wanted.hits.or(Some(HITS_IN_EACH));
+    let config = Config::default();
+    let scanned = scan(&home(), |log: &Path| {
+        let mut session = Session::read(log, &config, None, Keep::All)?;
+        Ok((ask(&mut session, request.clone())?, session.status(false)?))
+    })?;
+
+    let (total, mut found, mut skipped) = (scanned.len(), Vec::new(), Vec::new());
+    for (log, searched) in scanned {
+        match searched {
+            Ok((recalled, _)) if recalled.hits.is_empty() => {}
+            Ok((recalled, status)) => found.push((log, recalled, status)),
+            Err(error) => {
+                warn(&format!("not searched: {}", error.message));
+                skipped.push(json!({ "path": log.to_string_lossy(), "message": error.message }));
+            }
+        }
+    }
+    found.sort_by_key(|(.., status)| std::cmp::Reverse(status.updated_at));
+
+    let (mut text, mut sessions) = (String::new(), Vec::new());
+    for (log, recalled, status) in &found {
+        let (id, title) = (session_id(log), status.title.as_deref());
+        let heading = paint(BOLD, quoted(&id));
+        text += &format!("{heading}  {}\n", clip(title.unwrap_or("-"), TITLE_COLUMNS));
+        for hit in &recalled.hits {
+            let (seq, line, snippet) = (hit.seq, hit.line, safe(&hit.snippet));
+            text += &format!("  seq {seq}, line {line} ({}): {snippet}\n", hit.kind);
+        }
+        text += "\n";
+        let path = log.to_string_lossy();
+        sessions.push(json!({ "id": id, "path": path, "title": title, "hits": recalled.hits }));
+    }
+    let searched = counted(total - skipped.len(), "session");
+    let message = format!("Found in {} of {searched}.", found.len());
+    let how = if found.is_empty() {
+        ""
+    } else {
+        " To read a message: ctxfold recall ID --seq N"
+    };
+    let fields = json!({ "message": message, "sessions": sessions, "skipped": skipped });
+    Ok(Report::done(format!("{text}{message}{how}\n"), fields))
 }

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use ctxfold::text::Failure;
-use ctxfold::{Command, Config, Count, Input, Outcome, Reason, Seq, State};
+use ctxfold::{Command, Config, Count, Input, Outcome, Reason, Seq, State, Steer, Steered};
 use serde_json::{Value, json};
 
 use super::batch::Batch;
 use super::hints::saved_or_how;
-use crate::args::{Logs, Measure, Save};
+use crate::args::{Keeps, Logs, Measure, Save};
 use crate::error::{Error, Result};
-use crate::home::locate;
 use crate::report::{Report, merged};
 use crate::session::{Session, unexpected};
 use crate::store::{Change, Destination, Keep, Saved};
@@ -18,67 +17,81 @@ use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands, warn};
 
 const BAR_COLUMNS: usize = 30;
 
-struct Job<'a> {
+/// What to do to each session.
+pub struct Job<'a> {
     name: &'static str,
     input: Input<'static>,
+    /// Done first, and saved also where nothing is folded.
+    steers: Vec<Steer>,
     config: Config,
     window: Option<u64>,
     save: &'a Save,
 }
 
-pub fn rescue(
-    logs: &Logs,
-    measure: &Measure,
-    refusal: Option<String>,
-    save: &Save,
-    wants_json: bool,
-) -> Result<Report> {
-    let input = match refusal {
-        Some(message) => Input::Failed(Failure {
-            message,
-            ..Failure::default()
-        }),
-        None => Input::Rescue { force: false },
-    };
-    let job = Job::new("rescue", input, measure, save);
-    // A damaged session may be stuck as well, so the user hears that it cannot be rescued.
-    let is_needed = |log: &Path| {
-        let mut session = Session::read(log, &job.config, job.window, Keep::Nothing)?;
-        Ok(session.status(false)?.state <= State::Stuck)
-    };
-    let batch = Batch {
-        verb: ("rescue", "rescued"),
-        save,
-        wants_json,
-        is_needed: &is_needed,
-        job: &|log| job.run(log),
-    };
-    batch.run(logs)
-}
-
-pub fn fold(
-    log: &Path,
-    measure: &Measure,
-    span: Option<(Seq, Seq)>,
-    save: &Save,
-) -> Result<Report> {
-    Job::new("fold", Input::Fold { span }, measure, save).run(&locate(log)?)
-}
-
 impl<'a> Job<'a> {
-    fn new(name: &'static str, input: Input<'static>, measure: &Measure, save: &'a Save) -> Self {
+    pub fn rescue(
+        refusal: Option<String>,
+        measure: &Measure,
+        keeps: &Keeps,
+        save: &'a Save,
+    ) -> Self {
+        let input = match refusal {
+            Some(message) => Input::Failed(Failure {
+                message,
+                ..Failure::default()
+            }),
+            None => Input::Rescue { force: false },
+        };
         Self {
-            name,
+            name: "rescue",
             input,
+            ..Self::fold(None, measure, keeps, save)
+        }
+    }
+
+    pub fn fold(
+        span: Option<(Seq, Seq)>,
+        measure: &Measure,
+        keeps: &Keeps,
+        save: &'a Save,
+    ) -> Self {
+        let unkeeps = keeps.unkeep.iter().map(|seq| Steer::Unkeep(Seq(*seq)));
+        let keeps = keeps.keep.iter().map(|seq| Steer::Keep(Seq(*seq)));
+        Self {
+            name: "fold",
+            input: Input::Fold { span },
+            steers: unkeeps.chain(keeps).collect(),
             config: measure.settings.config(),
             window: measure.window,
             save,
         }
     }
 
-    fn run(&self, log: &Path) -> Result<Report> {
+    pub fn run_on(&self, logs: &Logs, wants_json: bool) -> Result<Report> {
+        if !self.steers.is_empty() && logs.named.len() != 1 {
+            return Err(Error::usage(
+                "a seq belongs to one session, so --keep and --unkeep take one log",
+            ));
+        }
+        // A damaged session may be stuck as well, so the user hears that it cannot be rescued.
+        let is_needed = |log: &Path| {
+            let mut session = Session::read(log, &self.config, self.window, Keep::Nothing)?;
+            Ok(session.status(false)?.state <= State::Stuck)
+        };
+        let batch = Batch {
+            verb: ("rescue", "rescued"),
+            save: self.save,
+            wants_json,
+            is_needed: &is_needed,
+            job: &|log| self.run(log),
+        };
+        batch.run(logs)
+    }
+
+    pub fn run(&self, log: &Path) -> Result<Report> {
         let destination = Destination::claim(log, self.save)?;
         let mut session = Session::read(log, &self.config, self.window, Keep::Chosen)?;
+        let steered = self.steer(&mut session)?;
         let outcome = match session.run(self.input.clone()) {
             Command::Done { outcome }
             | Command::Retry { outcome }
@@ -113,35 +126,47 @@ impl<'a> Job<'a> {
                 "the log ended in the middle of a write; its whole rows are kept, as the host would keep them",
             );
         }
-        let text = if added.is_empty() {
-            unchanged(&outcome, &saved)
-        } else {
-            self.changed(&outcome, &saved, header.format.is_locked_by_host())
-        };
-        Ok(Report::done(text, fields(&outcome, &added, &saved)))
+        let said = steered.iter().map(|steered| safe(&steered.message) + "\n");
+        let mut text: String = said.collect();
+        text += &account(&outcome, &saved);
+        if !added.is_empty() {
+            text += &saved_or_how(&saved, self.name, header.format.is_locked_by_host());
+        } else if let Some(path) = &saved.saved_to {
+            text += &safe(&format!("The log is copied to {path}, unchanged.\n"));
+        }
+        let kept = steered
+            .last()
+            .map(|steered| json!({ "kept": steered.kept }));
+        Ok(Report::done(
+            text,
+            merged(fields(&outcome, &added, &saved), kept),
+        ))
     }
 
-    /// A dry run also shows the digest.
-    fn changed(&self, outcome: &Outcome, saved: &Saved, has_a_lock: bool) -> String {
-        let digest = match (&outcome.folded, &saved.saved_to) {
-            (Some(folded), None) => paint(DIM, safe(&folded.digest)) + "\n\n",
-            _ => String::new(),
+    fn steer(&self, session: &mut Session) -> Result<Vec<Steered>> {
+        let steer = |steer: &Steer| match session.run(Input::Steer(steer.clone())) {
+            Command::Steered { steered } if steered.ok => Ok(steered),
+            Command::Steered { steered } => Err(Error::could_not("not-kept", steered.message)),
+            other => Err(unexpected(&other)),
         };
-        format!(
-            "{digest}{}\n{}\nNothing is deleted: `ctxfold recall` reads the originals back.\n\n{}",
-            sizes(outcome),
-            safe(&outcome.message),
-            saved_or_how(saved, self.name, has_a_lock)
-        )
+        self.steers.iter().map(steer).collect()
     }
 }
 
-fn unchanged(outcome: &Outcome, saved: &Saved) -> String {
-    let copied = match &saved.saved_to {
-        Some(path) => format!("The log is copied to {path}, unchanged.\n"),
-        None => String::new(),
+/// What was done. A dry run also shows the digest.
+fn account(outcome: &Outcome, saved: &Saved) -> String {
+    let message = safe(&outcome.message);
+    if outcome.reason != Reason::Rescued {
+        return message + "\n";
+    }
+    let digest = match (&outcome.folded, &saved.saved_to) {
+        (Some(folded), None) => paint(DIM, safe(&folded.digest)) + "\n\n",
+        _ => String::new(),
     };
-    safe(&format!("{}\n{copied}", outcome.message))
+    format!(
+        "{digest}{}\n{message}\nNothing is deleted: `ctxfold recall` reads the originals back.\n\n",
+        sizes(outcome)
+    )
 }
 
 fn fields(outcome: &Outcome, added: &[&[u8]], saved: &Saved) -> Value {

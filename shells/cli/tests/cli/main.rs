@@ -7,6 +7,7 @@ mod commands;
 mod homes;
 mod locks;
 mod reading;
+mod steering;
 mod texts;
 mod writing;
 mod zeros;

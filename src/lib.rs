@@ -1,6 +1,10 @@
 //! Keeps long LLM agent sessions alive: folds old history into a digest, with no model call.
 //!
-//! A [`Machine`] is one session's state machine. It has no IO, clock or randomness: a shell appends the log's
+//! With a request body or an array of messages, start at [`Conversation`]. A [`Relay`] serves many of them
+//! behind one client.
+//!
+//! For a host with a log, a [`Machine`] is one session's state machine.
+//! It has no IO, clock or randomness: a shell appends the log's
 //! events, hands it an [`Input`], and carries out each [`Command`] until one ends the exchange.
 //!
 //! ```
@@ -37,6 +41,7 @@
 
 mod budget;
 mod config;
+mod conversation;
 mod dialect;
 mod digest;
 mod machine;
@@ -50,8 +55,13 @@ pub mod text;
 
 pub use budget::{Confidence, Detection, Evidence, Limit, Route, Source};
 pub use config::Config;
+pub use conversation::{
+    Conversation, Fitted, RECALL_PENDING, RECALL_TOOL, Relay, RequestId, Setup, Update, Verdict,
+    recall_tool,
+};
+pub use dialect::array::ConversationError;
 pub use dialect::dsh::{Format, Header, ParsedRow, repair};
-pub use dialect::{Transaction, Written};
+pub use dialect::{Api, Transaction, Written};
 pub use machine::{
     Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Note,
     Outcome, PastFold, Reason, Reply, RewindError, Rewound, Seen, Shown, State, Status, Steer,

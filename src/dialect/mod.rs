@@ -1,10 +1,17 @@
 //! The only code that knows a host's JSON. A dialect reads its rows as events, and writes changes as its rows.
 
+mod api;
+pub(crate) mod array;
+mod chat;
 pub(crate) mod dsh;
+mod json;
+mod messages;
+mod responses;
 mod transaction;
 
 use std::any::Any;
 
+pub use api::Api;
 use serde_json::Value;
 use serde_json::value::RawValue;
 pub use transaction::{Transaction, Written};

@@ -1,5 +1,6 @@
 //! The state machine: rescue ladder, preflight, marks and rewind. Every decision is made here or below.
 
+mod array;
 mod commit;
 mod dsh;
 mod ladder;

@@ -1,0 +1,220 @@
+//! One request, from fitting it to its answer; and the loop that carries out the machine's commands.
+
+use serde::Serialize;
+
+use super::Conversation;
+use super::history::Update;
+use super::journal::{Entry, Journal, Rows};
+use crate::budget::Route;
+use crate::dialect::Transaction;
+use crate::dialect::array::{ConversationError, Record, Shown};
+use crate::machine::{Command, Input, Outcome, Reply};
+use crate::text::Failure;
+
+/// What [`Conversation::fit`] did.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Fitted {
+    /// What was folded or cut, or why that failed. There is none if the request fits as it is.
+    pub outcome: Option<Box<Outcome>>,
+    /// What was new in the history.
+    pub update: Update,
+}
+
+/// What follows a refusal.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Send [`Conversation::body`] again. Otherwise the refusal stands.
+    pub retry: bool,
+    /// What was done, or why nothing was. A trial has none until it is accepted.
+    pub outcome: Option<Box<Outcome>>,
+}
+
+/// The request that is on its way.
+#[derive(Default)]
+pub(super) struct Flight {
+    /// It was fitted, and neither accepted nor given up.
+    is_out: bool,
+    /// It was already sent again with its thinking handled the other way.
+    has_turned_thinking: bool,
+    reserve: Option<(Route, u64)>,
+}
+
+impl Flight {
+    pub fn journal_on_trial(&self) -> Option<&Journal> {
+        None
+    }
+}
+
+impl Conversation {
+    /// Takes the caller's whole history, and folds it if it is above the known window. Send [`body`](Self::body).
+    pub fn fit(&mut self, json: impl Into<String>) -> Result<Fitted, ConversationError> {
+        let update = self.update(json)?;
+        let outcome = self.preflight();
+        Ok(Fitted { outcome, update })
+    }
+
+    pub(super) fn preflight(&mut self) -> Option<Box<Outcome>> {
+        let incoming = Vec::new();
+        let command = self.step(Input::Step { incoming });
+        self.machine.begin_request();
+        (self.flight.is_out, self.flight.has_turned_thinking) = (true, false);
+        outcome_of(command)
+    }
+
+    /// The server refused [`body`](Self::body). Ask until the verdict is not to retry: that takes a few rounds at most.
+    ///
+    /// ```
+    /// # use serde_json::json;
+    /// # let turn = [json!({ "role": "user", "content": "Go on." }), json!({ "role": "assistant", "content": "It adds up. ".repeat(300) })];
+    /// # let request = json!(turn.iter().cycle().take(81).collect::<Vec<_>>()).to_string();
+    /// use ctxfold::{Conversation, text::Failure};
+    ///
+    /// let mut conversation = Conversation::default();
+    /// conversation.fit(&request)?;
+    /// let message = "The prompt exceeds the context window of 16000 tokens.".into();
+    /// assert!(conversation.refused(Failure { message, status: Some(400), code: None }).retry);
+    /// assert!(conversation.body().len() < request.len() / 2);
+    /// # Ok::<(), ctxfold::ConversationError>(())
+    /// ```
+    pub fn refused(&mut self, failure: Failure) -> Verdict {
+        let verdict = if self.turn_thinking(&failure) {
+            Verdict {
+                retry: true,
+                outcome: None,
+            }
+        } else {
+            let command = self.step(Input::Failed(failure));
+            Verdict {
+                retry: matches!(command, Command::Retry { .. }),
+                outcome: outcome_of(command),
+            }
+        };
+        self.flight.is_out = verdict.retry;
+        verdict
+    }
+
+    /// The server answered [`body`](Self::body). Its count of the prompt, with the cached part, corrects the estimate.
+    ///
+    /// There is an outcome if the request was a trial, whose fold now stays.
+    pub fn accepted(&mut self, prompt_tokens: Option<u64>) -> Option<Box<Outcome>> {
+        self.flight.is_out = false;
+        self.machine.answered(prompt_tokens);
+        None
+    }
+
+    /// Ends the request that is still out, as the next one begins.
+    pub(super) fn land(&mut self, was_answered: bool) {
+        if self.flight.is_out && was_answered {
+            self.accepted(None);
+        }
+        self.flight.is_out = false;
+    }
+
+    /// Newer Claude models refuse thinking that was signed over another history, and older ones refuse a tool
+    /// round without its thinking. A refusal shows which kind this is. Says whether the body has changed.
+    fn turn_thinking(&mut self, failure: &Failure) -> bool {
+        let message = failure.message.to_lowercase();
+        let is_about_thinking = failure.status.is_none_or(|status| status == 400)
+            && message.contains("thinking")
+            && message.contains("block");
+        if !is_about_thinking || self.flight.has_turned_thinking || !self.is_changed() {
+            return false;
+        }
+        let before = self.unsigned_replies();
+        if message.contains("signature") {
+            self.keeps_thinking = false;
+            self.journal.unsign_all();
+        } else if before > 0 {
+            self.keeps_thinking = true;
+        }
+        self.flight.has_turned_thinking = true;
+        self.unsigned_replies() != before
+    }
+
+    fn unsigned_replies(&self) -> usize {
+        let shown = self.changes().and_then(|changes| changes.surface);
+        let shown = shown.into_iter().flatten();
+        shown.filter(|it| matches!(it, Shown::Unsigned(_))).count()
+    }
+
+    /// The output to reserve, where that is less than the caller asks for.
+    pub(super) fn lowered_reserve(&self) -> Option<u64> {
+        let (route, reserve) = self.flight.reserve.as_ref()?;
+        (*route == self.route() && *reserve < self.request.reserve()?).then_some(*reserve)
+    }
+
+    /// Gives the machine any input that a host's log takes, carries out its commands, and returns the last.
+    ///
+    /// The other methods are short for this. Use [`refused`](Self::refused) for a failure: it also makes trials.
+    pub fn step(&mut self, input: Input) -> Command {
+        self.run(input, None)
+    }
+
+    /// `report` is the caller's own account of an exploration.
+    pub(super) fn run(&mut self, mut input: Input, report: Option<&str>) -> Command {
+        loop {
+            let rows = Rows {
+                journal: &self.journal,
+                request: &self.request,
+            };
+            let (ticket, reply) = match self.machine.step(input, &rows) {
+                Command::Commit {
+                    ticket,
+                    transaction,
+                } => {
+                    append(&mut self.journal, &transaction);
+                    self.catch_up();
+                    (ticket, Reply::Done)
+                }
+                Command::SaveMarks { ticket, store } => {
+                    self.marks = Some(store);
+                    (ticket, Reply::Done)
+                }
+                Command::LowerReserve { ticket, .. } if self.request.reserve().is_none() => {
+                    let cause = "the request sets no output limit";
+                    (ticket, Reply::Failed(cause.into()))
+                }
+                Command::LowerReserve {
+                    ticket,
+                    route,
+                    max_tokens,
+                } => {
+                    self.flight.reserve = Some((route, max_tokens));
+                    (ticket, Reply::Done)
+                }
+                Command::WriteReport { ticket, .. } => {
+                    (ticket, Reply::Report(report.unwrap_or_default().into()))
+                }
+                last => return last,
+            };
+            input = Input::Reply { ticket, reply };
+        }
+    }
+}
+
+fn append(journal: &mut Journal, transaction: &Transaction) {
+    let plan = journal.next_seq();
+    debug_assert_eq!(plan, transaction.first_seq());
+    for record in transaction
+        .events()
+        .iter()
+        .filter_map(|row| Record::parse(row))
+    {
+        journal.push(match record {
+            Record::Replacement(replacement) => Entry::Wrote { plan, replacement },
+            Record::Directive(directive) => Entry::Directed(directive),
+        });
+    }
+}
+
+pub(super) fn outcome_of(command: Command) -> Option<Box<Outcome>> {
+    match command {
+        Command::Retry { outcome } | Command::Done { outcome } => Some(outcome),
+        Command::Pass { outcome } | Command::Enter { outcome, .. } => outcome,
+        _ => None,
+    }
+}

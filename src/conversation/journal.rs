@@ -1,0 +1,258 @@
+//! What has happened to a conversation, in order. An entry's index is its seq.
+//!
+//! The journal holds none of the caller's messages, only their prints, so it is small enough to save.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::dialect::array::{Print, Record, Replacement, Request, Shown};
+use crate::model::{Kind, Seq};
+use crate::session::Log;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Entry {
+    /// The caller's next part arrived.
+    Heard(Print),
+    /// The same, for a reply whose thinking was signed over a fold that is gone.
+    Unsigned(Print),
+    /// ctxfold replaced a span. The entries of one plan share the seq of the first.
+    Wrote { plan: Seq, replacement: Replacement },
+    /// ctxfold filled in the result of a recall.
+    Recalled(Replacement),
+    /// The caller kept a message or wrote a note.
+    Directed(String),
+    /// What stood here was edited away or undone. Later entries keep their seqs, which digests cite.
+    Gap,
+}
+
+impl Entry {
+    fn print(&self) -> Option<Print> {
+        match self {
+            Self::Heard(print) | Self::Unsigned(print) => Some(*print),
+            _ => None,
+        }
+    }
+
+    pub fn replacement(&self) -> Option<&Replacement> {
+        match self {
+            Self::Wrote { replacement, .. } | Self::Recalled(replacement) => Some(replacement),
+            _ => None,
+        }
+    }
+
+    fn plan(&self) -> Option<Seq> {
+        match self {
+            Self::Wrote { plan, .. } => Some(*plan),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Entry>", into = "Vec<Entry>")]
+pub(super) struct Journal {
+    entries: Vec<Entry>,
+    /// The seq and the print of each of the caller's parts.
+    heard: Vec<(Seq, Print)>,
+}
+
+impl From<Vec<Entry>> for Journal {
+    fn from(entries: Vec<Entry>) -> Self {
+        let mut journal = Self::default();
+        entries.into_iter().for_each(|entry| journal.push(entry));
+        journal
+    }
+}
+
+impl From<Journal> for Vec<Entry> {
+    fn from(journal: Journal) -> Self {
+        journal.entries
+    }
+}
+
+impl Journal {
+    pub fn push(&mut self, entry: Entry) {
+        let seq = self.next_seq();
+        self.heard.extend(entry.print().map(|print| (seq, print)));
+        self.entries.push(entry);
+    }
+
+    pub fn next_seq(&self) -> Seq {
+        Seq(self.entries.len() as u64)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (Seq, &Entry)> {
+        (0..).map(Seq).zip(&self.entries)
+    }
+
+    pub fn entry(&self, seq: Seq) -> Option<&Entry> {
+        self.entries.get(usize::try_from(seq.0).ok()?)
+    }
+
+    /// How many of the caller's parts have arrived.
+    pub fn parts(&self) -> usize {
+        self.heard.len()
+    }
+
+    /// The seq of the caller's part with this index.
+    pub fn seq(&self, part: usize) -> Option<Seq> {
+        self.heard.get(part).map(|(seq, _)| *seq)
+    }
+
+    /// The index of the caller's part with this seq.
+    fn part(&self, seq: Seq) -> Option<usize> {
+        self.heard.binary_search_by_key(&seq, |(seq, _)| *seq).ok()
+    }
+
+    /// How many parts at the start of `request` are the ones that arrived before.
+    pub fn agreement(&self, request: &Request) -> usize {
+        let pairs = self.heard.iter().zip(&request.parts);
+        pairs
+            .take_while(|((_, print), part)| *print == part.print)
+            .count()
+    }
+
+    pub fn replacements(&self) -> impl Iterator<Item = &Replacement> {
+        self.entries.iter().filter_map(Entry::replacement)
+    }
+
+    /// The journal of a history whose parts from `agreed` on were edited or removed.
+    ///
+    /// A plan may draw on every message that had arrived, so it goes with them. But a caller that only rewords
+    /// its last question, or ends each request with a passing reminder, should keep its fold and its cache.
+    /// `is_reply` tells the replies among the old parts.
+    pub fn edited(&self, agreed: usize, is_reply: impl Fn(usize) -> bool) -> Self {
+        let Some(&(edit, _)) = self.heard.get(agreed) else {
+            return self.clone();
+        };
+        let mut lost = Vec::new();
+        let mut first_void = None;
+        for (seq, entry) in self.entries().filter(|(seq, _)| *seq >= edit) {
+            lost.extend(entry.print().map(|_| seq));
+            let is_void = |replacement: &Replacement| {
+                let has_lost_a_reply = lost.iter().any(|seq| self.part(*seq).is_none_or(&is_reply));
+                has_lost_a_reply || lost.iter().any(|seq| replacement.draws_on(*seq))
+            };
+            if entry.replacement().is_some_and(is_void) {
+                first_void = Some(entry.plan().unwrap_or(seq));
+                break;
+            }
+        }
+        self.rewritten(|seq, entry| match entry {
+            Entry::Heard(_) | Entry::Unsigned(_) if seq >= edit => Entry::Gap,
+            Entry::Wrote { .. } | Entry::Recalled(_) if first_void.is_some_and(|it| seq >= it) => {
+                Entry::Gap
+            }
+            _ => entry.clone(),
+        })
+    }
+
+    /// The journal without its newest plan, if it has one.
+    pub fn undone(&self) -> Option<Self> {
+        let newest = self.entries.iter().rev().find_map(Entry::plan)?;
+        Some(self.rewritten(|seq, entry| match entry {
+            Entry::Wrote { plan, .. } if *plan == newest => Entry::Gap,
+            Entry::Heard(print) if seq > newest => Entry::Unsigned(*print),
+            _ => entry.clone(),
+        }))
+    }
+
+    /// Takes every signature so far as void.
+    pub fn unsign_all(&mut self) {
+        for entry in &mut self.entries {
+            if let Entry::Heard(print) = entry {
+                *entry = Entry::Unsigned(*print);
+            }
+        }
+    }
+
+    fn rewritten(&self, rewrite: impl Fn(Seq, &Entry) -> Entry) -> Self {
+        let mut entries: Vec<Entry> = self.entries().map(|(seq, it)| rewrite(seq, it)).collect();
+        while entries.pop_if(|it| matches!(it, Entry::Gap)).is_some() {}
+        entries.into()
+    }
+
+    /// The seqs that the model sees, in order. There are none if a replacement names no span of them.
+    pub fn surface(&self) -> Option<Vec<Seq>> {
+        let mut surface = Vec::with_capacity(self.heard.len());
+        for (seq, entry) in self.entries() {
+            surface.extend(entry.print().map(|_| seq));
+            if let Some(Replacement { start, end, .. }) = entry.replacement() {
+                let [start, end] = [start, end].map(|seq| surface.iter().rposition(|it| it == seq));
+                let (start, end) = start.zip(end).filter(|(start, end)| start <= end)?;
+                surface.splice(start..=end, [seq]);
+            }
+        }
+        Some(surface)
+    }
+
+    /// The surface as it is rendered, or `None` where it is just the caller's parts.
+    pub fn shown<'a>(&'a self, request: &'a Request, unsigns: bool) -> Option<Vec<Shown<'a>>> {
+        let is_change = |entry: &Entry| {
+            entry.replacement().is_some() || unsigns && matches!(entry, Entry::Unsigned(_))
+        };
+        if !self.entries.iter().any(is_change) {
+            return None;
+        }
+        // A signature covers what stood before the reply when it was made.
+        let mut newest_change = None;
+        let show = |seq: Seq| {
+            let entry = self.entry(seq)?;
+            if let Some(replacement) = entry.replacement() {
+                newest_change = newest_change.max(Some(seq));
+                let content = replacement.content.get();
+                return Some(if replacement.is_result() {
+                    Shown::Shortened(request.parts.get(self.original(seq)?)?, content)
+                } else {
+                    Shown::Own(content)
+                });
+            }
+            let part = request.parts.get(self.part(seq)?)?;
+            let is_void = newest_change > Some(seq) || matches!(entry, Entry::Unsigned(_));
+            let is_signed = || part.kind == Kind::Assistant && request.is_signed(part);
+            Some(if unsigns && is_void && is_signed() {
+                Shown::Unsigned(part)
+            } else {
+                Shown::Kept(part)
+            })
+        };
+        let surface = self.surface().map(|seqs| seqs.into_iter().map(show));
+        let shown: Option<Vec<Shown>> = surface.and_then(Iterator::collect);
+        debug_assert!(shown.is_some(), "the journal does not match the request");
+        shown.filter(|shown| !shown.iter().all(|it| matches!(it, Shown::Kept(_))))
+    }
+
+    /// The part that a result stands for, however often it was shortened.
+    fn original(&self, mut seq: Seq) -> Option<usize> {
+        while let Some(replacement) = self.entry(seq)?.replacement() {
+            seq = replacement.start;
+        }
+        self.part(seq)
+    }
+}
+
+/// A journal and the request that holds its texts.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    pub journal: &'a Journal,
+    pub request: &'a Request,
+}
+
+impl Log for Rows<'_> {
+    fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
+        let record = match self.journal.entry(seq)? {
+            Entry::Heard(_) | Entry::Unsigned(_) => {
+                let row = self.request.row(self.journal.part(seq)?)?;
+                return Some(row.into_bytes().into());
+            }
+            Entry::Wrote { replacement, .. } | Entry::Recalled(replacement) => {
+                Record::Replacement(replacement.clone())
+            }
+            Entry::Directed(directive) => Record::Directive(directive.clone()),
+            Entry::Gap => return None,
+        };
+        Some(record.row()?.get().as_bytes().to_vec().into())
+    }
+}

@@ -1,0 +1,234 @@
+//! Many conversations behind one client, told apart by their content.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Conversation, Setup, Verdict};
+use crate::dialect::Api;
+use crate::dialect::array::{ConversationError, Layout, Request};
+use crate::machine::Outcome;
+use crate::model::Kind;
+use crate::text::Failure;
+
+/// Each request is compared with every conversation, so their number is bounded as well as their bytes.
+const MOST_CONVERSATIONS: usize = 1024;
+/// About what a conversation's machine and settings take, and what each message adds to its text.
+const CONVERSATION_BYTES: usize = 8 << 10;
+const MESSAGE_BYTES: usize = 512;
+
+/// One request of a [`Relay`], from `begin` to `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct RequestId(pub u32);
+
+/// The decisions of a proxy or an HTTP client's wrapper, which sees the requests of many conversations.
+///
+/// A request gets a fold only if it holds every message that the fold drew on, so no text of one conversation
+/// can reach another. Requests may overlap. Only figures are shared: the limits of each endpoint and model.
+///
+/// ```
+/// use ctxfold::{Api, Relay, Setup};
+///
+/// let mut relay = Relay::new(Setup::default(), 64 << 20);
+/// let body = r#"{"model":"any","messages":[{"role":"user","content":"Hello."}]}"#;
+/// let (id, outcome) = relay.begin("https://example.com/v1", Api::Chat, body.into())?;
+/// assert!(outcome.is_none() && relay.body(id).is_none(), "it goes as it is");
+/// relay.accepted(id);
+/// relay.end(id);
+/// # Ok::<(), ctxfold::ConversationError>(())
+/// ```
+pub struct Relay {
+    setup: Setup,
+    max_bytes: usize,
+    /// By the number of each one's newest request, so the least recently used comes first.
+    slots: BTreeMap<u64, Slot>,
+    requests: u64,
+}
+
+struct Slot {
+    conversation: Conversation,
+    /// Its request is neither accepted nor ended.
+    is_busy: bool,
+    bytes: usize,
+}
+
+impl Relay {
+    /// Beyond about `max_bytes`, the conversations that were used least recently are forgotten. Those with a
+    /// request on its way, and the newest, always stay.
+    pub fn new(setup: Setup, max_bytes: usize) -> Self {
+        Self {
+            setup,
+            max_bytes,
+            slots: BTreeMap::new(),
+            requests: 0,
+        }
+    }
+
+    /// Takes a request for `endpoint`, and fits it. After an `Err`, send the request as it is.
+    pub fn begin(
+        &mut self,
+        endpoint: &str,
+        api: Api,
+        body: String,
+    ) -> Result<(RequestId, Option<Box<Outcome>>), ConversationError> {
+        let request = self.read(endpoint, api, body)?;
+        let mut conversation = self.conversation_for(endpoint, api, &request);
+        conversation.take(api, request)?;
+        let outcome = conversation.preflight();
+        self.requests += 1;
+        let slot = Slot {
+            bytes: weight(&conversation),
+            conversation,
+            is_busy: true,
+        };
+        self.slots.insert(self.requests, slot);
+        self.forget_oldest();
+        Ok((id_of(self.requests), outcome))
+    }
+
+    /// The body to send, where it is not the caller's own.
+    pub fn body(&self, id: RequestId) -> Option<String> {
+        self.slots.get(&self.key(id))?.conversation.changed_body()
+    }
+
+    /// See [`Conversation::refused`].
+    pub fn refused(&mut self, id: RequestId, failure: Failure) -> Verdict {
+        let verdict = self.change(id, |slot| slot.conversation.refused(failure));
+        verdict.unwrap_or(Verdict {
+            retry: false,
+            outcome: None,
+        })
+    }
+
+    /// See [`Conversation::accepted`].
+    pub fn accepted(&mut self, id: RequestId) -> Option<Box<Outcome>> {
+        self.change(id, |slot| {
+            slot.is_busy = false;
+            slot.conversation.accepted(None)
+        })?
+    }
+
+    /// The server's count of an accepted prompt, with its cached part. It is too late once the conversation goes on.
+    pub fn usage(&mut self, id: RequestId, prompt_tokens: u64) {
+        self.change(id, |slot| slot.conversation.accepted(Some(prompt_tokens)));
+    }
+
+    /// The request is over, however it went.
+    pub fn end(&mut self, id: RequestId) {
+        if let Some(slot) = self.slots.get_mut(&self.key(id)) {
+            slot.is_busy = false;
+            slot.conversation.land(false);
+        }
+        self.forget_oldest();
+    }
+
+    /// The conversations that requests for `endpoint` may belong to, the newest first.
+    fn candidates(&self, endpoint: &str, api: Api) -> impl Iterator<Item = (&u64, &Slot)> {
+        self.slots.iter().rev().filter(move |(_, slot)| {
+            slot.conversation.api == api && slot.conversation.endpoint == endpoint
+        })
+    }
+
+    fn read(
+        &self,
+        endpoint: &str,
+        api: Api,
+        body: String,
+    ) -> Result<Arc<Request>, ConversationError> {
+        let slots = self.candidates(endpoint, api);
+        let known: Vec<&Request> = slots.map(|(_, it)| &*it.conversation.request).collect();
+        let layouts: Vec<&Layout> = known.iter().map(|request| &request.layout).collect();
+        let layout = Layout::scan(body, &layouts)?;
+        Request::read(layout, api.grammar(), &known).map(Arc::new)
+    }
+
+    /// The conversation that `request` continues, a fork of the one that it parts from, or a new one.
+    fn conversation_for(&mut self, endpoint: &str, api: Api, request: &Request) -> Conversation {
+        let rated = self.candidates(endpoint, api).map(|(key, slot)| {
+            let journal = &slot.conversation.journal;
+            let agreed = journal.agreement(request);
+            (agreed, agreed == journal.parts(), !slot.is_busy, *key)
+        });
+        let mut fork = Conversation::new(self.setup.clone());
+        fork.endpoint = endpoint.into();
+        let Some((agreed, is_whole, is_idle, key)) = rated.max() else {
+            return fork;
+        };
+        if let Some(Slot { conversation, .. }) = self.slots.get(&key)
+            && !(is_whole && is_idle)
+        {
+            let journal = conversation.journal_up_to(agreed);
+            let folds = journal.replacements().count();
+            let loses_a_fold = folds < conversation.journal.replacements().count();
+            if !is_idle || loses_a_fold || !is_reworded(&conversation.request, agreed) {
+                if folds > 0 {
+                    fork.keeps_thinking = conversation.keeps_thinking;
+                    fork.loaded = Some(journal);
+                }
+                return fork;
+            }
+        }
+        self.slots.remove(&key).map_or(fork, |it| it.conversation)
+    }
+
+    fn change<T>(&mut self, id: RequestId, change: impl FnOnce(&mut Slot) -> T) -> Option<T> {
+        let slot = self.slots.get_mut(&self.key(id))?;
+        let result = change(slot);
+        slot.bytes = weight(&slot.conversation);
+        Some(result)
+    }
+
+    /// An id is the low half of a request's number, and no request outlives four billion others.
+    fn key(&self, id: RequestId) -> u64 {
+        let age = id_of(self.requests).0.wrapping_sub(id.0);
+        self.requests.saturating_sub(age.into())
+    }
+
+    fn forget_oldest(&mut self) {
+        let mut bytes: usize = self.slots.values().map(|slot| slot.bytes).sum();
+        let mut count = self.slots.len();
+        self.slots.retain(|key, slot| {
+            let is_over = bytes > self.max_bytes || count > MOST_CONVERSATIONS;
+            let goes = is_over && !slot.is_busy && *key != self.requests;
+            if goes {
+                (bytes, count) = (bytes - slot.bytes, count - 1);
+            }
+            !goes
+        });
+    }
+}
+
+fn id_of(number: u64) -> RequestId {
+    RequestId(number as u32)
+}
+
+/// Whether only the unanswered end of a dialogue was changed. Its old form will hardly be sent again.
+fn is_reworded(old: &Request, agreed: usize) -> bool {
+    let last_reply = old.parts.iter().rposition(|it| it.kind == Kind::Assistant);
+    last_reply.is_some_and(|reply| reply < agreed)
+}
+
+fn weight(conversation: &Conversation) -> usize {
+    let request = &conversation.request;
+    let tools = request.fixed.texts.iter().map(String::len);
+    let replacements = conversation.journal.replacements();
+    let written = replacements.map(|it| it.content.get().len());
+    CONVERSATION_BYTES
+        + request.layout.text.capacity()
+        + request.parts.len() * MESSAGE_BYTES
+        + tools.chain(written).sum::<usize>()
+}
+
+/// It shows no text of any conversation, and no address.
+impl fmt::Debug for Relay {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Relay")
+            .field("setup", &self.setup)
+            .field("conversations", &self.slots.len())
+            .finish_non_exhaustive()
+    }
+}

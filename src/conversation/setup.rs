@@ -1,0 +1,85 @@
+//! What the caller says once.
+
+use std::fmt;
+
+use crate::config::Config;
+use crate::dialect::Api;
+use crate::session::Counter;
+
+/// How a [`Conversation`](super::Conversation) or a [`Relay`](super::Relay) works. Everything is optional.
+///
+/// ```
+/// use ctxfold::{Api, Conversation, Setup};
+///
+/// let conversation = Conversation::new(Setup::default().window(32_768).api(Api::Chat).alternating(true));
+/// ```
+#[derive(Clone, Default)]
+pub struct Setup {
+    pub(super) config: Config,
+    pub(super) window: Option<u64>,
+    pub(super) api: Option<Api>,
+    pub(super) alternating: bool,
+    pub(super) is_closed: bool,
+    pub(super) counter: Option<Counter>,
+}
+
+impl Setup {
+    /// The settings.
+    #[must_use]
+    pub fn config(self, config: Config) -> Self {
+        Self { config, ..self }
+    }
+
+    /// The model's window, in tokens. Without it, the first refusal teaches the limit.
+    #[must_use]
+    pub fn window(self, tokens: impl Into<Option<u64>>) -> Self {
+        let window = tokens.into();
+        Self { window, ..self }
+    }
+
+    /// The API. Without it, each request's shape tells.
+    #[must_use]
+    pub fn api(self, api: Api) -> Self {
+        let api = Some(api);
+        Self { api, ..self }
+    }
+
+    /// Whether the model's chat template demands that the user and the assistant take turns. A digest then
+    /// joins the user's messages beside it.
+    #[must_use]
+    pub fn alternating(self, alternating: bool) -> Self {
+        Self {
+            alternating,
+            ..self
+        }
+    }
+
+    /// The request is a file that nobody is about to send. There are no trials, its output limit stays, and the
+    /// window counts as certain.
+    #[must_use]
+    pub fn closed(self) -> Self {
+        Self {
+            is_closed: true,
+            ..self
+        }
+    }
+
+    /// An exact tokenizer, in place of the built-in estimate.
+    #[must_use]
+    pub fn counter(self, counter: Counter) -> Self {
+        let counter = Some(counter);
+        Self { counter, ..self }
+    }
+}
+
+impl fmt::Debug for Setup {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Setup")
+            .field("window", &self.window)
+            .field("api", &self.api)
+            .field("alternating", &self.alternating)
+            .field("is_closed", &self.is_closed)
+            .finish_non_exhaustive()
+    }
+}

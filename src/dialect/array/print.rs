@@ -1,0 +1,75 @@
+//! Fingerprints, by which a message is known again in a later request.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Block, Message};
+
+/// A 128-bit hash of what a message says. It is saved, so it is the same on every platform.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct Print(u128);
+
+impl Print {
+    pub fn of_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut hasher = DefaultHasher::new();
+        for text in texts {
+            hasher.write(&(text.len() as u64).to_le_bytes());
+            hasher.write(text.as_bytes());
+        }
+        Self::finish(hasher)
+    }
+
+    /// The neutral message holds no cache mark, and does not tell a string from one text block.
+    pub fn of(message: &Message) -> Self {
+        let kind = message.kind.to_string();
+        let mut texts = vec![
+            kind.as_str(),
+            message.answers.as_deref().unwrap_or_default(),
+            if message.failed { "failed" } else { "" },
+        ];
+        for block in &message.blocks {
+            match block {
+                Block::Text(text) => texts.extend(["text", text]),
+                Block::Reasoning(text) => texts.extend(["reasoning", text]),
+                Block::Call {
+                    id,
+                    name,
+                    arguments,
+                } => texts.extend(["call", id, name, arguments]),
+                Block::Image(image) => texts.extend(["image", &image.json]),
+                Block::Other { json } => texts.extend(["other", json]),
+            }
+        }
+        Self::of_texts(texts)
+    }
+
+    fn finish(mut hasher: DefaultHasher) -> Self {
+        let high = u128::from(hasher.finish());
+        hasher.write(&[1]);
+        Self(high << 64 | u128::from(hasher.finish()))
+    }
+
+    /// The print of this followed by `next`.
+    pub fn then(self, next: Self) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&self.0.to_le_bytes());
+        hasher.write(&next.0.to_le_bytes());
+        Self::finish(hasher)
+    }
+}
+
+impl From<Print> for String {
+    fn from(print: Print) -> Self {
+        format!("{:032x}", print.0)
+    }
+}
+
+impl TryFrom<String> for Print {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        u128::from_str_radix(&hex, 16).map(Self)
+    }
+}

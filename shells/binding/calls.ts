@@ -1,4 +1,4 @@
-// What each export of the module takes and answers. `src/lib.rs` is the other side.
+// What each export of the module takes and answers. `src/` is the other side.
 import type {
   Command,
   Config,
@@ -24,6 +24,8 @@ export interface Calls {
   bad_values: [unknown, string[]];
   configure: [unknown, [Config, string[]]];
   detect: [Failure, Detection];
+  estimate: [null, number];
+  excerpt: [[tokens: number, about: string | null], string];
   open: [
     { type: "session"; version: number; id: string; cwd?: string },
     undefined,

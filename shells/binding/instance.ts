@@ -9,8 +9,8 @@ type Exports = Record<Name, (session: number, capacity: number) => number> & {
   memory: WebAssembly.Memory;
 };
 
-/** Gives the JSON of a session's event, if there is one at that seq. It must not throw. */
-export type ReadEvent = (seq: number) => string | undefined;
+/** Gives a text that the engine asks for: a session's event by its seq, or else the call's attachment. It must not throw. */
+export type ReadText = (seq: number) => string | undefined;
 
 /** Below this length, room for three bytes a character costs less than counting them. */
 const SHORT_TEXT = 1 << 16;
@@ -32,7 +32,7 @@ export class Instance {
   #heap = Buffer.alloc(0);
   #staged = "";
   #answer: string | undefined;
-  #readEvent: ReadEvent | undefined;
+  #readText: ReadText | undefined;
   #freedBytes = 0;
   #move: NodeJS.Timeout | undefined;
 
@@ -44,11 +44,11 @@ export class Instance {
     name: Call,
     argument: Argument<Call>,
     session = 0,
-    readEvent?: ReadEvent,
+    readText?: ReadText,
   ): Answer<Call> {
     const json =
       name === "append" ? JSON.stringify(argument) : wellFormedJson(argument);
-    const answer = this.callWithText(name, json, session, readEvent);
+    const answer = this.callWithText(name, json, session, readText);
     return (
       answer === undefined ? undefined : JSON.parse(answer)
     ) as Answer<Call>;
@@ -59,19 +59,19 @@ export class Instance {
     name: Name,
     text: string,
     session = 0,
-    readEvent?: ReadEvent,
+    readText?: ReadText,
   ): string | undefined {
     if (this.trapped) throw new Error("the engine stopped during this job");
     const capacity = this.#stage(text);
     let succeeded: number;
     try {
-      this.#readEvent = readEvent;
+      this.#readText = readText;
       succeeded = this.#exports[name](session, capacity);
     } catch (trap) {
       this.trapped = true;
       throw trap;
     } finally {
-      this.#readEvent = undefined;
+      this.#readText = undefined;
       this.#staged = "";
     }
     const answer = this.#answer;
@@ -86,7 +86,7 @@ export class Instance {
       write_staged: (to: number, capacity: number): number =>
         this.#bytes().write(this.#staged, to >>> 0, capacity >>> 0),
       stage_event: (seq: number): number =>
-        this.#stage(this.#readEvent?.(seq) ?? ""),
+        this.#stage(this.#readText?.(seq) ?? ""),
       answer: (from: number, length: number): void => {
         const start = from >>> 0;
         this.#answer = this.#bytes().toString(

@@ -142,3 +142,13 @@ export class Machine {
     return this.#opened;
   }
 }
+
+/** Narrows the command that ended an exchange to the kind that its input promises. */
+export function ending<Do extends Ending["do"]>(
+  command: Command,
+  expected: Do,
+): Extract<Ending, { do: Do }> {
+  if (command.do !== expected)
+    throw new Error(`the engine ended with ${command.do}, not ${expected}`);
+  return command as Extract<Ending, { do: Do }>;
+}

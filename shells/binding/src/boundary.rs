@@ -39,3 +39,8 @@ impl Log for HostLog {
             .map(|capacity| take(capacity).into_bytes().into())
     }
 }
+
+/// The long text that comes with a call. It crosses as it is, where JSON would have it escaped and read again.
+pub fn attachment() -> String {
+    take(stage_event(0.0))
+}

@@ -1,158 +1,251 @@
-//! The files that were changed and read.
+//! The files that were changed, and how: written, edited, renamed or removed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::Language;
-use super::call::Deed;
-use super::outcome::Outcome;
-use super::quoting::line;
-use super::section::Section;
-use super::timeline::{Step, Timeline};
-use super::wording::Topic;
+use super::names::touched;
+use super::record::Record;
+use super::section::{Entry, Section, Topic};
 use crate::model::Seq;
+use crate::session::journal::{Deed, Effect, Ending, Step, is_absolute};
 
-/// More lines than any digest has room for.
-const MAX_LISTED: usize = 2000;
+/// For how many of the newest files the symbols are looked up, and in how many edits of each.
+const DETAILED_FILES: usize = 16;
+const DETAILED_EDITS: usize = 3;
+const MOST_SYMBOLS: usize = 6;
+/// A failed edit is a slip, and only the newest few are worth a line.
+const MOST_REFUSED: usize = 5;
+const PATH_BYTES: usize = 400;
 
+#[derive(Default)]
 struct File<'a> {
-    path: &'a str,
     /// The newest change that went through.
     changed: Option<Seq>,
     /// The result of the newest change that did not.
     refused: Option<Seq>,
-    read: Option<Seq>,
+    /// Part of its story is folded.
+    is_folded: bool,
+    is_written: bool,
+    /// The changes by file tools since it was last written whole, that one included.
+    edits: Vec<&'a Step>,
+    /// How many of those are edits of a part.
+    edit_count: usize,
+    by_command: bool,
+    is_removed: bool,
+    /// Its first path, if it was renamed.
+    was: Option<String>,
 }
 
-/// The files changed, those whose every edit failed, and those only read. What `report` names is left out.
-pub(super) fn sections(timeline: &Timeline, root: &Root, report: &str) -> [Section; 3] {
-    let mut files = BTreeMap::new();
-    let is_change =
-        |step: &&Step| matches!(step.deed, Deed::Change(_)) && step.outcome == Outcome::Passed;
-    let changed_in_view: BTreeSet<_> = timeline
-        .steps
-        .iter()
-        .filter(|step| step.is_kept)
-        .filter(is_change)
-        .map(|step| step.deed.subject())
-        .collect();
-    for step in timeline.folded_steps() {
-        let (Deed::Change(path) | Deed::Read(path)) = &step.deed else {
-            continue;
-        };
-        let file = files.entry(path).or_insert(File {
-            path,
-            changed: None,
-            refused: None,
-            read: None,
-        });
-        match (&step.deed, step.outcome) {
-            (Deed::Change(_), Outcome::Passed | Outcome::Unknown) => {
-                file.changed.get_or_insert(step.called)
-            }
-            (Deed::Change(_), _) if !changed_in_view.contains(&**path) => {
-                file.refused.get_or_insert(step.answered)
-            }
-            (_, Outcome::Passed) => file.read.get_or_insert(step.answered),
-            _ => continue,
-        };
-    }
-    let section = |topic, seq_of: fn(&File) -> Option<Seq>| {
-        let unnamed = files.values().filter(|file| !names(report, file.path));
-        let mut listed: Vec<_> = unnamed
-            .filter_map(|file| Some((seq_of(file)?, file.path)))
-            .collect();
-        listed.sort_unstable();
-        let lines = listed.iter().rev().take(MAX_LISTED);
-        let lines = lines.map(|(seq, path)| format!("- [{seq}] {}\n", root.line(path, 400)));
-        Section {
-            total: listed.len(),
-            ..Section::listing(topic, lines)
+#[derive(Default)]
+struct Files<'a> {
+    by_path: BTreeMap<String, File<'a>>,
+    /// The newest full path that a file tool was given.
+    example: &'a str,
+}
+
+/// The files changed, and those whose every edit failed. What a model's report names is left out.
+pub(super) fn sections(record: &Record) -> [Section; 2] {
+    let mut files = Files::default();
+    for (_, step) in record.steps() {
+        for effect in &step.effects {
+            files.take(effect, step, record.holds(step.called));
         }
+    }
+    let is_listed = |(path, file): &(&String, &File)| {
+        let is_scratch = file.edits.is_empty() && path.starts_with("/tmp/");
+        file.is_folded && !is_scratch && !record.is_reported(path)
     };
+    let (mut changed, mut refused): (Vec<_>, Vec<_>) = files
+        .by_path
+        .iter()
+        .filter(is_listed)
+        .partition(|(_, file)| file.changed.is_some());
+
+    // What only a command has touched is often output, and has the later claim.
+    changed.sort_by_key(|(_, file)| (file.edits.is_empty(), Reverse(file.changed)));
+    let entries = changed.iter().enumerate();
+    let entries =
+        entries.map(|(age, (path, file))| entry(path, file, age < DETAILED_FILES, record));
+    let changed_section = record.long_section(Topic::Changed, changed.len(), entries);
+
+    refused.sort_by_key(|(_, file)| Reverse(file.refused));
+    let entries = refused
+        .iter()
+        .take(MOST_REFUSED)
+        .filter_map(|(path, file)| {
+            let (seq, path) = (file.refused?, record.root.line(path, PATH_BYTES));
+            Some(Entry::new(0, format!("- [{seq}] {path}\n")))
+        });
     [
-        section(Topic::Changed, |file| file.changed),
-        section(Topic::Unchanged, |file| {
-            file.refused.filter(|_| file.changed.is_none())
-        }),
-        section(Topic::Read, |file| {
-            file.read
-                .filter(|_| file.changed.or(file.refused).is_none())
-        }),
+        changed_section,
+        record.long_section(Topic::Refused, refused.len(), entries),
     ]
 }
 
-/// Whether a text gives this very path, and not just a longer one that contains it.
-fn names(text: &str, path: &str) -> bool {
-    let continues =
-        |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-' | '/');
-    text.match_indices(path).any(|(at, _)| {
-        let (before, after) = (
-            text.get(..at).unwrap_or_default(),
-            text.get(at + path.len()..).unwrap_or_default(),
-        );
-        !before.ends_with(continues) && !after.trim_start_matches('.').starts_with(continues)
-    })
+impl<'a> Files<'a> {
+    fn take(&mut self, effect: &'a Effect, step: &'a Step, is_folded: bool) {
+        let by_tool = step.deed == Deed::Change;
+        if by_tool && is_absolute(effect.path()) {
+            self.example = effect.path();
+        }
+        let path = if by_tool {
+            effect.path().to_owned()
+        } else {
+            self.known_as(effect.path())
+        };
+        if step.ending != Ending::Done {
+            if by_tool && step.ending != Ending::Unknown {
+                let file = self.by_path.entry(path).or_default();
+                file.refused = Some(step.answered);
+                file.is_folded |= is_folded;
+            }
+            return;
+        }
+        let mark = |file: &mut File| {
+            file.changed = Some(step.called);
+            file.is_folded |= is_folded;
+        };
+        match effect {
+            Effect::Wrote(_) | Effect::Edited(_) => {
+                let file = self.by_path.entry(path).or_default();
+                if matches!(effect, Effect::Wrote(_)) {
+                    (file.is_written, file.by_command) = (true, false);
+                    file.edits.clear();
+                    file.edit_count = 0;
+                } else if by_tool {
+                    file.edit_count += 1;
+                }
+                file.edits.extend(by_tool.then_some(step));
+                file.by_command |= !by_tool;
+                file.is_removed = false;
+                mark(file);
+            }
+            Effect::Removed(_) => {
+                for path in self.at_or_under(&path) {
+                    let file = self.by_path.entry(path).or_default();
+                    file.is_removed = true;
+                    mark(file);
+                }
+            }
+            Effect::Moved { from, to } => {
+                let to = destination(from, to, path.strip_suffix(from).unwrap_or_default());
+                for old in self.at_or_under(&path) {
+                    let new = format!("{to}{}", old.strip_prefix(&path).unwrap_or_default());
+                    let mut file = self.by_path.remove(&old).unwrap_or_default();
+                    file.was = file.was.or(Some(old)).filter(|was| *was != new);
+                    file.is_removed = false;
+                    mark(&mut file);
+                    self.by_path.insert(new, file);
+                }
+            }
+        }
+    }
+
+    /// A command gives paths from a folder that the log may not state, while file tools give them in full.
+    fn known_as(&self, path: &str) -> String {
+        let folders = self
+            .example
+            .rmatch_indices('/')
+            .filter_map(|(at, _)| self.example.get(..=at));
+        let mut guesses = folders.map(|folder| format!("{folder}{path}"));
+        let is_open = !is_absolute(path) && !self.by_path.contains_key(path);
+        let found = is_open.then(|| guesses.find(|guess| self.by_path.contains_key(guess)));
+        found.flatten().unwrap_or_else(|| path.to_owned())
+    }
+
+    /// The path itself, and the known files in it if it is a folder.
+    fn at_or_under(&self, path: &str) -> Vec<String> {
+        let folder = format!("{path}/");
+        let after = self.by_path.range(folder.clone()..);
+        let inside = after.take_while(|(known, _)| known.starts_with(&folder));
+        let present = inside.filter(|(_, file)| !file.is_removed && file.changed.is_some());
+        let paths = present.map(|(known, _)| known.clone());
+        paths.chain([path.to_owned()]).collect()
+    }
 }
 
-/// A long folder that most paths share. It is spelled out once.
-#[derive(Default)]
-pub(super) struct Root(Option<String>);
-
-impl Root {
-    const MARK: &str = "$ROOT";
-
-    pub fn of(timeline: &Timeline) -> Self {
-        let steps = timeline
-            .folded_steps()
-            .filter(|step| matches!(step.deed, Deed::Change(_) | Deed::Read(_)));
-        let mut paths: Vec<_> = steps.take(300).map(|step| step.deed.subject()).collect();
-        paths.sort_unstable();
-
-        // In sorted order, a folder that holds most of the paths holds the middle one.
-        let middle = paths
-            .get(paths.len() / 2)
-            .filter(|path| paths.len() >= 6 && path.len() < 400);
-        let folders = middle.into_iter().flat_map(|path| {
-            path.rmatch_indices(['/', '\\'])
-                .filter_map(|(at, _)| path.get(..=at))
-        });
-        let holds_most = |folder: &&str| {
-            paths.iter().filter(|path| path.starts_with(folder)).count() * 10 >= paths.len() * 9
-        };
-        // Its own name stays in the paths, where it tells most.
-        let parent = |folder: &str| {
-            Some(
-                folder
-                    .get(..folder.trim_end_matches(['/', '\\']).rfind(['/', '\\'])?)?
-                    .to_owned(),
-            )
-        };
-        let folder = folders
-            .into_iter()
-            .find(holds_most)
-            .and_then(parent)
-            .filter(|folder| folder.len() > 20);
-        Self(folder.map(|folder| line(&folder, 400)))
+/// Where a move leads. `folder` is what the source turned out to start from.
+fn destination(from: &str, to: &str, folder: &str) -> String {
+    let name = |path| str::rsplit(path, '/').next().unwrap_or_default();
+    let folder = if is_absolute(to) { "" } else { folder };
+    // `mv a.rs src` moves a file into a folder.
+    if name(from).contains('.') && !name(to).contains('.') {
+        format!("{folder}{to}/{}", name(from))
+    } else {
+        format!("{folder}{to}")
     }
+}
 
-    /// The line that explains the mark.
-    pub fn legend(&self, language: Language) -> String {
-        let means = language.pick("below is short for", "在下文中代表");
-        self.0
-            .iter()
-            .map(|root| format!("{} {means} {root}\n", Self::MARK))
-            .collect()
+fn entry(path: &str, file: &File, is_detailed: bool, record: &Record) -> Entry {
+    let language = record.language;
+    let seq = file.changed.unwrap_or_default();
+    let mut ways: Vec<String> = Vec::new();
+    if let Some(was) = &file.was {
+        let was = record.root.line(was, PATH_BYTES);
+        ways.push(language.pick(format!("moved from {was}"), format!("由 {was} 移来")));
     }
+    if file.is_removed {
+        ways.push(language.pick("removed", "已删除").into());
+    } else {
+        if file.is_written {
+            ways.push(language.pick("written whole", "整体写入").into());
+        }
+        match file.edit_count {
+            0 => {}
+            1 => ways.push(language.pick("1 edit", "1 次编辑").into()),
+            edits => ways.push(language.pick(format!("{edits} edits"), format!("{edits} 次编辑"))),
+        }
+        if file.by_command {
+            ways.push(language.pick("changed by a command", "被命令修改").into());
+        }
+    }
+    if let Some(refused) = file
+        .refused
+        .filter(|refused| *refused > seq && !file.is_removed)
+    {
+        ways.push(language.pick(
+            format!("a later edit did not go through at [{refused}]"),
+            format!("之后的一次编辑在 [{refused}] 未成功"),
+        ));
+    }
+    let (path, ways) = (
+        record.root.line(path, PATH_BYTES),
+        ways.join(language.pick(", ", "，")),
+    );
+    let line = format!("- [{seq}] {path}: {ways}");
+    let entry = Entry::new(u64::MAX - seq.0, format!("{line}\n"));
+    let symbols = if is_detailed && !file.is_removed {
+        symbols(file, record)
+    } else {
+        Vec::new()
+    };
+    if symbols.is_empty() {
+        return entry;
+    }
+    let touched = language.pick("; touched ", "；涉及 ");
+    entry.or_fuller(format!("{line}{touched}{}\n", symbols.join(", ")))
+}
 
-    /// As [`line`], with the folder shortened.
-    pub fn line(&self, text: &str, bytes: usize) -> String {
-        let Some(root) = &self.0 else {
-            return line(text, bytes);
-        };
-        let text = line(text, bytes + root.len());
-        let shorten = |text: String, next| {
-            text.replace(&format!("{root}{next}"), &format!("{}{next}", Self::MARK))
-        };
-        ['/', '\\', ' '].into_iter().fold(text, shorten)
+/// Those of the newest edits first. A patch of several files does not tell whose they are.
+fn symbols(file: &File, record: &Record) -> Vec<String> {
+    let is_telling = |step: &&&Step| step.effects.len() == 1 && record.holds(step.called);
+    let edits = file
+        .edits
+        .iter()
+        .rev()
+        .filter(is_telling)
+        .take(DETAILED_EDITS);
+    let mut symbols = Vec::new();
+    for symbol in edits
+        .filter_map(|step| record.arguments(step))
+        .flat_map(|it| touched(&it))
+    {
+        if !symbols.contains(&symbol) {
+            symbols.push(symbol);
+        }
+        if symbols.len() == MOST_SYMBOLS {
+            break;
+        }
     }
+    symbols
 }

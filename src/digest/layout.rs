@@ -2,161 +2,161 @@
 
 use std::collections::BTreeMap;
 
-use super::account::Account;
-use super::files::{self, Root};
+use super::brief::Occasion;
+use super::dialogue::{Claim, Dialogue};
 use super::names::Names;
+use super::passage::Passage;
 use super::quoting::line;
-use super::requests::Requests;
-use super::section::{Scale, Section};
-use super::timeline::Timeline;
-use super::wording::Topic;
-use super::{Brief, Language, Occasion, errors};
+use super::record::Record;
+use super::section::{Entry, Section, Topic};
+use super::{actions, checks, files, work};
 
-/// After the requests' first claim: who may grow next, and to what percentage of the room. Every claim is
-/// cut to what is left and what it can use.
-const CLAIMS: &[(Topic, u64)] = &[
-    (Topic::Objective, 30),
-    (Topic::Report, 100),
-    (Topic::Changed, 15),
-    (Topic::Names, 15),
-    (Topic::Requests, 35),
-    (Topic::OpenErrors, 6),
-    (Topic::Todos, 6),
-    (Topic::Declined, 5),
-    (Topic::Conclusions, 8),
-    (Topic::Read, 4),
-    (Topic::Unchanged, 3),
-    (Topic::Summaries, 20),
-    (Topic::Plan, 9),
-    (Topic::Actions, 5),
-    (Topic::Changed, 35),
-    (Topic::Names, 33),
-    (Topic::OpenErrors, 12),
-    (Topic::Conclusions, 16),
-    (Topic::Actions, 12),
-    (Topic::ResolvedErrors, 4),
-    (Topic::Read, 8),
-    (Topic::Requests, 100),
-    (Topic::Changed, 100),
-    (Topic::OpenErrors, 100),
-    (Topic::Todos, 100),
-    (Topic::Declined, 100),
-    (Topic::Conclusions, 100),
-    (Topic::Summaries, 100),
-    (Topic::Plan, 100),
-    (Topic::Read, 100),
-    (Topic::Unchanged, 100),
-    (Topic::Actions, 100),
-    (Topic::ResolvedErrors, 100),
-];
+/// Who may grow next, and to what percentage of the room. Every claim is cut to what is left and what it can use.
+///
+/// What nothing else could tell the agent comes first, and each such section gets a little before any gets much.
+const CLAIMS: &[(Claimant, u64)] = {
+    use {Claimant::*, Topic::*};
+    &[
+        (Of(Objective), 30),
+        (Of(Notes), 25),
+        (Lines(Claim::Essential), 100),
+        (Of(Todos), 10),
+        (Of(Jobs), 6),
+        (Of(Instructions), 5),
+        (Lines(Claim::Needed), 50),
+        (Of(Report), 100),
+        (Of(Checks), 8),
+        (Of(Changed), 15),
+        (Of(Plan), 6),
+        (Of(Subagents), 6),
+        (Of(Actions), 6),
+        (Of(Notes), 100),
+        (Of(Names), 22),
+        (Lines(Claim::Needed), 65),
+        (Of(Todos), 100),
+        (Of(Jobs), 100),
+        (Of(Changed), 30),
+        (Of(Checks), 15),
+        (Of(Plan), 16),
+        (Lines(Claim::Welcome), 40),
+        (Of(Actions), 10),
+        (Of(Refused), 3),
+        (Of(Subagents), 15),
+        (Of(Names), 28),
+        (Of(Instructions), 100),
+        (Of(Changed), 100),
+        (Of(Checks), 100),
+        (Of(Plan), 100),
+        (Of(Dialogue), 100),
+        (Of(Subagents), 100),
+        (Of(Actions), 100),
+        (Of(Names), 33),
+    ]
+};
 
-/// All that could be shown.
-pub(super) struct Draft {
-    requests: Requests,
-    sections: Vec<Section>,
-    names: Names,
-    legend: String,
-    scale: Scale,
-    language: Language,
+/// A model's report leaves this percentage of the room, or what they need if that is less, to the work in hand.
+const BESIDE_A_REPORT: u64 = 40;
+const OBJECTIVE_BYTES: u64 = 1000;
+
+#[derive(Clone, Copy)]
+enum Claimant {
+    Of(Topic),
+    /// The lines of the dialogue with at least this claim, at their shortest.
+    Lines(Claim),
 }
 
-impl Draft {
-    pub fn new(timeline: &Timeline, brief: &Brief, scale: Scale) -> Self {
-        let language = brief.language;
-        let (objective, report) = match brief.occasion {
-            Occasion::Rewind { objective, report } => {
-                (objective, report.filter(|it| !it.trim().is_empty()))
-            }
-            Occasion::Rescue { .. } => (None, None),
-        };
-        let requests = Requests::new(timeline, scale, language);
-        let objective = objective
-            .map(|it| line(it, scale.percent(50).min(1000) as usize))
-            .filter(|it| !it.is_empty());
-        let objective = Section::listing(Topic::Objective, objective.map(|it| format!("> {it}\n")));
-        let taken = requests.first_claim(scale.room) + objective.fit(scale.room, scale, language).1;
-        let room = scale
-            .percent(90)
-            .saturating_sub(taken + Topic::Report.cost(0, scale, language));
-        let report = report.map(|it| scale.quotation("", it, room).trim_start().to_owned());
-        let root = if report.is_some() || scale.room < 1000 {
-            Root::default()
-        } else {
-            Root::of(timeline)
-        };
-        let told = report.as_deref().unwrap_or_default();
+/// All that could be shown.
+pub(super) struct Draft<'a> {
+    record: &'a Record<'a>,
+    dialogue: Dialogue,
+    sections: Vec<Section>,
+    names: Names<'a>,
+}
 
-        let mut sections = vec![objective];
-        sections.extend(files::sections(timeline, &root, told));
-        sections.extend(errors::sections(timeline, &root, told, language));
-        let names = if report.is_some() {
-            sections.push(Section::listing(Topic::Report, report));
-            Names::none()
-        } else {
-            let account = Account {
-                timeline,
-                root: &root,
-                scale,
-                language,
-            };
-            sections.extend([
-                account.declined(),
-                account.plan(),
-                account.summaries(),
-                account.todos(),
-                account.actions(),
-                account.conclusions(),
-            ]);
-            Names::rank(timeline)
-        };
+impl<'a> Draft<'a> {
+    pub fn new(record: &'a Record<'a>, occasion: Occasion) -> Self {
+        let scale = record.scale;
+        let dialogue = Dialogue::new(record);
+        let mut sections = Vec::from(work::sections(record));
+        if let Occasion::Rewind {
+            objective: Some(objective),
+            ..
+        } = occasion
+        {
+            let text = line(objective, scale.percent(50).min(OBJECTIVE_BYTES) as usize);
+            let entry = (!text.is_empty()).then(|| Entry::new(0, format!("> {text}\n")));
+            sections.push(record.section(Topic::Objective, entry.into_iter().collect()));
+        }
+        if let Some(report) = record.report {
+            let needed: u64 = sections.iter().map(|it| it.cost(scale.room)).sum();
+            let beside =
+                (needed + dialogue.least(Claim::Needed)).min(scale.percent(BESIDE_A_REPORT));
+            let room = scale
+                .percent(95)
+                .saturating_sub(beside + Topic::Report.cost(0, scale, record.language));
+            let passage = Passage::new(String::new(), report);
+            let text = |room| passage.within(room, scale).trim_start().to_owned();
+            // The short form is for a room that earlier claims have nearly used up.
+            let entry = Entry::new(0, text(room / 4)).or_fuller(text(room));
+            sections.push(record.section(Topic::Report, vec![entry]));
+        }
+        sections.extend(files::sections(record));
+        sections.extend([checks::section(record), actions::section(record)]);
         Self {
-            requests,
+            record,
+            dialogue,
             sections,
-            names,
-            legend: root.legend(language),
-            scale,
-            language,
+            names: Names::new(record),
         }
     }
 
     /// The digest's body, at a cost of at most `room`.
     pub fn lay_out(&self, room: u64) -> String {
-        let Self {
-            scale, language, ..
-        } = *self;
-        let Some(room) = room.checked_sub(scale.cost(&self.legend)) else {
+        let record = self.record;
+        let legend = record.root.legend(record.language);
+        let Some(room) = room.checked_sub(record.scale.cost(&legend)) else {
             return String::new();
         };
-        let first = self.requests.first_claim(room);
-        let names = scale.cost(&self.names.write(room / 3, "", scale, language));
-        let mut grants = BTreeMap::from([(Topic::Requests, first)]);
-        let mut left = room - first;
-        for &(topic, share) in CLAIMS {
-            let granted = grants.entry(topic).or_default();
-            let offer = (room * share / 100).clamp(*granted, *granted + left);
-            let used = match topic {
-                Topic::Requests => offer.min(self.requests.most()),
-                Topic::Names => offer.min(names),
-                _ => self
-                    .sections
-                    .iter()
-                    .find(|it| it.topic == topic)
-                    .map_or(0, |it| it.fit(offer, scale, language).1),
-            };
-            (left, *granted) = (left + *granted - used, used);
-        }
-
+        let grants = self.share(room);
         let granted = |topic| grants.get(&topic).copied().unwrap_or(0);
-        let requests = self.requests.section(granted(Topic::Requests));
-        let mut sections: Vec<_> = self.sections.iter().chain([&requests]).collect();
-        sections.sort_by_key(|section| section.topic);
-        let written = sections
-            .iter()
-            .map(|it| it.write(it.fit(granted(it.topic), scale, language).0, language));
-        let body = self.legend.clone() + &written.collect::<String>();
-        let names = self
-            .names
-            .write(granted(Topic::Names), &body, scale, language);
+        let mut texts = BTreeMap::from([(
+            Topic::Dialogue,
+            self.dialogue.write(granted(Topic::Dialogue), record),
+        )]);
+        for section in &self.sections {
+            texts.insert(
+                section.topic,
+                section.write(granted(section.topic), record.language),
+            );
+        }
+        let body = legend + &texts.into_values().collect::<String>();
+        let names = self.names.write(granted(Topic::Names), &body, record);
         body + &names
+    }
+
+    fn share(&self, room: u64) -> BTreeMap<Topic, u64> {
+        let mut grants = BTreeMap::new();
+        let mut left = room;
+        for &(claimant, share) in CLAIMS {
+            let topic = match claimant {
+                Claimant::Of(topic) => topic,
+                Claimant::Lines(_) => Topic::Dialogue,
+            };
+            let granted: &mut u64 = grants.entry(topic).or_default();
+            let offer = (room * share / 100).clamp(*granted, *granted + left);
+            let wanted = match claimant {
+                Claimant::Lines(claim) => self.dialogue.least(claim),
+                Claimant::Of(Topic::Dialogue) => self.dialogue.most(),
+                Claimant::Of(Topic::Names) => self.names.most(self.record),
+                Claimant::Of(_) => {
+                    let section = self.sections.iter().find(|it| it.topic == topic);
+                    section.map_or(0, |it| it.cost(offer))
+                }
+            };
+            let used = wanted.clamp(*granted, offer);
+            left -= used - *granted;
+            *granted = used;
+        }
+        grants
     }
 }

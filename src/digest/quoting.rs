@@ -1,5 +1,6 @@
-//! How folded text enters a digest: redacted, then cut, then disarmed, and never at the start of a line.
+//! How folded text enters a digest: made plain, redacted, cut, disarmed, and never at the start of a line.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -9,29 +10,114 @@ use crate::text::{pattern, redact, redact_part};
 /// Stands where text was cut out.
 pub(super) const GAP: &str = "\n[…]\n";
 
+/// Tags by which harnesses and chat templates mark who speaks, in lower case.
+const VOICE_TAGS: &[&str] = &[
+    "system",
+    "system-reminder",
+    "sys",
+    "start_of_turn",
+    "end_of_turn",
+    "im_start",
+    "im_end",
+    "think",
+    "tool_call",
+    "tool_calls",
+    "tool_use",
+    "tool_result",
+    "tool_response",
+    "function_calls",
+    "function_results",
+    "available_skills",
+    "skill_content",
+    "skill_instructions",
+    "goal_round",
+    "task-notification",
+    "command-name",
+    "command-message",
+    "local-command-stdout",
+    "environment_context",
+    "user_instructions",
+];
+/// The same, in square brackets.
+const VOICE_MARKS: &[&str] = &[
+    "INST]",
+    "SYSTEM_PROMPT]",
+    "AVAILABLE_TOOLS]",
+    "TOOL_CALLS]",
+    "TOOL_RESULTS]",
+];
+/// Longer than any of them, with room for spaces and invisible letters.
+const MARKER_CHARS: usize = 64;
+
 /// Makes a text safe inside any `<ctxfold-…>` frame, with the least change and on the same lines.
 ///
-/// Control codes go, and the `<` of a frame's tag or of a chat template's role marker becomes `‹`.
+/// Control codes go. The bracket that opens a frame's tag, or a harness's or chat template's marker, is replaced.
 pub(crate) fn quote(text: &str) -> String {
+    let text = plain(text);
+    let mut safe = String::with_capacity(text.len());
+    let mut rest = &*text;
+    while let Some((before, from)) = rest
+        .find(['<', '＜', '['])
+        .and_then(|at| rest.split_at_checked(at))
+    {
+        let mut letters = from.chars();
+        let bracket = letters.next();
+        rest = letters.as_str();
+        safe.push_str(before);
+        safe.extend(match bracket {
+            Some('[') if opens_a_mark(rest) => Some('⟦'),
+            Some('<' | '＜') if opens_a_tag(rest) => Some('‹'),
+            _ => bracket,
+        });
+    }
+    safe + rest
+}
+
+fn opens_a_mark(rest: &str) -> bool {
+    let rest = rest.strip_prefix('/').unwrap_or(rest);
+    VOICE_MARKS.iter().any(|mark| rest.starts_with(mark))
+}
+
+fn opens_a_tag(rest: &str) -> bool {
+    let is_invisible = |letter: &char| {
+        matches!(
+            letter,
+            '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}'
+        )
+    };
+    let is_filler = |letter: &char| letter.is_whitespace() || matches!(letter, '/' | '／' | '\\');
+    let letters = rest
+        .chars()
+        .filter(|letter| !is_invisible(letter))
+        .skip_while(is_filler)
+        .map(|letter| letter.to_ascii_lowercase());
+    let is_role = rest
+        .strip_prefix(['|', '｜'])
+        .is_some_and(|role| role.starts_with(char::is_alphabetic));
+    let unspaced = letters.clone().filter(|letter| !is_filler(letter));
+    let name: String = letters
+        .clone()
+        .take(MARKER_CHARS)
+        .take_while(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-'))
+        .collect();
+    is_role || unspaced.take(7).eq("ctxfold".chars()) || VOICE_TAGS.contains(&&*name)
+}
+
+/// A text without colour and control codes, which could hide a credential from redaction or drive a terminal.
+pub(super) fn plain(text: &str) -> Cow<'_, str> {
     static ESCAPES: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)"));
-    let plain = ESCAPES.replace_all(text.as_bytes(), b"");
-    let plain: String = String::from_utf8_lossy(&plain)
-        .replace("\r\n", "\n")
-        .chars()
-        .filter_map(printable)
-        .collect();
-    let disarm = |(at, letter): (usize, char)| match letter {
-        '<' | '＜'
-            if plain
-                .get(at + letter.len_utf8()..)
-                .is_some_and(opens_a_marker) =>
-        {
-            '‹'
-        }
-        _ => letter,
-    };
-    plain.char_indices().map(disarm).collect()
+    // The first bytes of every letter that `printable` changes. Folding, unlike searching, is vectorised.
+    let is_suspect = |byte| matches!(byte, 0..=8 | 11..=31 | 0x7F | 0xC2 | 0xE2 | 0xF3);
+    let has_suspect = text
+        .bytes()
+        .fold(false, |found, byte| found | is_suspect(byte));
+    if !has_suspect || text.chars().all(|letter| printable(letter) == Some(letter)) {
+        return text.into();
+    }
+    let bare = ESCAPES.replace_all(text.as_bytes(), b"");
+    let bare = String::from_utf8_lossy(&bare).replace("\r\n", "\n");
+    bare.chars().filter_map(printable).collect()
 }
 
 fn printable(letter: char) -> Option<char> {
@@ -44,33 +130,19 @@ fn printable(letter: char) -> Option<char> {
     }
 }
 
-fn opens_a_marker(rest: &str) -> bool {
-    let is_filler = |letter: &char| {
-        letter.is_whitespace()
-            || matches!(
-                letter,
-                '/' | '／' | '\\' | '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}'
-            )
-    };
-    let letters = rest
-        .chars()
-        .filter(|letter| !is_filler(letter))
-        .map(|letter| letter.to_ascii_lowercase());
-    let is_role = rest
-        .strip_prefix(['|', '｜'])
-        .is_some_and(|role| role.starts_with(char::is_alphabetic));
-    is_role || letters.take(7).eq("ctxfold".chars())
+/// A text that may be cut anywhere: plain, and without credentials.
+pub(super) fn clean(text: &str) -> String {
+    redact(&plain(text))
 }
 
 /// The start of a text on one line, in about `bytes` bytes.
 pub(super) fn line(text: &str, bytes: usize) -> String {
+    let text = plain(text);
     let text = text.trim();
     // Indentation goes, so more is read than is shown.
     let read = text.len().min(bytes * 2);
-    let mut line = quote(&redact_part(text, 0..read))
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let start = quote(&redact_part(text, 0..read));
+    let mut line = start.split_whitespace().collect::<Vec<_>>().join(" ");
     if read < text.len() || line.len() > bytes {
         line.truncate(line.floor_char_boundary(bytes));
         line.push('…');
@@ -78,26 +150,7 @@ pub(super) fn line(text: &str, bytes: usize) -> String {
     line
 }
 
-/// Both ends of a text, redacted, in about `bytes` bytes.
-pub(super) fn ends(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return redact(text);
-    }
-    let (head, tail) = (
-        redact_part(text, 0..bytes * 3 / 5),
-        redact_part(text, text.len() - bytes * 2 / 5..text.len()),
-    );
-    // A whole line, or else a whole word, where that costs little.
-    let gaps = || ['\n', '。', ' '].into_iter();
-    let head_end = gaps().find_map(|gap| head.rfind(gap).filter(|at| *at > head.len() * 2 / 3));
-    let tail_start = gaps()
-        .find_map(|gap| Some(tail.find(gap).filter(|at| *at < tail.len() / 3)? + gap.len_utf8()));
-    let head = head_end.and_then(|at| head.get(..at)).unwrap_or(&head);
-    let tail = tail_start.and_then(|at| tail.get(at..)).unwrap_or(&tail);
-    [head.trim_end(), GAP, tail.trim_start_matches('\n')].concat()
-}
-
-/// A redacted text as a Markdown quotation, under a label. Its own headings stay inside the quotation.
+/// A clean text as a Markdown quotation, under a label. Its own headings stay inside the quotation.
 pub(super) fn block(label: &str, text: &str) -> String {
     let mut block = format!("{label}\n");
     let mut after_blank = false;

@@ -2,7 +2,6 @@
 
 mod cut;
 mod fold;
-mod headline;
 mod images;
 mod proof;
 mod report;

@@ -24,23 +24,6 @@ impl<Row: AsRef<[u8]>> Log for Vec<Row> {
 pub(crate) trait Reader {
     /// What the event with this seq holds.
     fn body(&self, seq: Seq, log: &dyn Log) -> Option<Body>;
-
-    /// Whether a reply's calls may have a wanted argument. A reader that cannot tell without parsing says yes.
-    fn any_argument(
-        &self,
-        _reply: Seq,
-        _log: &dyn Log,
-        _is_wanted: &mut dyn FnMut(Argument) -> bool,
-    ) -> bool {
-        true
-    }
-}
-
-/// A key among the arguments of a call.
-pub(crate) struct Argument<'a> {
-    pub key: &'a str,
-    /// Its value, if that is a plain string.
-    pub value: Option<&'a str>,
 }
 
 /// A session together with its text.
@@ -107,7 +90,6 @@ impl<'a> History<'a> {
     }
 
     /// The user's notes that stand, oldest first.
-    #[allow(dead_code, reason = "the digest is about to read them")]
     pub fn user_notes(&self) -> Vec<(Seq, String)> {
         let notes = self.session.steering.notes();
         notes
@@ -121,11 +103,6 @@ impl<'a> History<'a> {
             Body::Directive(Directive::Note(text)) => Some(text),
             _ => None,
         }
-    }
-
-    /// See [`Reader::any_argument`].
-    pub fn any_argument(&self, reply: Seq, is_wanted: &mut dyn FnMut(Argument) -> bool) -> bool {
-        self.reader.any_argument(reply, self.log, is_wanted)
     }
 
     pub fn body(&self, seq: Seq) -> Option<Body> {

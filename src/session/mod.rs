@@ -3,7 +3,6 @@
 //! No text is kept here. [`History`] reads it back from the shell's log.
 
 mod history;
-#[allow(dead_code, unused_imports, reason = "the digest is about to read it")]
 pub(crate) mod journal;
 mod node;
 mod pairing;
@@ -13,7 +12,7 @@ mod surface;
 use std::collections::BTreeMap;
 
 pub use history::Log;
-pub(crate) use history::{Argument, History, Reader};
+pub(crate) use history::{History, Reader};
 use journal::Journal;
 pub use node::Counter;
 pub(crate) use node::{Id, Meter, Node, Size};
@@ -149,7 +148,6 @@ impl Session {
     }
 
     /// How the model can get folded text back.
-    #[allow(dead_code, reason = "the digest is about to name them")]
     pub fn recalls(&self) -> Recalls {
         Recalls {
             tool: self.profile.recalls.tool || self.journal.offers_recall,

@@ -144,7 +144,6 @@ pub(crate) struct Node {
     pub id: Id,
     /// The calls that a reply makes, or the one that a result answers.
     pub calls: SmallVec<[Id; 2]>,
-    pub failed: bool,
     /// The user's own message, or what stands for exactly one.
     pub from_user: bool,
     /// Standing instructions, which are no history: the project's rules, a skill, or the list of skills.
@@ -183,7 +182,6 @@ impl Node {
                 Kind::Result => message.answers.as_deref().map(Id::of).into_iter().collect(),
                 _ => SmallVec::new(),
             },
-            failed: message.failed,
             from_user: message.kind == Kind::User,
             is_standing: false,
             is_synthetic: id.starts_with("forked-tool-result-"),

@@ -14,7 +14,7 @@ use crate::dialect::{Dialect, Transaction, Written};
 use crate::model::{
     Abilities, Body, Change, Content, Directive, Error, Message, Profile, Replaced, Seq,
 };
-use crate::session::{Argument, History, Log, Meter, Node, Reader, Session};
+use crate::session::{History, Log, Meter, Node, Reader, Session};
 
 pub(crate) struct Dsh {
     pub header: Header,
@@ -73,16 +73,6 @@ impl Reader for Dsh {
     fn body(&self, seq: Seq, log: &dyn Log) -> Option<Body> {
         let event = Entry::parse(&log.event(seq)?).ok()?.event;
         (event.seq == seq).then_some(event.body)
-    }
-
-    fn any_argument(
-        &self,
-        seq: Seq,
-        log: &dyn Log,
-        is_wanted: &mut dyn FnMut(Argument) -> bool,
-    ) -> bool {
-        log.event(seq)
-            .is_some_and(|row| read::arguments(&row).any(is_wanted))
     }
 }
 

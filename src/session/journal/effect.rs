@@ -52,15 +52,15 @@ impl Place<'_> {
         }
     }
 
-    /// Each stage of a command that is no `cd`, with the folder that it runs in.
+    /// Each stage of a command, with the folder that it runs in.
     pub fn walk(self, command: &str) -> Vec<(Stage, String)> {
         let mut folder = self.folder.to_owned();
         let mut walked = Vec::new();
         for stage in stages(command) {
-            match stage.destination() {
-                Some(destination) => folder = self.within(&folder).resolve(destination),
-                None => walked.push((stage, folder.clone())),
+            if let Some(destination) = stage.destination() {
+                folder = self.within(&folder).resolve(destination);
             }
+            walked.push((stage, folder.clone()));
         }
         walked
     }
@@ -98,7 +98,15 @@ fn without_dots(path: &str) -> String {
 pub(super) fn of_command(command: &str, place: Place) -> Vec<Effect> {
     // Most commands have none, and every command of a log comes through here.
     let may_write = command.matches('>').count() > command.matches("2>").count();
-    let signs = ["mv ", "rm ", "cp ", " -i", "tee "];
+    let signs = [
+        "mv ",
+        "rm ",
+        "cp ",
+        " -i",
+        "tee ",
+        "git restore",
+        "git checkout",
+    ];
     if !may_write && !signs.iter().any(|sign| command.contains(sign)) {
         return Vec::new();
     }
@@ -117,7 +125,9 @@ pub(super) fn of_command(command: &str, place: Place) -> Vec<Effect> {
 fn of_stage(stage: &Stage, place: Place) -> Vec<Effect> {
     let file = |word: &str| {
         let is_plain = !word.is_empty() && !word.contains(['$', '*', '?', '{', '`', '\n']);
-        is_plain.then(|| place.resolve(word))
+        is_plain
+            .then(|| place.resolve(word))
+            .filter(|path| !path.is_empty())
     };
     let mut operands: Vec<&str> = stage.operands().filter(|it| !it.is_empty()).collect();
     let program = match stage.program() {
@@ -130,6 +140,14 @@ fn of_stage(stage: &Stage, place: Place) -> Vec<Effect> {
     };
     let mut effects = match (program, operands.as_slice()) {
         ("rm", files) => each(files, Effect::Removed),
+        ("restore", files) if !stage.has_option("--staged") => each(files, Effect::Edited),
+        ("checkout", _) => {
+            let files = stage.words.iter().skip_while(|word| *word != "--").skip(1);
+            each(
+                &files.map(String::as_str).collect::<Vec<_>>(),
+                Effect::Edited,
+            )
+        }
         ("tee", files) => each(files, Effect::Edited),
         ("cp", [_, to]) if !to.ends_with(['/', '.']) => each(&[to], Effect::Wrote),
         ("sed", [_script, files @ ..]) if stage.has_option("-i") => {

@@ -83,7 +83,13 @@ impl Ending {
             .trim_start_matches("error: ");
         let starts = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.starts_with(sign));
         if starts(reason, DECLINED) {
-            return Self::Declined;
+            // What follows counts as the user's word, so a file or a page that starts like this must not.
+            let is_the_hosts = is_flagged || *deed == Deed::Plan;
+            return if is_the_hosts {
+                Self::Declined
+            } else {
+                Self::Cancelled
+            };
         }
         if starts(reason, CANCELLED) {
             return Self::Cancelled;

@@ -91,6 +91,7 @@ impl Journal {
         let loads_a_skill = |step: &Step| matches!(step.deed, Deed::Skill(_)) && !message.failed;
         notice.is_some_and(|notice| notice.meaning.is_standing())
             || answered().is_some_and(loads_a_skill)
+            || message.kind == Kind::User && message.words().starts_with(speech::SKILL_TEXT)
     }
 
     /// Notes an event that the session has taken.

@@ -1,6 +1,5 @@
 //! From a row's bytes to an [`Entry`]. What the engine never needs, such as streams, is skipped unread.
 
-mod arguments;
 mod compaction;
 mod message;
 mod request;
@@ -12,7 +11,6 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-pub(super) use self::arguments::arguments;
 pub(super) use self::message::incoming;
 use super::facts::{Admitted, Suspicion};
 use super::json::{self, Hint, Ordinal, Text};

@@ -1,11 +1,11 @@
 //! The one sentence with which a fold's record tells the person what happened, and what the real limit is.
 
-use super::Planner;
 use crate::budget::Source;
 use crate::digest::Language;
+use crate::plan::Planner;
 
 impl Planner<'_> {
-    pub(super) fn headline(&self) -> String {
+    pub(in crate::plan) fn headline(&self) -> String {
         let language = self.options.report_language.of(self.session());
         let cause = self.cause(language);
         language.pick(
@@ -21,7 +21,7 @@ impl Planner<'_> {
         let declared = limit.declared.filter(|it| *it > limit.window_tokens);
         let bytes = limit.bytes.filter(|_| size.bytes > self.goal.fit.bytes);
         let (english, chinese) = match (limit.source, bytes, declared.map(with_commas)) {
-            _ if size.is_within(self.goal.fit) => ("on request".into(), "应要求".into()),
+            _ if self.is_on_request() => ("on request".into(), "应要求".into()),
             (source, ..) if source == Source::Refused || self.goal.is_guess => (
                 "because the server refused a request as too large, without stating its limit"
                     .into(),

@@ -1,0 +1,189 @@
+//! Finding names in a text, and never the value of a secret.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasherDefault, DefaultHasher};
+
+use crate::digest::quoting::{clean, plain};
+use crate::session::journal::{Arguments, NEW_TEXT, OLD_TEXT, WHOLE_TEXT};
+use crate::text::redact;
+
+/// A hasher with fixed keys: the engine has no randomness.
+pub(super) type Fixed = BuildHasherDefault<DefaultHasher>;
+
+/// A shorter name is easy to guess, and a longer one is data.
+const NAME_BYTES: std::ops::RangeInclusive<usize> = 6..=64;
+/// How much of an edit is searched for the symbols that it touches.
+const EDIT_BYTES: usize = 8000;
+/// In the usual languages, these words stand before the name of what is defined.
+const DEFINING: &[&str] = &[
+    "fn",
+    "func",
+    "def",
+    "function",
+    "class",
+    "struct",
+    "enum",
+    "trait",
+    "interface",
+    "type",
+];
+
+/// Calls `found` with each `file.ext`, `snake_case`, `camelCase`, `kebab-case-1` and hash. The flag says that it
+/// is the value of a variable in capitals, as in a `.env` file.
+pub(super) fn each_name<'a>(text: &'a str, mut found: impl FnMut(&'a str, bool)) {
+    let bytes = text.as_bytes();
+    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+    let mut end = 0;
+    for run in bytes.split(|byte| !is_part(byte)) {
+        let mut start = end;
+        end += run.len() + 1;
+        if run.len() < *NAME_BYTES.start() {
+            continue;
+        }
+        let (before, after) = (bytes.get(..start).unwrap_or_default(), bytes.get(end - 1..));
+        // In a call's JSON, the letter of an escape sticks to the next name, and the keys are no names.
+        start +=
+            usize::from(before.ends_with(b"\\") && matches!(run.first(), Some(b'n' | b'r' | b't')));
+        let is_key = after.is_some_and(|it| it.starts_with(b"\":")) && follows_a_comma(before);
+        let Some(run) = text.get(start..end - 1).filter(|_| !is_key) else {
+            continue;
+        };
+        let (run, is_value) = (run.trim_matches(['.', '-']), follows_a_variable(before));
+        if is_file(run) {
+            found(run, is_value);
+        } else {
+            let words = run.split('.').filter(|word| is_coined(word.as_bytes()));
+            words.for_each(|word| found(word, is_value));
+        }
+    }
+}
+
+fn follows_a_comma(before: &[u8]) -> bool {
+    matches!(before, [.., b'{' | b',', b'"'] | [.., b',', b' ', b'"'])
+}
+
+fn follows_a_variable(before: &[u8]) -> bool {
+    let quotes = before
+        .iter()
+        .rev()
+        .take(3)
+        .take_while(|it| matches!(it, b'"' | b'\'' | b'\\'));
+    let unquoted = before
+        .get(..before.len() - quotes.count())
+        .unwrap_or_default();
+    matches!(
+        unquoted,
+        [.., b'A'..=b'Z' | b'_', b'A'..=b'Z' | b'0'..=b'9', b'=']
+    )
+}
+
+fn is_file(run: &str) -> bool {
+    run.rsplit_once('.').is_some_and(|(stem, extension)| {
+        (3..*NAME_BYTES.end()).contains(&stem.len())
+            && (1..=4).contains(&extension.len())
+            && extension.bytes().all(|it| it.is_ascii_lowercase())
+    })
+}
+
+fn is_coined(word: &[u8]) -> bool {
+    let is_joint = |[a, b]: &[u8; 2]| {
+        a.is_ascii_lowercase() && b.is_ascii_uppercase() || a.is_ascii_alphabetic() && *b == b'_'
+    };
+    let has = |class: fn(&u8) -> bool| word.iter().any(class);
+    let is_hash = || {
+        let is_hex = word.iter().all(|it| it.is_ascii_hexdigit() || *it == b'-');
+        is_hex && has(u8::is_ascii_digit) && has(u8::is_ascii_lowercase)
+    };
+    let is_slug =
+        || word.iter().filter(|it| **it == b'-').count() >= 2 && has(u8::is_ascii_lowercase);
+    NAME_BYTES.contains(&word.len())
+        && (word.array_windows().any(is_joint) && !is_random(word) || is_hash() || is_slug())
+}
+
+/// Keys mix digits with letters of both cases all along, and words do not.
+fn is_random(word: &[u8]) -> bool {
+    const MOST_NUMBERS: usize = 2;
+    let numbers = word
+        .array_windows()
+        .filter(|[a, b]| a.is_ascii_digit() && b.is_ascii_alphabetic());
+    numbers.count() > MOST_NUMBERS && word.iter().any(u8::is_ascii_uppercase)
+}
+
+/// Adds the names that a plain text shows to be secrets, or parts of one. They may stand bare in another text.
+pub(super) fn add_secrets<'a>(text: &'a str, secrets: &mut HashSet<&'a str, Fixed>) {
+    let redacted = redact(text);
+    if redacted == text {
+        return;
+    }
+    // Redaction keeps the lines.
+    for (line, redacted) in text.lines().zip(redacted.lines()).filter(|(a, b)| a != b) {
+        let mut left = HashSet::<_, Fixed>::default();
+        each_name(redacted, |name, _| _ = left.insert(name));
+        each_name(line, |name, _| {
+            secrets.extend((!left.contains(name)).then_some(name))
+        });
+    }
+}
+
+/// The symbols that an edit defines, or else the names that it adds or takes out.
+pub(in crate::digest) fn touched(arguments: &str) -> Vec<String> {
+    let arguments = Arguments::new(arguments);
+    let read = |text: Option<String>| {
+        let text = text.unwrap_or_default();
+        let text = plain(&text);
+        clean(
+            text.get(..text.floor_char_boundary(EDIT_BYTES))
+                .unwrap_or_default(),
+        )
+    };
+    let new = arguments
+        .text(NEW_TEXT)
+        .or_else(|| arguments.text(WHOLE_TEXT));
+    let (new, old) = (
+        read(new.or_else(|| arguments.patch())),
+        read(arguments.text(OLD_TEXT)),
+    );
+    let mut symbols: Vec<&str> = new.lines().chain(old.lines()).filter_map(defined).collect();
+    if symbols.is_empty() && !old.is_empty() {
+        for (text, other) in [(&new, &old), (&old, &new)] {
+            each_name(text, |name, is_value| {
+                symbols.extend((!is_value && !other.contains(name)).then_some(name))
+            });
+        }
+    }
+    symbols.into_iter().map(str::to_owned).collect()
+}
+
+/// The name that a line of source code defines.
+fn defined(line: &str) -> Option<&str> {
+    const MODIFIERS: &[&str] = &[
+        "pub",
+        "pub(crate)",
+        "pub(super)",
+        "export",
+        "default",
+        "async",
+        "public",
+        "private",
+        "static",
+    ];
+    let mut rest = line.trim_start_matches(['+', '-', ' ', '\t']);
+    loop {
+        let (word, after) = rest.split_once(' ')?;
+        rest = after;
+        if DEFINING.contains(&word) {
+            break;
+        }
+        MODIFIERS.contains(&word).then_some(())?;
+    }
+    // A Go method's receiver.
+    if rest.starts_with('(') {
+        rest = rest.split_once(") ")?.1;
+    }
+    let name = rest
+        .split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+        .next()?;
+    // Prose has such words too, but no bracket or colon after them.
+    let is_code = rest.contains(['(', '{', '=', ':', '<']);
+    (is_code && (2..=*NAME_BYTES.end()).contains(&name.len())).then_some(name)
+}

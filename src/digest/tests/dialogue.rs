@@ -1,0 +1,237 @@
+use super::*;
+
+#[test]
+fn only_what_the_user_typed_is_a_request() {
+    let mut rig = Rig::new();
+    let blocks = [
+        "<system-reminder>\nBe brief.\n</system-reminder>",
+        "First block.",
+        "What is <system-reminder>?",
+    ];
+    let mut message = rig.typed("");
+    message["content"] = blocks
+        .iter()
+        .map(|text| json!({ "type": "text", "text": text }))
+        .collect();
+    rig.say(message);
+    rig.user("<command-name>/clear</command-name>\n<command-args></command-args>");
+    rig.user("<command-name>/review</command-name>\n<command-args>the parser</command-args>");
+    (0..3).for_each(|_| _ = rig.user("go on"));
+    rig.call(
+        "ask_user_question",
+        json!({ "questions": [{ "id": "q", "question": "Which port?" }] }),
+        "8443",
+    );
+    rig.reply(
+        "",
+        &[("exit_plan_mode", json!({ "plan": "# Rewrite it all" }))],
+    );
+    rig.result(
+        "Error: The user chose to keep planning; their feedback: smaller steps",
+        true,
+    );
+    rig.call(
+        "exit_plan_mode",
+        json!({ "plan": "# Rewrite half" }),
+        "The user dismissed the plan review.",
+    );
+    let digest = ROOMY.of(&rig);
+    assert!(
+        under(&digest, Topic::Plan).contains("not approved"),
+        "{digest}"
+    );
+    let lines = under(&digest, Topic::Dialogue).lines();
+    let quoted: Vec<_> = lines.filter_map(|line| line.strip_prefix("> ")).collect();
+    let expected = [
+        "First block.",
+        "What is ‹system-reminder>?",
+        "/review the parser",
+        "go on",
+        "go on",
+        "go on",
+        "Which port?",
+        "8443",
+        "smaller steps",
+    ];
+    assert_eq!(quoted, expected);
+    assert!(
+        digest.contains("User, declining exit_plan_mode:"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn a_long_request_keeps_its_question_and_its_rules() {
+    let mut rig = Rig::new();
+    rig.user(&format!(
+        "{}{RULE}\n{}Can you do that?",
+        prose("a", 1500),
+        prose("b", 1500)
+    ));
+    rig.user(&format!("{}Why did it stop?", prose("the build", 400_000)));
+    let digest = Fold {
+        tokens: 900,
+        ..ROOMY
+    }
+    .of(&rig);
+    assert!(
+        [RULE, "Can you do that?", "Why did it stop?"]
+            .iter()
+            .all(|it| digest.contains(it)),
+        "{digest}"
+    );
+}
+
+#[test]
+fn rules_and_the_latest_requests_outlast_hundreds_of_turns() {
+    let mut rig = Rig::new();
+    rig.user("Tabs, please.");
+    rig.work(40, 10).user(RULE);
+    rig.work(500, 10).user("ok");
+    let digest = Fold {
+        tokens: 700,
+        ..ROOMY
+    }
+    .of(&rig);
+    for text in [
+        "Tabs, please.",
+        RULE,
+        "part 540 of",
+        "part 541 of",
+        "part 542 of",
+        "> ok",
+        "left out)",
+    ] {
+        assert!(digest.contains(text), "{text}: {digest}");
+    }
+}
+
+#[test]
+fn a_summary_keeps_its_words_and_gives_up_its_originals() {
+    let mut rig = english();
+    let seqs: Vec<_> = rig.machine.nodes().skip(1).map(|node| node.seq).collect();
+    let mut summary = rig.typed("We agreed on banker's rounding.");
+    summary["source"] = json!({ "kind": "plugin", "plugin": "compact" });
+    let op = json!({ "op": "replace", "startSeq": seqs[0], "endSeq": seqs.last() });
+    rig.event(
+        "user/message",
+        summary,
+        json!({ "surfaceOp": op, "sourceEventSeqs": seqs }),
+    );
+    let digest = ROOMY.of(&rig);
+    assert!(
+        digest.contains("banker's rounding") && digest.contains("never change the public API"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn a_folded_report_keeps_its_words_but_not_its_frame() {
+    let mut rig = Rig::new();
+    rig.user("Look around.");
+    let occasion = Occasion::Rewind {
+        objective: Some("Find the lost cent"),
+        report: Some("It was the rounding."),
+    };
+    let mut report = rig.typed(&Fold { occasion, ..ROOMY }.of(&english()));
+    report["id"] = json!(crate::model::report_id(1, 1));
+    let seq = rig.reply("Looking.", &[]);
+    let op = json!({ "op": "replace", "startSeq": seq, "endSeq": seq });
+    rig.event(
+        "user/message",
+        report,
+        json!({ "surfaceOp": op, "sourceEventSeqs": [seq] }),
+    );
+    let digest = ROOMY.of(&rig);
+    assert!(
+        under(&digest, Topic::Dialogue).contains("> Find the lost cent\n> It was the rounding.\n"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn a_short_answer_follows_the_options_that_it_chose_from() {
+    let mut rig = Rig::new();
+    rig.user("How should we split the queue?");
+    let (before, after) = (prose("queues", 900), prose("costs", 900));
+    rig.reply(
+        &format!("{before}A) One queue a tenant\nB) A single queue\n{after}Which one?"),
+        &[],
+    );
+    rig.user("A");
+    rig.reply("Done.", &[]);
+    let digest = Fold {
+        tokens: 2500,
+        ..ROOMY
+    }
+    .of(rig.work(15, 10));
+    let (before, after) = digest.split_once("> Which one?\n").expect(&digest);
+    assert!(
+        before.contains("A) One queue a tenant") && after.lines().nth(1) == Some("> A"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn an_answer_that_stays_in_view_is_quoted_after_its_question() {
+    let mut rig = Rig::new();
+    rig.work(1, 10).reply("Shall I push?", &[]);
+    let seq = rig.user("no");
+    let digest = Fold { kept: 1, ..ROOMY }.of(&rig);
+    assert!(
+        digest.contains(&format!(
+            "> Shall I push?\n[{seq}] User (still in view):\n> no\n"
+        )),
+        "{digest}"
+    );
+}
+
+#[test]
+fn a_gap_parts_lines_that_did_not_follow_each_other() {
+    let digest = Fold {
+        tokens: 900,
+        ..ROOMY
+    }
+    .of(Rig::new().work(200, 10));
+    let lines: Vec<_> = under(&digest, Topic::Dialogue)
+        .lines()
+        .filter(|it| !it.ends_with(':'))
+        .collect();
+    let part = |line: &str| line.split(' ').find_map(|word| word.parse::<u32>().ok());
+    for pair in lines[1..].windows(2) {
+        if let (Some(first), Some(second)) = (part(pair[0]), part(pair[1])) {
+            let step = u32::from(pair[0].ends_with("sound."));
+            assert!(
+                second == first + step && pair[1].ends_with("sound.") == (step == 0),
+                "{digest}"
+            );
+        }
+    }
+    assert!(lines.contains(&"[…]"), "{digest}");
+}
+
+#[test]
+fn a_repeated_paste_stands_once_and_a_diagnosis_stays() {
+    let mut rig = Rig::new();
+    let diagnosis = "The total is wrong because each line is rounded before the sum, so I will round once at the end.";
+    for round in 0..3 {
+        rig.user(&format!("Why is this?\n{}", prose("a log", 100)));
+        rig.reply(
+            if round == 0 {
+                diagnosis
+            } else {
+                "Let me look."
+            },
+            &[("edit", json!({ "file_path": "a.rs" }))],
+        );
+        rig.result("Edited.", false);
+        rig.reply("Try now.", &[]);
+    }
+    let digest = ROOMY.of(&rig);
+    assert_eq!(digest.matches("Why is this?").count(), 1, "{digest}");
+    assert!(
+        digest.contains("the last of 3 times") && digest.contains(diagnosis),
+        "{digest}"
+    );
+    assert!(!digest.contains("Let me look."), "{digest}");
+}

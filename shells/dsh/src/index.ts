@@ -2,6 +2,7 @@
 import { explorationCommands, rescueCommands } from "./commands.js";
 import { attachHooks } from "./hooks.js";
 import type { Context, SlashCommand, Tool } from "./host.js";
+import { noteTool } from "./note.js";
 import { recallTool } from "./recall.js";
 import { rescueTools } from "./rescue.js";
 import {
@@ -72,7 +73,7 @@ export function apply(ctx: Context, settings?: unknown): void {
     return row !== undefined;
   }
 
-  if (config.registerTools) offer([recallTool(shell)]);
+  if (config.registerTools) offer([recallTool(shell), noteTool()]);
 
   if (!isStillInstalled("dsh-context-rescue")) {
     if (config.registerTools) offer(rescueTools(shell));

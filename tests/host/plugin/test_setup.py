@@ -13,6 +13,7 @@ TOOLS = {
     "context_rescue_estimate",
     "context_rescue_fold",
     "context_recall",
+    "context_note",
     "checkpoint",
     "rewind",
 }

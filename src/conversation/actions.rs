@@ -97,6 +97,7 @@ impl Conversation {
         let Some(journal) = self.journal.undone() else {
             return false;
         };
+        self.reply.void();
         let rebuilt = self.rebuild(journal, self.request.clone());
         debug_assert!(rebuilt.is_ok());
         rebuilt.is_ok()

@@ -1,6 +1,6 @@
 //! One request, from fitting it to its answer; and the loop that carries out the machine's commands.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Conversation;
 use super::history::Update;
@@ -49,6 +49,25 @@ impl Flight {
     }
 }
 
+/// The reply to an accepted request, until the caller hands it over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Awaited {
+    #[default]
+    No,
+    Yes,
+    /// A fold or an undo has since changed the messages that its thinking was signed over.
+    Void,
+}
+
+impl Awaited {
+    pub fn void(&mut self) {
+        if *self == Self::Yes {
+            *self = Self::Void;
+        }
+    }
+}
+
 impl Conversation {
     /// Takes the caller's whole history, and folds it if it is above the known window. Send [`body`](Self::body).
     pub fn fit(&mut self, json: impl Into<String>) -> Result<Fitted, ConversationError> {
@@ -58,6 +77,7 @@ impl Conversation {
     }
 
     pub(super) fn preflight(&mut self) -> Option<Box<Outcome>> {
+        self.reply = Awaited::No;
         let incoming = Vec::new();
         let command = self.step(Input::Step { incoming });
         self.machine.begin_request();
@@ -101,7 +121,7 @@ impl Conversation {
     ///
     /// There is an outcome if the request was a trial, whose fold now stays.
     pub fn accepted(&mut self, prompt_tokens: Option<u64>) -> Option<Box<Outcome>> {
-        self.flight.is_out = false;
+        (self.flight.is_out, self.reply) = (false, Awaited::Yes);
         self.machine.answered(prompt_tokens);
         None
     }
@@ -166,7 +186,9 @@ impl Conversation {
                     ticket,
                     transaction,
                 } => {
-                    append(&mut self.journal, &transaction);
+                    if append(&mut self.journal, &transaction) {
+                        self.reply.void();
+                    }
                     self.catch_up();
                     (ticket, Reply::Done)
                 }
@@ -196,7 +218,8 @@ impl Conversation {
     }
 }
 
-fn append(journal: &mut Journal, transaction: &Transaction) {
+/// Says whether the surface has changed.
+fn append(journal: &mut Journal, transaction: &Transaction) -> bool {
     let plan = journal.next_seq();
     debug_assert_eq!(plan, transaction.first_seq());
     for record in transaction
@@ -209,6 +232,7 @@ fn append(journal: &mut Journal, transaction: &Transaction) {
             Record::Directive(directive) => Entry::Directed(directive),
         });
     }
+    journal.entry(plan).and_then(Entry::replacement).is_some()
 }
 
 pub(super) fn outcome_of(command: Command) -> Option<Box<Outcome>> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::exchange::Awaited;
 use super::journal::{Entry, Journal, Rows};
 use super::{Conversation, replay};
 use crate::dialect::Api;
@@ -29,20 +30,14 @@ impl Conversation {
     /// text block are no edit.
     pub fn update(&mut self, json: impl Into<String>) -> Result<Update, ConversationError> {
         let layout = Layout::scan(json.into(), &[&self.request.layout])?;
-        let has_known_items = layout.items.iter().any(|it| it.known_from.is_some());
-        let api = (self.setup.api)
-            .or_else(|| Api::of_shape(&layout))
-            .or(has_known_items.then_some(self.api))
-            .unwrap_or_default();
-        let request = Request::read(layout, api.grammar(), &[&self.request])?;
-        self.take(api, Arc::new(request))
+        let api = self.setup.api.or_else(|| Api::of_shape(&layout, self.api));
+        let request = Request::read(layout, api.unwrap_or_default().grammar(), &[&self.request])?;
+        let update = self.take(Arc::new(request))?;
+        self.api = api;
+        Ok(update)
     }
 
-    pub(super) fn take(
-        &mut self,
-        api: Api,
-        request: Arc<Request>,
-    ) -> Result<Update, ConversationError> {
+    pub(super) fn take(&mut self, request: Arc<Request>) -> Result<Update, ConversationError> {
         let known = self.loaded.as_ref().unwrap_or(&self.journal);
         let (agreed, heard) = (known.agreement(&request), known.parts());
         let first_new = request.parts.get(agreed);
@@ -59,11 +54,8 @@ impl Conversation {
             && request.system == self.request.system
             && request.results_can_be_shortened() == self.request.results_can_be_shortened();
         if is_edit || self.loaded.is_some() || !is_same_machine {
-            let journal = match self.loaded.take() {
-                // Without their texts, any of the lost parts may have been a reply.
-                Some(loaded) => loaded.edited(agreed, |_| true),
-                None => self.journal_up_to(agreed),
-            };
+            let loaded = self.loaded.take();
+            let journal = loaded.as_ref().unwrap_or(&self.journal).edited(agreed);
             self.rebuild(journal, request)?;
         } else {
             let old = std::mem::replace(&mut self.request, request);
@@ -71,16 +63,8 @@ impl Conversation {
                 self.announce_request();
             }
         }
-        self.api = api;
         self.hear_new_parts();
         Ok(update)
-    }
-
-    /// The journal as it would be if only the first `agreed` parts stood.
-    pub(super) fn journal_up_to(&self, agreed: usize) -> Journal {
-        let kind = |index: usize| self.request.parts.get(index).map(|part| part.kind);
-        self.journal
-            .edited(agreed, |index| kind(index) == Some(Kind::Assistant))
     }
 
     /// Starts a new machine on `journal`. What was learned of the server stays.
@@ -90,6 +74,9 @@ impl Conversation {
         request: Arc<Request>,
     ) -> Result<(), ConversationError> {
         let corrupt = |cause: &str| ConversationError::CorruptState(cause.into());
+        if !journal.shortens_only_results(&request) {
+            return Err(corrupt("an excerpt of a result stands for another message"));
+        }
         let mut machine = replay::start(&self.setup, &request);
         let rows = Rows {
             journal: &journal,
@@ -114,12 +101,24 @@ impl Conversation {
     }
 
     fn hear_new_parts(&mut self) {
-        let first_new = self.journal.parts();
-        for part in self.request.parts.iter().skip(first_new) {
-            self.journal.push(Entry::Heard(part.print));
+        let request = self.request.clone();
+        let newest_reply = request.newest_reply();
+        for (index, part) in request.parts.iter().enumerate().skip(self.journal.parts()) {
+            let entry = match part.kind {
+                Kind::Assistant if std::mem::take(&mut self.reply) == Awaited::Void => {
+                    Entry::Unsigned
+                }
+                Kind::Assistant => Entry::Replied,
+                _ => Entry::Heard,
+            };
+            self.journal.push(entry(part.print));
+            // At once, so that the answer cannot quote a later message.
+            if let Some(reply) = newest_reply.filter(|it| *it < index && part.kind == Kind::Result)
+            {
+                self.answer_recall(reply, index);
+            }
         }
         self.catch_up();
-        self.answer_recalls(first_new);
     }
 
     /// Shows the machine the journal's new entries, which were all read or written just now.

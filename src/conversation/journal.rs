@@ -15,7 +15,9 @@ use crate::session::Log;
 pub(super) enum Entry {
     /// The caller's next part arrived.
     Heard(Print),
-    /// The same, for a reply whose thinking was signed over a fold that is gone.
+    /// The same, for a reply.
+    Replied(Print),
+    /// The same, for a reply whose thinking was signed over other messages than now stand before it.
     Unsigned(Print),
     /// ctxfold replaced a span. The entries of one plan share the seq of the first.
     Wrote { plan: Seq, replacement: Replacement },
@@ -30,7 +32,7 @@ pub(super) enum Entry {
 impl Entry {
     fn print(&self) -> Option<Print> {
         match self {
-            Self::Heard(print) | Self::Unsigned(print) => Some(*print),
+            Self::Heard(print) | Self::Replied(print) | Self::Unsigned(print) => Some(*print),
             _ => None,
         }
     }
@@ -122,30 +124,33 @@ impl Journal {
     ///
     /// A plan may draw on every message that had arrived, so it goes with them. But a caller that only rewords
     /// its last question, or ends each request with a passing reminder, should keep its fold and its cache.
-    /// `is_reply` tells the replies among the old parts.
-    pub fn edited(&self, agreed: usize, is_reply: impl Fn(usize) -> bool) -> Self {
+    pub fn edited(&self, agreed: usize) -> Self {
         let Some(&(edit, _)) = self.heard.get(agreed) else {
             return self.clone();
         };
-        let mut lost = Vec::new();
+        let (mut lost, mut has_lost_a_reply) = (Vec::new(), false);
         let mut first_void = None;
         for (seq, entry) in self.entries().filter(|(seq, _)| *seq >= edit) {
             lost.extend(entry.print().map(|_| seq));
+            has_lost_a_reply |= matches!(entry, Entry::Replied(_) | Entry::Unsigned(_));
             let is_void = |replacement: &Replacement| {
-                let has_lost_a_reply = lost.iter().any(|seq| self.part(*seq).is_none_or(&is_reply));
-                has_lost_a_reply || lost.iter().any(|seq| replacement.draws_on(*seq))
+                has_lost_a_reply
+                    || matches!(entry, Entry::Recalled(_))
+                    || lost.iter().any(|seq| replacement.draws_on(*seq))
             };
             if entry.replacement().is_some_and(is_void) {
                 first_void = Some(entry.plan().unwrap_or(seq));
                 break;
             }
         }
-        self.rewritten(|seq, entry| match entry {
-            Entry::Heard(_) | Entry::Unsigned(_) if seq >= edit => Entry::Gap,
-            Entry::Wrote { .. } | Entry::Recalled(_) if first_void.is_some_and(|it| seq >= it) => {
+        self.rewritten(|seq, entry| {
+            let is_lost = entry.print().is_some() && seq >= edit;
+            let is_void = entry.replacement().is_some() && first_void.is_some_and(|it| seq >= it);
+            if is_lost || is_void {
                 Entry::Gap
+            } else {
+                entry.clone()
             }
-            _ => entry.clone(),
         })
     }
 
@@ -154,7 +159,7 @@ impl Journal {
         let newest = self.entries.iter().rev().find_map(Entry::plan)?;
         Some(self.rewritten(|seq, entry| match entry {
             Entry::Wrote { plan, .. } if *plan == newest => Entry::Gap,
-            Entry::Heard(print) if seq > newest => Entry::Unsigned(*print),
+            Entry::Replied(print) if seq > newest => Entry::Unsigned(*print),
             _ => entry.clone(),
         }))
     }
@@ -162,7 +167,7 @@ impl Journal {
     /// Takes every signature so far as void.
     pub fn unsign_all(&mut self) {
         for entry in &mut self.entries {
-            if let Entry::Heard(print) = entry {
+            if let Entry::Replied(print) = entry {
                 *entry = Entry::Unsigned(*print);
             }
         }
@@ -224,6 +229,14 @@ impl Journal {
         shown.filter(|shown| !shown.iter().all(|it| matches!(it, Shown::Kept(_))))
     }
 
+    /// Whether each new content for a result stands for one result of `request`, as in any journal not tampered with.
+    pub fn shortens_only_results(&self, request: &Request) -> bool {
+        self.replacements().filter(|it| it.is_result()).all(|it| {
+            let part = self.original(it.start).and_then(|it| request.parts.get(it));
+            it.start == it.end && part.is_some_and(|part| part.kind == Kind::Result)
+        })
+    }
+
     /// The part that a result stands for, however often it was shortened.
     fn original(&self, mut seq: Seq) -> Option<usize> {
         while let Some(replacement) = self.entry(seq)?.replacement() {
@@ -243,7 +256,7 @@ pub(super) struct Rows<'a> {
 impl Log for Rows<'_> {
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
         let record = match self.journal.entry(seq)? {
-            Entry::Heard(_) | Entry::Unsigned(_) => {
+            Entry::Heard(_) | Entry::Replied(_) | Entry::Unsigned(_) => {
                 let row = self.request.row(self.journal.part(seq)?)?;
                 return Some(row.into_bytes().into());
             }

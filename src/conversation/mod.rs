@@ -57,7 +57,8 @@ pub struct Conversation {
     setup: Setup,
     /// Where its requests go. Limits are learned for each endpoint and model.
     endpoint: String,
-    api: Api,
+    /// There is none while the messages could be of any API.
+    api: Option<Api>,
     /// The caller's newest request.
     request: Arc<Request>,
     journal: Journal,
@@ -69,13 +70,14 @@ pub struct Conversation {
     /// The server has demanded thinking that a fold had voided, so it checks no signature against the history.
     keeps_thinking: bool,
     flight: exchange::Flight,
+    reply: exchange::Awaited,
 }
 
 impl Conversation {
     /// Starts a conversation with no messages.
     pub fn new(setup: Setup) -> Self {
-        let api = setup.api.unwrap_or_default();
-        let request = Request::empty(api.grammar());
+        let api = setup.api;
+        let request = Request::empty(api.unwrap_or_default().grammar());
         Self {
             machine: replay::start(&setup, &request),
             setup,
@@ -87,6 +89,7 @@ impl Conversation {
             marks: None,
             keeps_thinking: false,
             flight: exchange::Flight::default(),
+            reply: exchange::Awaited::No,
         }
     }
 
@@ -104,7 +107,7 @@ impl Conversation {
 
     /// The API of the newest request.
     pub fn api(&self) -> Api {
-        self.api
+        self.api.unwrap_or_default()
     }
 
     /// The request to send, in the shape of the newest one given.

@@ -7,7 +7,7 @@ use super::journal::Entry;
 use super::replay;
 use crate::dialect::Api;
 use crate::dialect::array::Replacement;
-use crate::model::{Block, Body, Kind, Message, Seq};
+use crate::model::{Block, Body, Message, Seq};
 use crate::recall::Recall;
 use crate::session::Reader;
 
@@ -43,48 +43,41 @@ pub fn recall_tool(api: Api) -> Value {
 }
 
 impl Conversation {
-    /// Fills in the pending results of the newest reply, among the parts from `first_new` on.
+    /// Fills in the part with the index `result`, if it is pending and the part `reply` called for it.
     ///
-    /// An older call was made in a conversation that is forgotten, where its seqs may have meant other messages.
-    pub(super) fn answer_recalls(&mut self, first_new: usize) {
-        if !self.request.offers(RECALL_TOOL) {
-            return;
-        }
-        let parts = &self.request.parts;
-        let Some(reply) = parts.iter().rposition(|it| it.kind == Kind::Assistant) else {
+    /// Only the newest reply is answered. An older call was made in a conversation that is forgotten, where its
+    /// seqs may have meant other messages.
+    pub(super) fn answer_recall(&mut self, reply: usize, result: usize) {
+        let Some((seq, call, arguments)) = self.pending(reply, result) else {
             return;
         };
-        let Some((_, Message { blocks, .. })) = self.part(reply) else {
-            return;
+        self.catch_up();
+        let answer = match serde_json::from_str::<Recall>(&arguments) {
+            Ok(request) => self.recall(request).to_string(),
+            Err(error) => format!("The arguments cannot be read ({error})."),
         };
-        let results = first_new.max(reply + 1)..parts.len();
-        for block in blocks {
-            if let Block::Call {
-                id,
-                name,
-                arguments,
-            } = block
-                && name == RECALL_TOOL
-                && let Some(seq) = results.clone().find_map(|it| self.pending(it, &id))
-            {
-                let answer = match serde_json::from_str::<Recall>(&arguments) {
-                    Ok(request) => self.recall(request).to_string(),
-                    Err(error) => format!("The arguments cannot be read ({error})."),
-                };
-                if let Some(replacement) = Replacement::of_result(seq, id, &answer) {
-                    self.journal.push(Entry::Recalled(replacement));
-                    self.catch_up();
-                }
-            }
+        if let Some(replacement) = Replacement::of_result(seq, call, &answer) {
+            self.journal.push(Entry::Recalled(replacement));
         }
     }
 
-    /// The seq of a part, if it is the pending result of `call`. Some clients send a result as a JSON string.
-    fn pending(&self, part: usize, call: &str) -> Option<Seq> {
-        let (seq, message) = self.part(part)?;
-        let is_it = message.answers.as_deref() == Some(call)
-            && message.text().trim_matches('"') == RECALL_PENDING;
-        (is_it && self.nodes().any(|node| node.seq == seq)).then_some(seq)
+    /// The seq of a pending result, and the id and the arguments of its call.
+    fn pending(&self, reply: usize, result: usize) -> Option<(Seq, String, String)> {
+        self.request.offers(RECALL_TOOL).then_some(())?;
+        let (seq, result) = self.part(result)?;
+        // Some clients send a result as a JSON string.
+        (result.text().trim_matches('"') == RECALL_PENDING).then_some(())?;
+        let (_, reply) = self.part(reply)?;
+        reply.blocks.into_iter().find_map(|block| match block {
+            Block::Call {
+                id,
+                name,
+                arguments,
+            } if name == RECALL_TOOL && result.answers.as_ref() == Some(&id) => {
+                Some((seq, id, arguments))
+            }
+            _ => None,
+        })
     }
 
     fn part(&self, index: usize) -> Option<(Seq, Message)> {

@@ -10,14 +10,13 @@ use super::{Conversation, Setup, Verdict};
 use crate::dialect::Api;
 use crate::dialect::array::{ConversationError, Layout, Request};
 use crate::machine::Outcome;
-use crate::model::Kind;
 use crate::text::Failure;
 
 /// Each request is compared with every conversation, so their number is bounded as well as their bytes.
 const MOST_CONVERSATIONS: usize = 1024;
 /// About what a conversation's machine and settings take, and what each message adds to its text.
-const CONVERSATION_BYTES: usize = 8 << 10;
-const MESSAGE_BYTES: usize = 512;
+const CONVERSATION_BYTES: usize = 16 << 10;
+const MESSAGE_BYTES: usize = 1024;
 
 /// One request of a [`Relay`], from `begin` to `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -76,7 +75,7 @@ impl Relay {
     ) -> Result<(RequestId, Option<Box<Outcome>>), ConversationError> {
         let request = self.read(endpoint, api, body)?;
         let mut conversation = self.conversation_for(endpoint, api, &request);
-        conversation.take(api, request)?;
+        conversation.take(request)?;
         let outcome = conversation.preflight();
         self.requests += 1;
         let slot = Slot {
@@ -128,7 +127,7 @@ impl Relay {
     /// The conversations that requests for `endpoint` may belong to, the newest first.
     fn candidates(&self, endpoint: &str, api: Api) -> impl Iterator<Item = (&u64, &Slot)> {
         self.slots.iter().rev().filter(move |(_, slot)| {
-            slot.conversation.api == api && slot.conversation.endpoint == endpoint
+            slot.conversation.api() == api && slot.conversation.endpoint == endpoint
         })
     }
 
@@ -153,14 +152,14 @@ impl Relay {
             (agreed, agreed == journal.parts(), !slot.is_busy, *key)
         });
         let mut fork = Conversation::new(self.setup.clone());
-        fork.endpoint = endpoint.into();
+        (fork.endpoint, fork.api) = (endpoint.into(), Some(api));
         let Some((agreed, is_whole, is_idle, key)) = rated.max() else {
             return fork;
         };
         if let Some(Slot { conversation, .. }) = self.slots.get(&key)
             && !(is_whole && is_idle)
         {
-            let journal = conversation.journal_up_to(agreed);
+            let journal = conversation.journal.edited(agreed);
             let folds = journal.replacements().count();
             let loses_a_fold = folds < conversation.journal.replacements().count();
             if !is_idle || loses_a_fold || !is_reworded(&conversation.request, agreed) {
@@ -207,8 +206,7 @@ fn id_of(number: u64) -> RequestId {
 
 /// Whether only the unanswered end of a dialogue was changed. Its old form will hardly be sent again.
 fn is_reworded(old: &Request, agreed: usize) -> bool {
-    let last_reply = old.parts.iter().rposition(|it| it.kind == Kind::Assistant);
-    last_reply.is_some_and(|reply| reply < agreed)
+    old.newest_reply().is_some_and(|reply| reply < agreed)
 }
 
 fn weight(conversation: &Conversation) -> usize {

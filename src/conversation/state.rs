@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Conversation;
+use super::exchange::Awaited;
 use super::journal::Journal;
 use crate::dialect::array::ConversationError;
 
@@ -15,6 +16,7 @@ struct State {
     journal: Journal,
     marks: Option<String>,
     keeps_thinking: bool,
+    reply: Awaited,
 }
 
 impl Conversation {
@@ -26,6 +28,7 @@ impl Conversation {
             journal: self.loaded.as_ref().unwrap_or(&self.journal).clone(),
             marks: self.marks.clone(),
             keeps_thinking: self.keeps_thinking,
+            reply: self.reply,
         };
         let text = serde_json::to_string(&state);
         debug_assert!(text.is_ok());
@@ -36,13 +39,13 @@ impl Conversation {
     pub fn load(&mut self, saved: &str) -> Result<(), ConversationError> {
         let state = State::parse(saved)?;
         let mut loaded = Self::new(self.setup.clone());
-        loaded.loaded = Some(state.journal);
+        (loaded.api, loaded.loaded, loaded.reply) = (self.api, Some(state.journal), state.reply);
         (loaded.marks, loaded.keeps_thinking) = (state.marks, state.keeps_thinking);
         if let Some(marks) = &loaded.marks {
             loaded.machine.load_marks(marks).map_err(corrupt)?;
         }
         if !self.request.parts.is_empty() {
-            loaded.take(self.api, self.request.clone())?;
+            loaded.take(self.request.clone())?;
         }
         *self = loaded;
         Ok(())

@@ -43,7 +43,10 @@ impl Api {
     }
 
     /// The API that a request's fields or new items give away. Plain texts read the same in all three.
-    pub(crate) fn of_shape(layout: &Layout) -> Option<Self> {
+    ///
+    /// `earlier` is what the known items gave away. Chat Completions outweighs the others, since many of its
+    /// servers also take their blocks.
+    pub(crate) fn of_shape(layout: &Layout, earlier: Option<Self>) -> Option<Self> {
         if layout.list_key == Some("input") {
             return Some(Self::Responses);
         }
@@ -51,7 +54,11 @@ impl Api {
             let has = |key| layout.field(key).is_some();
             (has("system") || has("anthropic_version")).then_some(Self::Messages)
         };
-        layout.new_items().find_map(Self::of_item).or_else(by_field)
+        let earlier = earlier.filter(|_| layout.items.iter().any(|it| it.known_from.is_some()));
+        let signs = earlier
+            .into_iter()
+            .chain(layout.new_items().filter_map(Self::of_item));
+        signs.min_by_key(|api| *api != Self::Chat).or_else(by_field)
     }
 
     fn of_item(item: &str) -> Option<Self> {

@@ -30,6 +30,7 @@ pub(super) fn is_own(block_types: &[String]) -> bool {
 
 fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
     let role = item.required("role", "it")?;
+    content::refuse_listed_calls(item)?;
     let content = item.get("content").ok_or("it has no `content`")?;
     let mut blocks = match content::typed(content)? {
         Some(list) if role == "user" && list.iter().any(is_result) => return split(item, &list),

@@ -25,10 +25,20 @@ pub(super) fn is_own(item: &Object, block_types: &[String]) -> bool {
 
 fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
     let reply = |blocks| Reading::from(content::message(Kind::Assistant, blocks));
-    let kind = item.string("type").unwrap_or_else(|| "message".into());
+    let is_bare_id = item.has("id") && !item.has("role") && !item.has("content");
+    let implied = if is_bare_id {
+        "item_reference"
+    } else {
+        "message"
+    };
+    let kind = item.string("type").unwrap_or_else(|| implied.into());
     Ok(vec![match kind.as_str() {
         "message" => spoken(item)?.into(),
         "reasoning" => reply(reasoning(item)),
+        "item_reference" => Reading {
+            is_stored: true,
+            ..reply(vec![other(item)])
+        },
         "function_call_output" | "custom_tool_call_output" => {
             let call = item.required("call_id", "it")?;
             content::result(call, content::blocks(item.get("output"))?).into()
@@ -54,6 +64,7 @@ fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
 
 fn spoken(item: &Object) -> Result<Message, Unreadable> {
     let role = item.required("role", "it")?;
+    content::refuse_listed_calls(item)?;
     let content = item.get("content").ok_or("it has no `content`")?;
     content::spoken(&role, content::blocks(Some(content))?)
 }

@@ -58,6 +58,8 @@ pub(crate) fn block(Typed { kind, object }: &Typed) -> Result<Option<Block>, Unr
     };
     Ok(match kind.as_str() {
         "text" | "input_text" | "output_text" => text(object.required("text", "a text block")?),
+        // Taken as any other block, a call could be parted from its result.
+        "tool_use" | "tool_result" => return Err(format!("this API has no `{kind}` block there")),
         "refusal" => object.string("refusal").and_then(text),
         kind if ATTACHMENTS.contains(&kind) && !is_plain_document() => {
             Some(Block::Image(attachment(kind, &object.unmarked())))
@@ -99,6 +101,14 @@ pub(crate) fn result(call: String, blocks: Vec<Block>) -> Message {
     Message {
         answers: Some(call),
         ..message(Kind::Result, blocks)
+    }
+}
+
+/// Only Chat Completions lists calls beside the content. Anywhere else they would go unseen.
+pub(crate) fn refuse_listed_calls(item: &Object) -> Result<(), Unreadable> {
+    match item.get("tool_calls") {
+        Some(_) => Err("this API has no `tool_calls`".into()),
+        None => Ok(()),
     }
 }
 

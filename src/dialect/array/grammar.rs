@@ -32,6 +32,8 @@ pub(crate) struct Reading {
     pub blocks: Option<Range<usize>>,
     /// A result whose content has a fixed form, so that no excerpt can stand in it.
     pub is_rigid: bool,
+    /// Part of a reply that the server has stored. It may be a call, whose id only its result shows.
+    pub is_stored: bool,
 }
 
 impl From<Message> for Reading {
@@ -40,6 +42,7 @@ impl From<Message> for Reading {
             message,
             blocks: None,
             is_rigid: false,
+            is_stored: false,
         }
     }
 }

@@ -92,9 +92,14 @@ pub(crate) fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }
 
-/// The same value however it was indented or escaped, so that its size is what a model is charged.
+/// The same value however it was indented, escaped or ordered, so that its size is what a model is charged.
 pub(crate) fn compact(json: &str) -> String {
-    serde_json::from_str::<Value>(json).map_or_else(|_| json.to_owned(), |value| value.to_string())
+    let Ok(mut value) = serde_json::from_str::<Value>(json) else {
+        return json.to_owned();
+    };
+    // Prints are saved, so they must not depend on whether a build has `preserve_order`.
+    value.sort_all_objects();
+    value.to_string()
 }
 
 /// Where `part`, which is a slice of `whole`, lies in it.

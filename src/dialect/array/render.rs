@@ -11,6 +11,8 @@ use crate::model::Kind;
 
 /// Templates that demand alternation also refuse a user's message straight after a tool's.
 const BRIDGE: &str = r#"{"role":"assistant","content":"[ctxfold: a record follows.]"}"#;
+/// The content of a reply that had only thinking. An empty one is refused, and without any the roles would collide.
+const UNTHOUGHT: &str = r#"{"type":"text","text":"[ctxfold: thinking left out.]"}"#;
 /// The least thinking budget that Anthropic takes. It must also stay below `max_tokens`.
 const LEAST_THINKING: u64 = 1024;
 
@@ -102,9 +104,7 @@ impl Request {
                 }
                 (Shown::Unsigned(part), _) => {
                     let item = self.layout.item(part.items.start)?;
-                    if let Some(rest) = without_signed(item, self.grammar) {
-                        push(Role::Assistant, rest);
-                    }
+                    push(Role::Assistant, without_signed(item, self.grammar)?.into());
                 }
                 (Shown::Kept(part), _) => {
                     for index in part.items.clone() {
@@ -168,7 +168,7 @@ impl Request {
             places.push((place, lowered.to_string().into()));
         }
         let keys = RESERVE_KEYS.into_iter();
-        let set = keys.filter(|key| self.layout.field(key).is_some());
+        let set = keys.filter(|key| self.number(key).is_some_and(|own| own > reserve));
         let set = set.filter_map(|key| self.layout.place(key));
         places.extend(set.map(|place| (place, reserve.to_string().into())));
         places
@@ -179,8 +179,7 @@ impl Request {
         let item = self.layout.item(part.items.start).unwrap_or_default();
         let mut types = self.grammar.signed_types.iter();
         // Most replies have none, and need no parsing.
-        types.any(|kind| item.contains(kind))
-            && !matches!(without_signed(item, self.grammar), Some(Cow::Borrowed(_)))
+        types.any(|kind| item.contains(kind)) && without_signed(item, self.grammar).is_some()
     }
 }
 
@@ -193,21 +192,21 @@ fn role_of(kind: Kind) -> Role {
     }
 }
 
-/// A reply without its signed blocks. There is none if it had no others, since an empty one is refused.
-fn without_signed<'a>(item: &'a str, grammar: &Grammar) -> Option<Cow<'a, str>> {
+/// A reply without its signed blocks, if it has any.
+fn without_signed(item: &str, grammar: &Grammar) -> Option<String> {
     let object = Object::parse(item)?;
-    let Ok(Some(blocks)) = content::typed(object.get("content")?) else {
-        return Some(item.into());
-    };
+    let blocks = content::typed(object.get("content")?).ok()??;
     let unsigned = blocks
         .iter()
         .filter(|block| !grammar.signed_types.contains(&block.kind.as_str()));
-    let unsigned: Vec<&str> = unsigned.map(|block| block.object.json).collect();
+    let mut unsigned: Vec<&str> = unsigned.map(|block| block.object.json).collect();
     if unsigned.len() == blocks.len() {
-        return Some(item.into());
+        return None;
     }
-    let content = format!("[{}]", unsigned.join(","));
-    (!unsigned.is_empty()).then(|| object.with("content", &content).into())
+    if unsigned.is_empty() {
+        unsigned.push(UNTHOUGHT);
+    }
+    Some(object.with("content", &format!("[{}]", unsigned.join(","))))
 }
 
 /// Moves a system item whose reply was folded down to the next reply, or to the end.

@@ -43,6 +43,8 @@ pub(crate) struct Part {
     pub items: Range<usize>,
     /// The bytes of its one item that hold its blocks, where an item may hold several parts.
     pub blocks: Option<Range<usize>>,
+    /// A reply with items that the server has stored.
+    pub is_stored: bool,
 }
 
 #[derive(Clone)]
@@ -51,6 +53,7 @@ struct Piece {
     print: Print,
     blocks: Option<Range<usize>>,
     is_rigid: bool,
+    is_stored: bool,
 }
 
 /// What every request carries besides its messages.
@@ -137,6 +140,7 @@ impl Request {
             print: Print::of(&reading.message),
             blocks: reading.blocks,
             is_rigid: reading.is_rigid,
+            is_stored: reading.is_stored,
         });
         Ok(pieces.collect())
     }
@@ -160,6 +164,7 @@ impl Request {
             print,
             items: 0..0,
             blocks: None,
+            is_stored: false,
         }));
         for (index, pieces) in self.pieces.iter().enumerate() {
             for piece in pieces {
@@ -171,12 +176,14 @@ impl Request {
                 match parts.last_mut() {
                     Some(last) if is_joined && last.kind == piece.kind => {
                         (last.items.end, last.print) = (index + 1, last.print.then(piece.print));
+                        last.is_stored |= piece.is_stored;
                     }
                     _ => parts.push(Part {
                         kind: piece.kind,
                         print: piece.print,
                         items: index..index + 1,
                         blocks: piece.blocks.clone(),
+                        is_stored: piece.is_stored,
                     }),
                 }
             }
@@ -185,6 +192,22 @@ impl Request {
             self.system = std::mem::take(&mut head.print);
         }
         self.parts = parts;
+        // A stored reply is another one once results show that it made calls.
+        for index in 0..self.parts.len() {
+            let results = self.stored_results(index).count();
+            if let Some(reply) = self.parts.get_mut(index).filter(|_| results > 0) {
+                reply.print = reply.print.then(Print::of_texts([&*results.to_string()]));
+            }
+        }
+    }
+
+    /// The results that follow the part with this index, if it is a stored reply.
+    pub fn stored_results(&self, index: usize) -> impl Iterator<Item = &Part> {
+        let later = match self.parts.get(index..) {
+            Some([reply, later @ ..]) if reply.is_stored => later,
+            _ => &[],
+        };
+        later.iter().take_while(|part| part.kind == Kind::Result)
     }
 
     /// The JSON of the system prompt's field.
@@ -208,6 +231,11 @@ impl Request {
     pub fn blocks(&self, part: &Part) -> Option<&str> {
         let item = self.layout.item(part.items.start)?;
         Some(slice(item, part.blocks.clone()?))
+    }
+
+    /// The index of the newest reply's part.
+    pub fn newest_reply(&self) -> Option<usize> {
+        self.parts.iter().rposition(|it| it.kind == Kind::Assistant)
     }
 
     /// How many parts an item holds.
@@ -245,9 +273,11 @@ impl Request {
 
     /// The output that the request reserves.
     pub fn reserve(&self) -> Option<u64> {
-        RESERVE_KEYS
-            .into_iter()
-            .find_map(|key| self.layout.field(key)?.parse().ok())
+        RESERVE_KEYS.into_iter().find_map(|key| self.number(key))
+    }
+
+    pub(super) fn number(&self, key: &str) -> Option<u64> {
+        self.layout.field(key)?.parse().ok()
     }
 
     /// Whether the server is asked to drop voided thinking itself.

@@ -3,17 +3,22 @@
 //! A caller has no log. A part's row is made from the newest request whenever it is asked for.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::content;
 use super::grammar::Grammar;
+use super::print::Print;
 use super::request::Request;
-use crate::model::{Body, Directive, Kind, Message, Op, Seq};
+use crate::model::{Block, Body, Directive, Kind, Message, Op, Seq};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Row<'a> {
     Part {
+        print: Print,
+        /// The ids of the calls that a stored reply's results answer.
+        stored_calls: Vec<String>,
         #[serde(borrow)]
         system: Option<&'a RawValue>,
         items: Vec<&'a RawValue>,
@@ -122,8 +127,16 @@ impl Request {
                 items.join(",")
             }
         };
+        let answered = self.stored_results(index).filter_map(|result| {
+            let mut readings = self
+                .grammar
+                .read_item(&self.item(result.items.start))
+                .ok()?;
+            readings.pop()?.message.answers
+        });
+        let (print, calls) = (String::from(part.print), Value::from_iter(answered));
         Some(format!(
-            r#"{{"part":{{"system":{system},"items":[{items}]}}}}"#
+            r#"{{"part":{{"print":"{print}","stored_calls":{calls},"system":{system},"items":[{items}]}}}}"#
         ))
     }
 }
@@ -142,10 +155,23 @@ impl<'a> Row<'a> {
                 let (start, end) = (replacement.start, replacement.end);
                 (replacement.message(seq)?, Op::Replace { start, end })
             }
-            Self::Part { system, items } => {
+            Self::Part {
+                print,
+                mut stored_calls,
+                system,
+                items,
+            } => {
                 let mut message = joined(system, &items, grammar)?;
-                // A mark is placed by the id of the message before it.
-                message.id = Some(format!("message-{seq}"));
+                stored_calls.retain(|id| message.calls().all(|own| own != id));
+                message
+                    .blocks
+                    .extend(stored_calls.into_iter().map(|id| Block::Call {
+                        id,
+                        name: "stored_call".into(),
+                        arguments: String::new(),
+                    }));
+                // A mark is placed by the id of the message before it, and must go when that is edited.
+                message.id = Some(format!("message-{seq}-{}", String::from(print)));
                 (message, Op::Append)
             }
         };

@@ -102,7 +102,8 @@ fn a_fold_or_an_undo_voids_a_reply_that_the_caller_has_not_handed_over_yet() {
     assert_eq!(agent.step().refusals(), 0);
     assert!(agent.conversation.undo());
     let exchange = agent.step();
-    assert_eq!((exchange.refusals(), signatures(&exchange)), (0, 12));
+    // The replies that were handed over before the fold have their thinking back.
+    assert_eq!((exchange.refusals(), signatures(&exchange)), (0, 11));
 }
 
 #[test]

@@ -143,6 +143,17 @@ pub(super) fn find(text: &[u8]) -> Vec<Failure> {
     found.into_iter().enumerate().map(spread).collect()
 }
 
+/// The lines in `range` that surely report a failure, the weightiest first, for a shape that reads no such lines itself.
+pub(super) fn surest(text: &[u8], range: Range<usize>) -> Vec<Range<usize>> {
+    const SURE: f32 = 5.0;
+    const MOST: usize = 40;
+    let mut found = find(slice(text, range.clone()));
+    found.retain(|failure| failure.worth >= SURE);
+    found.sort_by(|one, other| other.worth.total_cmp(&one.worth));
+    let placed = |it: Failure| range.start + it.piece.start..range.start + it.piece.end;
+    found.into_iter().take(MOST).map(placed).collect()
+}
+
 fn groups(text: &[u8]) -> BTreeMap<u64, Alike> {
     let (mut groups, mut at) = (BTreeMap::new(), 0);
     let each_block = MOST_LINES / text.len().div_ceil(BLOCK).max(1);

@@ -1,16 +1,16 @@
 //! One line of a log: without its decoration, and how much it says about a failure.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
 use super::pieces::template;
 
-/// Colour and cursor codes, also as `cat -v` spells them, and a time at the start.
-const DECORATION: &str = concat!(
-    r"^\x{FEFF}?\[?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|[+-][0-9:]{4,5})?\]?(?: |$)",
-    r"|(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*\x07?|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202A}-\x{202E}\x{2066}-\x{2069}\x{FEFF}]"
-);
+/// A time at the start of a line.
+const TIME: &str = r"^\x{FEFF}?\[?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|[+-][0-9:]{4,5})?\]?(?: |$)";
+/// Colour and cursor codes, also as `cat -v` spells them, and characters that control the terminal or the writing direction.
+const CODES: &str = r"(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*\x07?|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202A}-\x{202E}\x{2066}-\x{2069}\x{FEFF}]";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Sign {
@@ -46,7 +46,9 @@ const SIGNS: &[(Sign, &str)] = &[
 ];
 
 /// `None` only if a pattern above were wrong, which every test would show.
-static PATTERNS: LazyLock<Option<(Regex, RegexSet)>> = LazyLock::new(|| {
+static TIME_PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TIME).ok());
+static CODES_PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(CODES).ok());
+static SIGN_PATTERNS: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
     // ASCII classes keep the automata small. Negated ones must still match whole characters.
     let ascii = |pattern: &str| {
         pattern
@@ -55,11 +57,18 @@ static PATTERNS: LazyLock<Option<(Regex, RegexSet)>> = LazyLock::new(|| {
             .replace(r"\w", "[0-9A-Za-z_]")
             .replace(r"\s", "[ \t]")
     };
-    Some((
-        Regex::new(DECORATION).ok()?,
-        RegexSet::new(SIGNS.iter().map(|(_, pattern)| ascii(pattern))).ok()?,
-    ))
+    RegexSet::new(SIGNS.iter().map(|(_, pattern)| ascii(pattern))).ok()
 });
+
+fn without<'a>(pattern: &Option<Regex>, text: &'a str) -> Cow<'a, str> {
+    let removed = pattern.as_ref().map(|it| it.replace_all(text, ""));
+    removed.unwrap_or_default()
+}
+
+/// A text that can neither drive a terminal nor pose as one of our markers.
+pub(super) fn plain(text: &[u8]) -> String {
+    without(&CODES_PATTERN, &String::from_utf8_lossy(text)).replace("[…", "[...")
+}
 
 /// A piece as it is shown: no colours, time, overwritten progress or control codes, and short rules.
 pub(super) fn clean(piece: &[u8]) -> String {
@@ -71,10 +80,7 @@ pub(super) fn clean(piece: &[u8]) -> String {
     } else {
         line.replace('\r', " ")
     };
-    let plain = PATTERNS
-        .as_ref()
-        .map(|(decoration, _)| decoration.replace_all(&line, ""))
-        .unwrap_or_default();
+    let plain = plain(without(&TIME_PATTERN, &line).as_bytes());
     let (mut clean, mut run) = (String::with_capacity(plain.len()), (' ', 0));
     for c in plain.chars() {
         run = (c, if c == run.0 { run.1 + 1 } else { 1 });
@@ -85,7 +91,7 @@ pub(super) fn clean(piece: &[u8]) -> String {
     if text.ends_with('\n') {
         clean.truncate(clean.trim_end().len());
     }
-    clean.replace("[…", "[...")
+    clean
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -100,9 +106,9 @@ pub(super) struct Meaning {
 }
 
 pub(super) fn meaning(line: &str) -> Meaning {
-    let found = PATTERNS
+    let found = SIGN_PATTERNS
         .as_ref()
-        .map(|(_, signs)| signs.matches(line).into_iter().collect::<Vec<_>>())
+        .map(|signs| signs.matches(line).into_iter().collect::<Vec<_>>())
         .unwrap_or_default();
     let signs = || {
         found

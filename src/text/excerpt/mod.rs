@@ -1,14 +1,28 @@
-//! The part of an oversize text that is worth its room: both ends, and the failures with their context.
+//! The part of an oversize text that is worth its room.
+//!
+//! One of the [`shapes`] reads the text into items, and [`choose`] spends the budget on them. A text of no shape,
+//! such as a build log, goes to [`select`], which keeps both ends and the failures. Both favour the lines that
+//! share rare words with the [`question`], and both end in [`render`].
 
+mod choose;
 mod failures;
+mod item;
 mod line;
+mod numbered;
 mod pieces;
+mod question;
 mod render;
+mod sample;
 mod select;
+mod shapes;
 
 use super::estimate;
+use render::Draft;
 
-/// How large an excerpt may be.
+/// In less room than this, a shape's notes and gaps would leave none for the text.
+const LEAST_SHAPED_TOKENS: u64 = 150;
+
+/// How large an excerpt may be, and what it is for.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ExcerptOptions {
@@ -17,6 +31,16 @@ pub struct ExcerptOptions {
     /// The most characters of plain text kept at each end (`excerptChars`).
     pub edge_chars: usize,
     /// What the reader wants to know. Lines that share its rare words rank higher.
+    /// A question at either end of the text itself counts too.
+    ///
+    /// ```
+    /// use ctxfold::text::{ExcerptOptions, excerpt};
+    ///
+    /// let orders: String = (1..9000).map(|n| format!("SO-{n},paid,{}\n", n % 70)).collect();
+    /// let mut options = ExcerptOptions::new(300);
+    /// options.about = Some("Was SO-4711 paid?".into());
+    /// assert!(excerpt(format!("order,state,total\n{orders}"), &options).contains("SO-4711,paid,21"));
+    /// ```
     pub about: Option<String>,
 }
 
@@ -31,7 +55,8 @@ impl ExcerptOptions {
     }
 }
 
-/// Shortens a UTF-8 text to its budget. A text that fits comes back whole.
+/// Shortens a UTF-8 text to its budget, in the way that suits its shape: a diff, a log, a page, JSON, a table,
+/// code or prose. A text that fits comes back whole.
 ///
 /// ```
 /// use ctxfold::text::{ExcerptOptions, estimate, excerpt};
@@ -41,44 +66,58 @@ impl ExcerptOptions {
 /// assert!(short.contains("error: linker `cc` not found") && short.ends_with("Why?") && estimate(&short) <= 200);
 /// ```
 pub fn excerpt(text: impl AsRef<[u8]>, options: &ExcerptOptions) -> String {
-    shorten(text.as_ref(), options)
+    let text = text.as_ref();
+    whole(text, options.tokens).unwrap_or_else(|| fit(text, draft(text, options), options.tokens))
 }
 
-fn shorten(text: &[u8], options: &ExcerptOptions) -> String {
-    let fits = |text: &[u8]| estimate(text) <= options.tokens;
+/// The text itself, if it fits.
+fn whole(text: &[u8], tokens: u64) -> Option<String> {
     // The start of a huge text is enough to show that it does not fit. The cut itself may cost a few tokens.
-    let start = usize::try_from(options.tokens.saturating_mul(16))
-        .ok()
-        .and_then(|bytes| text.get(..bytes));
-    let may_fit =
-        |start| estimate(&*String::from_utf8_lossy(start)).saturating_sub(8) <= options.tokens;
-    let whole = start
-        .is_none_or(may_fit)
-        .then(|| String::from_utf8_lossy(text));
-    if let Some(whole) = whole.filter(|whole| fits(whole.as_bytes())) {
-        return whole.into_owned();
+    let start = usize::try_from(tokens.saturating_mul(16)).ok();
+    let start = start.and_then(|bytes| text.get(..bytes));
+    let cost = |text| estimate(&*String::from_utf8_lossy(text));
+    let may_fit = start.is_none_or(|start| cost(start).saturating_sub(8) <= tokens);
+    (may_fit && cost(text) <= tokens).then(|| String::from_utf8_lossy(text).into_owned())
+}
+
+fn draft(text: &[u8], options: &ExcerptOptions) -> Draft {
+    let room = options.tokens.saturating_sub(render::HEADER_TOKENS);
+    let about = options.about.as_deref().unwrap_or_default();
+    let question = format!("{about}\n{}", question::question_around(text));
+    // A question may mislead, so most of the room stays with what the text itself calls for.
+    let hits = question::hits(text, &question, room / 5 * 2);
+    let reading = (room >= LEAST_SHAPED_TOKENS).then(|| shapes::read(text, room));
+    let Some(reading) = reading.flatten() else {
+        let kept = select::select(text, &hits, room, options.edge_chars);
+        return Draft { notes: None, kept };
+    };
+    let (mut notes, mut room) = (Vec::new(), room);
+    for note in &reading.notes {
+        let note = line::plain(note.as_bytes());
+        if let Some(left) = room.checked_sub(estimate(render::note(&note))) {
+            notes.push(note);
+            room = left;
+        }
     }
-    let mut kept = select::select(
-        text,
-        options,
-        options.tokens.saturating_sub(render::NOTES_TOKENS),
-    );
+    Draft {
+        notes: Some(notes),
+        kept: choose::choose(text, reading, &hits, room, options.edge_chars),
+    }
+}
+
+/// Renders a draft. Gap markers were priced by a guess, so its least valued parts may have to go again.
+fn fit(text: &[u8], mut draft: Draft, tokens: u64) -> String {
     loop {
-        let excerpt = render::render(text, &kept);
-        let mut excess = estimate(&excerpt).saturating_sub(options.tokens);
+        let excerpt = render::render(text, &draft);
+        let mut excess = estimate(&excerpt).saturating_sub(tokens);
         if excess == 0 {
             return excerpt;
         }
-        if kept.is_empty() {
-            return if fits("…".as_bytes()) {
-                "…".into()
-            } else {
-                String::new()
-            };
+        if draft.kept.is_empty() && draft.notes.as_mut().and_then(Vec::pop).is_none() {
+            return if estimate("…") <= tokens { "…" } else { "" }.into();
         }
-        // Gap markers are priced by a guess, so the least valued pieces may have to go again.
-        while let Some(piece) = kept.pop_if(|_| excess > 0) {
-            excess = excess.saturating_sub(estimate(&piece.text) + 1);
+        while let Some(part) = draft.kept.pop_if(|_| excess > 0) {
+            excess = excess.saturating_sub(part.cost());
         }
     }
 }

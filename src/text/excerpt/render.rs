@@ -1,46 +1,85 @@
-//! The kept pieces in order, with a marker for each gap.
+//! The kept parts in order, with a marker for each gap.
 
 use std::ops::Range;
 
 use super::pieces::{slice, starts_line};
-use super::select::Piece;
+use crate::text::estimate;
 
 /// What the first line costs, about.
-pub(super) const NOTES_TOKENS: u64 = 30;
+pub(super) const HEADER_TOKENS: u64 = 30;
 
-pub(super) fn render(text: &[u8], kept: &[Piece]) -> String {
-    let mut kept: Vec<&Piece> = kept.iter().collect();
-    kept.sort_by_cached_key(|piece| piece.range.start);
+/// A part of the text, as it is shown.
+pub(super) struct Kept {
+    pub range: Range<usize>,
+    /// With its line end, unless the next part may go on in the same line.
+    pub text: String,
+    pub remark: Option<String>,
+}
+
+impl Kept {
+    pub fn cost(&self) -> u64 {
+        let remark = self
+            .remark
+            .as_ref()
+            .map(|it| estimate(format!(" [… {it}]")));
+        estimate(&self.text) + remark.unwrap_or(0)
+    }
+}
+
+/// What an excerpt is made of.
+pub(super) struct Draft {
+    /// What the shape says of the whole. A text of no shape has none.
+    pub notes: Option<Vec<String>>,
+    /// The most valued first.
+    pub kept: Vec<Kept>,
+}
+
+pub(super) fn note(words: &str) -> String {
+    format!("[… {words}]\n")
+}
+
+/// Whether a gap is so little white space that it needs no marker.
+pub(super) fn is_blank(gap: &[u8]) -> bool {
+    gap.len() <= 64 && gap.trim_ascii().is_empty()
+}
+
+pub(super) fn render(text: &[u8], draft: &Draft) -> String {
+    let mut kept: Vec<&Kept> = draft.kept.iter().collect();
+    kept.sort_by_cached_key(|part| part.range.start);
     let mut page = Page {
         text,
-        body: String::new(),
+        is_shaped: draft.notes.is_some(),
+        body: draft.notes.iter().flatten().map(|it| note(it)).collect(),
         line: 1,
         chars: 0,
         dropped: 0,
     };
     let mut at = 0;
-    for piece in kept {
-        page.gap(at..piece.range.start);
-        page.piece(piece);
-        at = piece.range.end;
+    for part in kept {
+        debug_assert!(at <= part.range.start, "kept parts overlap");
+        page.gap(at..part.range.start);
+        page.part(part);
+        at = part.range.end;
     }
     page.gap(at..text.len());
-    let Page {
-        body,
-        line,
-        chars,
-        dropped,
-        ..
-    } = page;
-    let lines = line - usize::from(text.ends_with(b"\n"));
+    let lines = page.line - usize::from(text.ends_with(b"\n"));
+    let also = if page.is_shaped {
+        ""
+    } else {
+        ", and colours and times"
+    };
     format!(
-        "[… excerpt of {chars} characters in {lines} lines; {dropped} characters left out, and colours and times]\n{}",
-        body.trim_end()
+        "[… excerpt of {} characters in {lines} lines; {} characters left out{also}]\n{}",
+        page.chars,
+        page.dropped,
+        page.body.trim_end()
     )
 }
 
 struct Page<'a> {
     text: &'a [u8],
+    /// A shape parts the text by its own units, so most of its gaps start or end within a line.
+    is_shaped: bool,
     body: String,
     line: usize,
     chars: usize,
@@ -48,59 +87,59 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn piece(&mut self, piece: &Piece) {
-        let raw = slice(self.text, piece.range.clone());
-        // Two pieces of one line could otherwise spell a marker between them.
-        let text = piece
-            .text
-            .strip_prefix('…')
-            .filter(|_| self.body.ends_with('['))
-            .unwrap_or(&piece.text);
-        self.body += text;
-        if raw.ends_with(b"\n") {
-            self.body
-                .extend(piece.alike.map(|count| format!(" [… {count} such lines]")));
-            self.body
-                .extend((!self.body.ends_with("\n\n")).then_some('\n'));
-            self.line += 1;
+    fn part(&mut self, part: &Kept) {
+        let words = part.text.strip_suffix('\n').unwrap_or(&part.text);
+        // Two parts of one line could otherwise spell a marker between them.
+        let disarmed = words.strip_prefix('…').filter(|_| self.body.ends_with('['));
+        self.body += disarmed.unwrap_or(words);
+        if let Some(remark) = &part.remark {
+            self.body += &format!(" [… {remark}]");
         }
-        self.chars += chars(raw);
+        if part.text.ends_with('\n') && !self.body.ends_with("\n\n") {
+            self.body.push('\n');
+        }
+        self.pass(part.range.clone());
     }
 
     fn gap(&mut self, range: Range<usize>) {
         let (raw, first) = (slice(self.text, range.clone()), self.line);
-        if raw.is_empty() {
+        let count = self.pass(range.clone());
+        let is_mid_line = !self.body.is_empty() && !self.body.ends_with('\n');
+        if raw.is_empty() || self.is_shaped && is_blank(raw) {
+            self.body.extend((is_mid_line && count > 0).then_some('\n'));
             return;
         }
-        let count = chars(raw);
-        self.line += memchr::memchr_iter(b'\n', raw).count();
-        (self.chars, self.dropped) = (self.chars + count, self.dropped + count);
-        let last = self.line - usize::from(raw.ends_with(b"\n"));
+        self.dropped += count;
+        let ends_line = raw.ends_with(b"\n");
+        let last = self.line - usize::from(ends_line);
         let lines = if first == last {
             format!("line {first}")
         } else {
             format!("lines {first}-{last}")
         };
-        let is_whole = starts_line(self.text, range.start)
-            && (raw.ends_with(b"\n") || range.end == self.text.len());
-        self.body += &match (is_whole, raw.ends_with(b"\n")) {
-            (true, _) => format!("[… {lines}]\n"),
-            (false, true) => format!("[… {count} characters of {lines}]\n"),
-            (false, false) => format!("[… {count} characters of {lines}]"),
+        let is_whole =
+            starts_line(self.text, range.start) && (ends_line || range.end == self.text.len());
+        self.body += &if is_whole || self.is_shaped && first < last {
+            format!("[… {lines}]")
+        } else {
+            format!("[… {count} characters of {lines}]")
         };
+        self.body
+            .extend((ends_line || self.is_shaped).then_some('\n'));
+    }
+
+    /// Counts the lines of `range` and its characters, and gives the latter.
+    fn pass(&mut self, range: Range<usize>) -> usize {
+        let raw = slice(self.text, range);
+        let count = chars(raw);
+        self.line += memchr::memchr_iter(b'\n', raw).count();
+        self.chars += count;
+        count
     }
 }
 
 fn chars(bytes: &[u8]) -> usize {
     // Summing short runs in a byte lets the compiler vectorise this.
-    bytes
-        .chunks(192)
-        .map(|run| {
-            usize::from(
-                run.iter()
-                    .map(|byte| u8::from(byte & 0xC0 != 0x80))
-                    .sum::<u8>(),
-            )
-        })
-        .sum()
+    let starts = |run: &[u8]| -> u8 { run.iter().map(|byte| u8::from(byte & 0xC0 != 0x80)).sum() };
+    bytes.chunks(192).map(starts).map(usize::from).sum()
 }

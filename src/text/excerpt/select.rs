@@ -1,23 +1,39 @@
-//! Spending the budget. Kept text grows outwards from both ends and from each failure, the most valued piece first.
+//! Spending the budget on a text of no shape, such as a build log.
+//!
+//! Kept text grows outwards from both ends, from each failure and from each line that the question points to, the
+//! most valued piece first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::Range;
 
+use super::item::GAP_TOKENS;
 use super::pieces::{self, char_start, slice, starts_line};
-use super::{ExcerptOptions, failures, line};
+use super::question::Hit;
+use super::render::Kept;
+use super::{failures, line};
 use crate::text::estimate;
 
-/// What a gap marker costs, about.
-const GAP_TOKENS: u64 = 9;
 /// Plain ends are worth less than a sure failure's near context, and more than a sample of the middle.
 const EDGE: f32 = 2.0;
 const SAMPLE: f32 = 0.6;
 
-pub(super) struct Piece {
-    pub range: Range<usize>,
-    pub text: String,
-    pub alike: Option<usize>,
+struct Piece {
+    range: Range<usize>,
+    text: String,
+    alike: Option<usize>,
+}
+
+impl Piece {
+    fn into_kept(self, text: &[u8]) -> Kept {
+        let ends_line = starts_line(text, self.range.end);
+        let alike = self.alike.filter(|_| ends_line);
+        Kept {
+            range: self.range,
+            text: self.text + if ends_line { "\n" } else { "" },
+            remark: alike.map(|count| format!("{count} such lines")),
+        }
+    }
 }
 
 /// A piece on offer, and how the offer goes on once it is taken.
@@ -61,7 +77,7 @@ struct Selection<'a> {
 }
 
 /// The pieces to keep, the most valued first.
-pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Piece> {
+pub(super) fn select(text: &[u8], hits: &[Hit], room: u64, edge_chars: usize) -> Vec<Kept> {
     let (kept, ends, shown, templates, offers, best) = Default::default();
     let mut selection = Selection {
         text,
@@ -80,8 +96,8 @@ pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Pi
     } else {
         room / 3
     };
-    selection.edge(false, sure, options.edge_chars);
-    selection.edge(true, sure, options.edge_chars);
+    selection.edge(false, sure, edge_chars);
+    selection.edge(true, sure, edge_chars);
     for failure in failures {
         let decay = if failure.is_end {
             (0.9, 0.5)
@@ -91,6 +107,13 @@ pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Pi
         selection.offer(Offer {
             alike: failure.alike,
             ..Offer::new(failure.piece.start, failure.worth, decay)
+        });
+    }
+    for hit in hits {
+        // A routine line is still the answer if it was asked for.
+        selection.offer(Offer {
+            is_weighed: true,
+            ..Offer::new(hit.word.start, hit.worth, (0.5, 0.6))
         });
     }
     let samples = usize::try_from(room / 400)
@@ -114,7 +137,8 @@ pub(super) fn select(text: &[u8], options: &ExcerptOptions, room: u64) -> Vec<Pi
         };
         selection.consider(offer);
     }
-    selection.kept
+    let kept = selection.kept.into_iter();
+    kept.map(|piece| piece.into_kept(text)).collect()
 }
 
 impl Selection<'_> {

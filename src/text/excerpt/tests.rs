@@ -129,7 +129,7 @@ fn a_question_on_the_same_giant_line_survives_at_either_end() {
 #[test]
 fn the_room_is_used_and_gaps_name_their_lines() {
     let text: String = (1..=20_000)
-        .map(|n| format!("{n},{}\n", n * 7919 % 1000))
+        .map(|n| format!("{n} {}\n", n * 7919 % 1000))
         .collect();
     let short = short(&text, 8000);
     assert!(estimate(&short) > 7500);

@@ -1,0 +1,242 @@
+//! A table: its header, what its columns hold, the rows that stand out, and rows from throughout.
+
+use std::ops::Range;
+
+use csv_core::{ReadFieldResult, ReaderBuilder};
+
+use super::values::{Values, number};
+use super::{Paste, counted, templates, thinned};
+use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing, squeezed, turns};
+use crate::text::excerpt::pieces::slice;
+use crate::text::excerpt::sample::{self, Line, READ_BYTES};
+
+/// A space stands for columns that are lined up, as `ps` and `kubectl` print them.
+const DELIMITERS: [u8; 5] = *b"\t,;| ";
+/// The header is among this many first lines, and this many rows under it must agree with it.
+const FIRST_LINES: usize = 30;
+const MOST_COLUMNS: usize = 500;
+
+struct Row {
+    range: Range<usize>,
+    cells: Vec<Vec<u8>>,
+}
+
+pub(super) fn read(paste: &Paste) -> Option<Reading> {
+    let text = paste.text;
+    let (delimiter, header) = DELIMITERS
+        .into_iter()
+        .find_map(|it| Some((it, header(paste, it)?)))?;
+    let width = header.cells.len();
+    let is_row = |line: &Line| is_row(line, delimiter, width);
+    let body = header.range.start..sample::body(text, is_row).end.max(header.range.end);
+    let has_names = !header.cells.iter().any(|cell| number(cell).is_some());
+    let start = if has_names {
+        header.range.end
+    } else {
+        body.start
+    };
+
+    let mut columns: Vec<Values> = header.cells.iter().map(|_| Values::default()).collect();
+    let (mut ranges, mut ragged) = (Vec::new(), Vec::new());
+    let stretches = sample::stretches(text, start..body.end, READ_BYTES);
+    let is_sampled = stretches.len() > 1;
+    for row in stretches
+        .into_iter()
+        .flat_map(|range| rows(text, range, delimiter))
+    {
+        if is_rule(slice(text, row.range.clone())) {
+            continue;
+        }
+        if row.cells.len() == width || delimiter == b' ' {
+            for (column, cell) in columns.iter_mut().zip(&row.cells) {
+                column.add(cell, row.range.start);
+            }
+        } else {
+            ragged.push((row.range.clone(), row.cells.len()));
+        }
+        ranges.push(row.range);
+    }
+
+    let name = |(index, cell): (usize, &Vec<u8>)| match has_names && !cell.is_empty() {
+        true => clipped(cell, 60),
+        false => format!("column {}", index + 1),
+    };
+    let names: Vec<String> = header.cells.iter().enumerate().map(name).collect();
+    let filled = || {
+        names
+            .iter()
+            .zip(&columns)
+            .filter(|(_, it)| delimiter != b'|' || !it.describe().starts_with("empty ×"))
+    };
+    let size = match is_sampled {
+        true => {
+            let lines = sample::lines(text, start..body.end).count();
+            format!(
+                "{lines} lines of rows; the figures are of the {} rows read",
+                ranges.len()
+            )
+        }
+        false => counted(ranges.len(), "row"),
+    };
+    let described: Vec<String> = filled()
+        .map(|(name, it)| format!("{name}: {}", it.describe()))
+        .collect();
+    let mut reading = Reading::of(body.clone());
+    reading.notes = vec![
+        format!(
+            "a table of {} and {size}",
+            counted(described.len(), "column")
+        ),
+        listing(&described, "; ", paste.room / 4),
+    ];
+
+    // A row may take a third of the room, at about three bytes a token.
+    let row_bytes = usize::try_from(paste.room).unwrap_or(usize::MAX);
+    let item = |range: Range<usize>, worth: f32| {
+        let row = clipped(slice(text, range.clone()).trim_ascii_end(), row_bytes);
+        let is_padded = b"| ".contains(&delimiter);
+        Item::rewritten(range, &if is_padded { squeezed(&row) } else { row }, worth)
+    };
+    reading.add(item(header.range, 50.0));
+    for outlier in filled().flat_map(|(name, column)| column.outliers(name)) {
+        if let Some(range) = ranges.get(ranges.partition_point(|row| row.start < outlier.at)) {
+            reading.add(item(range.clone(), outlier.worth).remarking(Some(outlier.why)));
+        }
+    }
+    let ragged_rows = counted(ragged.len(), "such row");
+    for (turn, (range, cells)) in thinned(ragged, 8).into_iter().enumerate() {
+        let why = format!(
+            "{} instead of {width}; {ragged_rows}",
+            counted(cells, "cell")
+        );
+        reading.add(item(range, fading(8.0, turn, 1)).remarking(Some(why)));
+    }
+    for range in ranges.iter().take(2).chain(ranges.last()) {
+        reading.add(item(range.clone(), 9.0));
+    }
+    let samples = thinned(ranges, paste.most_items());
+    for (turn, range) in turns(samples.len()).into_iter().zip(samples) {
+        reading.add(item(range, fading(6.0, turn, 8)));
+    }
+    Some(reading)
+}
+
+/// The first row of a table with this delimiter, if that is what the paste is.
+fn header(paste: &Paste, delimiter: u8) -> Option<Row> {
+    let (text, sample) = (paste.text, &paste.sample);
+    // Cells with line ends in them make lines that are no rows.
+    if sample.lines.len() < 5 || sample.share(|line| line.head().contains(&delimiter)) < 0.5 {
+        return None;
+    }
+    sample::first_lines(text)
+        .take(FIRST_LINES)
+        .find_map(|line| {
+            let mut rows = rows(
+                text,
+                line.start..text.len().min(line.start + (256 << 10)),
+                delimiter,
+            );
+            let header = rows
+                .next()
+                .filter(|row| may_be_header(&line, row, delimiter))?;
+            let width = header.cells.len();
+            let agrees = |row: &Row| {
+                row.cells.len() == width || delimiter == b' ' && row.cells.len() + 2 >= width
+            };
+            let under: Vec<Row> = rows.take(FIRST_LINES).collect();
+            let agreeing = under.iter().filter(|row| agrees(row)).count();
+            let has_tall_rows = under
+                .iter()
+                .any(|row| sample::lines(text, row.range.clone()).nth(1).is_some());
+            let starts_here = under
+                .first()
+                .is_some_and(|row| agrees(row) || is_rule(slice(text, row.range.clone())));
+            let goes_on =
+                has_tall_rows || sample.share(|line| is_row(line, delimiter, width)) >= 0.8;
+            (starts_here && agreeing >= 4 && agreeing * 10 >= under.len() * 8 && goes_on)
+                .then_some(header)
+        })
+}
+
+fn may_be_header(line: &Line, row: &Row, delimiter: u8) -> bool {
+    let has = |wanted: &[u8]| memchr::memmem::find(line.head(), wanted).is_some();
+    let is_entry = templates::time(line.bytes).is_some()
+        && (templates::level(line.bytes).is_some() || delimiter != b'\t' && has(b" "));
+    let is_code = matches!(
+        line.bytes.trim_ascii().first(),
+        None | Some(b'{' | b'[' | b'<' | b'(')
+    );
+    let has_its_style = match delimiter {
+        b' ' => {
+            row.cells.len() >= 3 && has(b"  ") && !line.head().iter().any(u8::is_ascii_lowercase)
+        }
+        // A sentence or a statement has a space after its comma, or ends in it.
+        b',' | b';' => {
+            !has(&[delimiter, b' ']) && (row.cells.len() > 2 || !line.bytes.ends_with(&[delimiter]))
+        }
+        _ => row.cells.iter().filter(|cell| !cell.is_empty()).count() >= 2,
+    };
+    (2..=MOST_COLUMNS).contains(&row.cells.len())
+        && has_its_style
+        && !is_entry
+        && !is_code
+        && !is_rule(line.bytes)
+}
+
+fn is_row(line: &Line, delimiter: u8, width: usize) -> bool {
+    let delimiters = memchr::memchr_iter(delimiter, line.bytes)
+        .take(width)
+        .count();
+    delimiters + 1 >= width
+        && (delimiter != b' ' || memchr::memmem::find(line.head(), b"  ").is_some())
+}
+
+/// Whether a line is drawn between rows.
+fn is_rule(line: &[u8]) -> bool {
+    line.contains(&b'-') && line.iter().all(|byte| b"-+|:= \r\n".contains(byte))
+}
+
+/// The rows in `range`. Only commas and semicolons come with quoting.
+fn rows(text: &[u8], range: Range<usize>, delimiter: u8) -> impl Iterator<Item = Row> {
+    /// Cells are told apart by their start.
+    const CELL_BYTES: usize = 128;
+    let mut builder = ReaderBuilder::new();
+    let mut reader = builder
+        .delimiter(delimiter)
+        .quoting(b",;".contains(&delimiter))
+        .build();
+    let mut at = range.start;
+    std::iter::from_fn(move || {
+        at += slice(text, at..range.end)
+            .iter()
+            .take_while(|it| b"\r\n".contains(it))
+            .count();
+        let (start, mut cells, mut cell) = (at, Vec::new(), Vec::new());
+        let mut buffer = [0; CELL_BYTES];
+        loop {
+            let (result, read, written) =
+                reader.read_field(slice(text, at..range.end), &mut buffer);
+            at += read;
+            if cell.is_empty() {
+                cell = slice(&buffer, 0..written).trim_ascii().to_vec();
+            }
+            match result {
+                ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+                ReadFieldResult::End => return None,
+                ReadFieldResult::Field { record_end } => {
+                    if (delimiter != b' ' || !cell.is_empty()) && cells.len() <= MOST_COLUMNS {
+                        cells.push(cell);
+                    }
+                    cell = Vec::new();
+                    if record_end {
+                        let is_crlf = text.get(at.saturating_sub(1)..=at) == Some(b"\r\n");
+                        return Some(Row {
+                            range: start..at + usize::from(is_crlf),
+                            cells,
+                        });
+                    }
+                }
+            }
+        }
+    })
+}

@@ -40,6 +40,10 @@ pub(crate) enum Edit<'a> {
     /// A `tool/call` repeats this call of a reply.
     Call(&'a Calls, usize),
     Offload(&'a [(Seq, Vec<usize>)]),
+    /// A user message gets back the content that it has in this inbox event.
+    AsQueued(&'a [u8]),
+    /// A reply no longer states the size of its request. Its stream still does, for the host's accounts.
+    ForgetUsage,
     /// The host is to pass over the event.
     Retire,
 }
@@ -141,6 +145,16 @@ impl Edit<'_> {
                 let target = |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
                 *data =
                     Json::of(json!({ "targets": targets.iter().map(target).collect::<Vec<_>>() }));
+            }
+            Self::AsQueued(inbox) => {
+                let inbox = Json::parse(inbox).ok()?;
+                let queued = inbox.get("data").get("inserted").items();
+                let id = data.get("id").text();
+                let whole = queued.iter().find(|queued| queued.get("id").text() == id)?;
+                data.put("content", whole.get("content").clone());
+            }
+            Self::ForgetUsage => {
+                (kind == "assistant/message" && data.has("usage")).then(|| data.remove("usage"))?;
             }
             Self::Span(..)
             | Self::CiteAlso(_)

@@ -103,6 +103,11 @@ impl Numbering {
     }
 
     fn data(&self, data: &mut Json, seq: Seq) {
+        // A command's end need not cite anything.
+        let cited = data.get("sourceEventSeq").count();
+        if cited.is_some_and(|old| self.exact(Seq(old)).is_none()) {
+            data.remove("sourceEventSeq");
+        }
         self.one(data, &["sourceEventSeq", "headerSeq"], seq);
         data.get_mut("shadowedRange")
             .into_iter()

@@ -63,6 +63,10 @@ impl<'a> Draft<'a> {
         }
     }
 
+    pub fn into_rows(self) -> Vec<Cow<'a, [u8]>> {
+        self.lines.into_iter().map(|line| line.bytes).collect()
+    }
+
     pub fn bytes(&self, line: usize) -> Option<&[u8]> {
         self.lines.get(line).map(|line| &*line.bytes)
     }

@@ -104,6 +104,14 @@ pub(super) fn sequence(draft: &mut Draft) -> Vec<RowFault> {
     faults
 }
 
+/// Which faults to look for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    All,
+    /// Not those of the surface for which a server refuses requests. Their cures change what the model sees.
+    Loading,
+}
+
 /// A settled draft, replayed under every rule.
 pub(super) struct Inspection {
     pub session: Session,
@@ -115,7 +123,7 @@ pub(super) struct Inspection {
     pub steps: Vec<usize>,
 }
 
-pub(super) fn inspect(draft: &Draft) -> Result<Inspection, Error> {
+pub(super) fn inspect(draft: &Draft, scope: Scope) -> Result<Inspection, Error> {
     let header = draft.bytes(0).unwrap_or_default();
     // No rule asks for a token estimate.
     let mut dsh = Dsh::new(Header::parse(header)?);
@@ -143,7 +151,7 @@ pub(super) fn inspect(draft: &Draft) -> Result<Inspection, Error> {
     );
     found.extend(audit.finish());
     // Any other mend may change the surface, so its pairing is judged last.
-    if found.iter().all(|found| !found.fault.is_mendable()) {
+    if scope == Scope::All && found.iter().all(|found| !found.fault.is_mendable()) {
         let place = |(seq, fault)| Some(Found::new(draft.find(seq)?, seq, fault));
         found.extend(
             rules::orphans(&session, &dsh.rules)

@@ -1,7 +1,7 @@
-//! Finds what is wrong with a log, and mends it.
+//! Finds what is wrong with a log, mends it, and takes back folds.
 //!
-//! Both do the same work: a draft of the log is inspected and cured until nothing is found. So a finding is
-//! mendable exactly when it was mended.
+//! [`check`] and [`mend`] do the same work: a draft of the log is inspected and cured until nothing is found.
+//! So a finding is mendable exactly when it was mended.
 //!
 //! ```
 //! let rows: [&[u8]; 2] = [
@@ -13,25 +13,22 @@
 //! # Ok::<(), ctxfold::repair::Unmendable>(())
 //! ```
 
+mod cure;
 mod draft;
 mod inspect;
 mod remedy;
 mod report;
 #[cfg(test)]
 mod tests;
+mod undo;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
-use draft::Draft;
-use report::Report;
+use inspect::Scope;
+pub use undo::{UndoError, Undone, UndoneKind, undo};
 
 pub use crate::dialect::dsh::rules::{Effect, Finding};
-use crate::dialect::dsh::{self, Header};
 use crate::model::Error;
-
-/// One cure can call for another: a new row changes a span, and so its price. Such chains are short.
-const ROUNDS: usize = 12;
 
 /// A log that passes [`check`], and holds all the text that it held before.
 #[derive(Clone, Debug)]
@@ -59,75 +56,17 @@ pub enum Unmendable {
 ///
 /// `rows[0]` is the header, and no row is blank. An `Err` means that the header cannot be read.
 pub fn check(rows: &[&[u8]]) -> Result<Vec<Finding>, Error> {
-    Ok(work(rows)?.1)
+    Ok(cure::mend(rows, Scope::All)?.1)
 }
 
 /// Mends every finding of [`check`], or nothing.
 pub fn mend<'a>(rows: &[&'a [u8]]) -> Result<Mended<'a>, Unmendable> {
-    let (draft, findings) = work(rows)?;
+    let (draft, findings) = cure::mend(rows, Scope::All)?;
     if findings.iter().any(|finding| !finding.mendable) {
         return Err(Unmendable::Faults(findings));
     }
     Ok(Mended {
-        rows: draft.lines.into_iter().map(|line| line.bytes).collect(),
+        rows: draft.into_rows(),
         findings,
     })
-}
-
-fn work<'a>(rows: &[&'a [u8]]) -> Result<(Draft<'a>, Vec<Finding>), Error> {
-    let header = Header::parse(rows.first().copied().unwrap_or_default())?;
-    let mut draft = Draft::new(rows, header.format);
-    let mut flaws = inspect::examine(&mut draft);
-    flaws.extend(inspect::sequence(&mut draft));
-    let mut report = Report::new(&draft, flaws);
-    draft.settle();
-    let mut is_first = true;
-    for round in (0..ROUNDS).rev() {
-        let flaws = inspect::examine(&mut draft);
-        let is_cured = flaws.iter().all(|flaw| !flaw.cured);
-        report.note_rows(flaws, round == 0);
-        draft.settle();
-        let inspection = inspect::inspect(&draft)?;
-        let is_last = round == 0
-            || is_cured
-                && inspection
-                    .found
-                    .iter()
-                    .all(|found| !found.fault.is_mendable());
-        report.note(&draft, &inspection, std::mem::take(&mut is_first), is_last);
-        if is_last {
-            break;
-        }
-        remedy::apply(&mut draft, &inspection);
-        draft.settle();
-    }
-    if report.is_mended() {
-        report.note_lost(&lost_text(rows, &draft, &report));
-    }
-    Ok((draft, report.finish()))
-}
-
-/// The rows whose conversation text the draft does not hold in full.
-fn lost_text(rows: &[&[u8]], draft: &Draft, report: &Report) -> Vec<usize> {
-    let kept: BTreeMap<_, _> = draft
-        .lines
-        .iter()
-        .filter(|line| !line.is_new)
-        .map(|line| (line.row, &line.bytes))
-        .collect();
-    let is_whole = |row: usize, before: &[u8]| match kept.get(&row) {
-        Some(Cow::Borrowed(_)) => true,
-        Some(after) => {
-            let mut after = dsh::conversation(after).into_iter();
-            dsh::conversation(before)
-                .iter()
-                .all(|text| after.any(|kept| kept == *text))
-        }
-        None => report.is_repeat(row) || dsh::conversation(before).is_empty(),
-    };
-    rows.iter()
-        .enumerate()
-        .filter(|(row, before)| !is_whole(*row, before))
-        .map(|(row, _)| row)
-        .collect()
 }

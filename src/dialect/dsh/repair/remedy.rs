@@ -8,6 +8,9 @@ use crate::dialect::dsh::rules::{Fault, Found, Level, Waiting};
 use crate::dialect::dsh::{Calls, Edit, Entry, Insert, Priced};
 use crate::model::{Body, Content, Replaced, Seq};
 
+/// How the text begins with which a repair replaces a message.
+pub(super) const RETOLD: &str = "[An earlier ";
+
 pub(super) fn apply(draft: &mut Draft, inspection: &Inspection) {
     let mut remedies = Remedies {
         draft,
@@ -216,7 +219,7 @@ impl Remedies<'_, '_> {
             };
             let content = Content {
                 text: format!(
-                    "[An earlier {whose}, kept as text: a call was parted from its result]\n{}",
+                    "{RETOLD}{whose}, kept as text: a call was parted from its result]\n{}",
                     message.text()
                 ),
                 images: sent.map(|(image, _)| image.clone()).collect(),

@@ -1,6 +1,6 @@
 //! Each rule and each mend, on logs that break it and nothing else.
 
-mod script;
+pub(super) mod script;
 
 use std::borrow::Cow;
 

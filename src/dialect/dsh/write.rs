@@ -87,6 +87,8 @@ pub(crate) struct Writer {
     format: Format,
     time: u64,
     turn: Option<u64>,
+    /// How many replacements have been written.
+    replacements: usize,
     transaction: Transaction,
 }
 
@@ -97,6 +99,7 @@ impl Writer {
             format,
             time: session.time,
             turn: session.turn,
+            replacements: 0,
             transaction: Transaction::new(session.next_seq),
         }
     }
@@ -205,12 +208,13 @@ impl Writer {
         self.log("command/done", done).map(drop)
     }
 
-    /// The time keeps ids apart after a migration has renumbered the seqs.
+    /// The time keeps ids apart after a migration has renumbered the seqs. The count tells undo where a plan begins.
     fn id(&self, kind: &str) -> String {
         format!(
-            "ctxfold-{kind}-{:x}-{}",
+            "ctxfold-{kind}-{:x}-{}-{}",
             self.time,
-            self.transaction.end_seq()
+            self.transaction.end_seq(),
+            self.replacements
         )
     }
 
@@ -248,6 +252,7 @@ impl Writer {
             ..3 => json!({ "op": "replace", "start": start, "end": end }),
             3.. => json!({ "op": "replace", "startSeq": start, "endSeq": end }),
         };
+        self.replacements += 1;
         self.push(kind, data, [cited, &span.seqs].concat(), Some(op))
     }
 

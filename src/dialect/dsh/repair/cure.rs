@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::inspect::{self, Scope};
 use super::remedy;
 use super::report::Report;
-use crate::dialect::dsh::edit::conversation;
+use crate::dialect::dsh::conversation;
 use crate::dialect::dsh::header::Header;
 use crate::dialect::dsh::rules::Finding;
 use crate::model::Error;

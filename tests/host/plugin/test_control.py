@@ -125,9 +125,10 @@ def test_a_folded_image_is_seen_again(home, model, entry, strictest):
             home.release, model="deepseek-v4-flash-vision-exp"
         )
     with (
-        home.start({entry: {"pinFirstUserMessage": False}}) as host,
+        home.start({entry: {}}) as host,
         host.create("s") as session,
     ):
+        session.say("Hello.")
         events = session.say("A screenshot.", [texts.noise_png(Random(0), 64)]).events
         seq = next(
             event["seq"]

@@ -5,7 +5,7 @@ mod estimate;
 mod excerpt;
 mod redact;
 
-pub use classify::{Cause, Classification, Classifier, Failure, Unit};
+pub use classify::{Cause, Classification, Classifier, Failure, ImageFault, OtherCause, Unit};
 pub use estimate::estimate;
 pub use excerpt::{ExcerptOptions, excerpt};
 pub(crate) use redact::{pattern, redact, redact_part};

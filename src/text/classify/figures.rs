@@ -1,35 +1,24 @@
-//! Which figure is the limit, which the request and which the reserved output, by the words around each.
+//! A message's limit, request and reserved output, chosen among the figures that it states.
 
-use super::Unit;
-use super::lexer::{Figure, Word};
-use super::vocabulary::Sense::{self, *};
+use std::ops::RangeInclusive;
+
+use super::claim::Claim;
+use super::lexer::{Sentence, Word, Words};
+use super::reading::Unit;
+use super::roles::{self, Role, Stated};
+use super::vocabulary::{EXCESS, Sense};
 
 /// Smaller figures are statuses, counts and indexes: no window or body limit is this small.
 const LEAST_LIMIT: u64 = 500;
+/// A figure that no word explains must also be above every HTTP status.
+const LEAST_UNEXPLAINED: u64 = 1000;
+/// Some servers end on an error number in brackets. Alone and without a unit, less than this is one.
+const LEAST_LONE_LIMIT: u64 = 2048;
+/// How many sentences with figures, before and after the complaint, are read with it: fewest first.
+const NEIGHBOURHOODS: [(usize, usize); 7] =
+    [(0, 0), (0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (2, 2)];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    Limit,
-    /// A limit by the word that follows, which is less sure.
-    Window,
-    /// The prompt, or one part of it.
-    Prompt,
-    /// The prompt, or the prompt and the output together.
-    Size,
-    Completion,
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Stated {
-    role: Role,
-    value: u64,
-    unit: Option<Unit>,
-    at_least: bool,
-    sentence: usize,
-}
-
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Figures {
     pub limit: Option<u64>,
     pub requested: Option<u64>,
@@ -40,229 +29,193 @@ pub(super) struct Figures {
 }
 
 impl Figures {
-    pub fn of(sentences: &[&[Word]]) -> Self {
-        let mut all: Vec<Stated> = sentences
-            .iter()
-            .enumerate()
-            .flat_map(|(index, words)| stated(words, index))
-            .collect();
-        let has_tokens = |it: &Stated| {
-            it.unit == Some(Unit::Tokens) && matches!(it.role, Role::Limit | Role::Window)
+    /// Starts at the complaint, and reads only as much around it as it takes to show an excess. So the
+    /// figures of a wrapper's other sentences stay out.
+    pub fn of(sentences: &[Sentence]) -> Self {
+        let counts_items = sentences.iter().any(|words| words.has(&[Sense::Items]));
+        let sizes_in = |(index, words): (usize, &Sentence)| {
+            let mut row = roles::stated(words, index);
+            row.retain(|it| it.unit.is_some() || !counts_items && is_on_topic(words));
+            let has_size = row.iter().any(|it| it.value >= LEAST_LIMIT);
+            let is_tally = words.has(&[Sense::Tally]) && !words.has(EXCESS);
+            (has_size && !is_tally).then_some(row)
         };
-        let first = |all: &[Stated], role| {
-            all.iter()
-                .find(|it| it.role == role && it.value >= LEAST_LIMIT)
-                .copied()
+        let rows: Vec<Vec<Stated>> = sentences.iter().enumerate().filter_map(sizes_in).collect();
+        let Some(complaint) = complaint(&rows, sentences) else {
+            return Self::default();
         };
-        let beside = all
-            .iter()
-            .copied()
-            .find(has_tokens)
-            .or(first(&all, Role::Limit))
-            .and_then(|limit| limit.unit);
-        let mentions = |unit| all.iter().any(|it| it.unit == Some(unit)).then_some(unit);
-        let unit = beside.or_else(|| {
-            [Unit::Tokens, Unit::Bytes, Unit::Chars]
-                .into_iter()
-                .find_map(mentions)
-        });
+        let read = |range: RangeInclusive<usize>| {
+            let chosen = rows.iter().take(range.end() + 1).skip(*range.start());
+            Self::among(chosen.flatten().copied().collect())
+        };
+        for (before, after) in NEIGHBOURHOODS {
+            let (first, last) = (complaint.saturating_sub(before), complaint + after);
+            let figures = read(first..=last);
+            if figures.are_over() {
+                // The next sentence may split the total into prompt and output.
+                let split = read(first..=last + 1);
+                return if split.total() == figures.total() && split.are_over() {
+                    split
+                } else {
+                    figures
+                };
+            }
+        }
+        // The next sentence may give the output, and the prompt only in another unit.
+        let (alone, with_next) = (read(complaint..=complaint), read(complaint..=complaint + 1));
+        let next = rows
+            .get(complaint + 1)
+            .and_then(|row| sentence_of(row, sentences));
+        let goes_on =
+            next.is_some_and(|words| words.has(&[Sense::Given]) && words.has(&[Sense::Input]));
+        if goes_on && with_next.requested == alone.requested {
+            with_next
+        } else {
+            alone
+        }
+    }
+
+    /// Whether the figures alone show more than the limit.
+    pub fn are_over(&self) -> bool {
+        self.limit.is_some() && self.total() > self.limit
+    }
+
+    fn total(&self) -> Option<u64> {
+        Some(self.requested? + self.completion.unwrap_or(0))
+    }
+
+    fn among(mut all: Vec<Stated>) -> Self {
+        let unit = leading_unit(&all);
         all.retain(|it| it.unit.is_none() || it.unit == unit);
 
         let completion = all
             .iter()
             .find(|it| it.role == Role::Completion)
             .map(|it| it.value);
-        all.retain(|it| Some(it.value) != completion || it.role != Role::Size);
-        let prompt = first(&all, Role::Prompt).map(|first| {
-            let mut parts: Vec<u64> = all
-                .iter()
-                .filter(|it| it.role == Role::Prompt && it.sentence == first.sentence)
-                .map(|it| it.value)
-                .collect();
-            parts.dedup();
-            Stated {
-                value: parts.iter().sum(),
-                ..first
-            }
-        });
-        let mut requested = prompt.or(first(&all, Role::Size));
-        let mut limit = first(&all, Role::Limit)
-            .or(first(&all, Role::Window))
-            .map(|it| it.value);
+        // "max_tokens is 4096 … (4096 > 8192 - 5000)" names the output twice.
+        all.retain(|it| it.role != Role::Size || Some(it.value) != completion);
 
+        let mut limit = limit(&all).map(|it| it.value);
+        let mut size = prompt(&all).or(first(&all, Role::Size));
         // Where the words leave it open, the smaller of two figures is the limit.
-        let open = all.iter().filter(|it| {
-            it.value >= 2 * LEAST_LIMIT && Some(it.value) != completion && it.role != Role::Prompt
-        });
-        let (least, most) = (
-            open.clone().min_by_key(|it| it.value),
-            open.max_by_key(|it| it.value),
-        );
-        if let Some((least, most)) = least.zip(most) {
-            match (limit, requested) {
-                (_, None)
-                    if least.value < most.value
-                        && (least.sentence == most.sentence || most.unit.is_some())
-                        && completion.is_none() =>
-                {
-                    (limit, requested) = (Some(least.value), Some(*most));
+        if let Some((least, most)) = extremes(&all, completion) {
+            let is_pair = least.value < most.value
+                && (least.sentence == most.sentence || most.unit.is_some());
+            match size {
+                None if is_pair && completion.is_none() => {
+                    (limit, size) = (Some(least.value), Some(most))
                 }
-                (None, Some(size)) if least.value < size.value => limit = Some(least.value),
+                Some(size) if limit.is_none() && least.value < size.value => {
+                    limit = Some(least.value)
+                }
                 _ => {}
             }
         }
-        // Some servers end on an error number in brackets, which reads like a small limit.
-        let limit = limit.filter(|limit| *limit >= 2048 || unit.is_some() || requested.is_some());
-        let is_total = |size: &Stated| {
-            size.role == Role::Size
-                && Some(size.value) > limit
-                && sentences
-                    .get(size.sentence)
-                    .is_some_and(|it| it.contains(&Word::Sense(Total)))
-        };
-        let value = |size: Stated| {
-            size.value
-                - completion
-                    .filter(|output| is_total(&size) && *output < size.value)
-                    .unwrap_or(0)
-        };
+        let limit =
+            limit.filter(|limit| *limit >= LEAST_LONE_LIMIT || unit.is_some() || size.is_some());
         Self {
             limit,
-            requested: requested.map(value),
-            at_least: requested.is_some_and(|it| it.at_least),
+            requested: size.map(|size| without_output(size, limit, completion)),
+            at_least: size.is_some_and(|size| size.at_least),
             completion,
             unit,
         }
     }
-
-    /// Whether the figures alone show more than the limit.
-    pub fn are_over(&self) -> bool {
-        self.limit
-            .zip(self.requested)
-            .is_some_and(|(limit, requested)| requested + self.completion.unwrap_or(0) > limit)
-    }
 }
 
-fn unit_of(sense: Sense) -> Option<Unit> {
-    match sense {
-        Tokens => Some(Unit::Tokens),
-        Bytes => Some(Unit::Bytes),
-        Chars => Some(Unit::Chars),
-        _ => None,
-    }
+/// Whether a sentence's bare numbers can be sizes: "Given: 9000" is one, "stopped at 9000" is not.
+fn is_on_topic(words: &[Word]) -> bool {
+    use Sense::*;
+
+    let is_terse = matches!(words, [Word::Sense(Given), Word::Figure(_)]);
+    is_terse
+        || words.has(&[Context, Input, Request, Body, Output, MaxTokens])
+        || words.has(&[
+            Tokens, Chars, Bytes, Length, Bulk, Limit, Exceeds, TooMuch, Total,
+        ])
 }
 
-fn stated(words: &[Word], sentence: usize) -> Vec<Stated> {
-    let mut all: Vec<Stated> = Vec::new();
-    // The senses between figures. The 1 of a range such as [1, 8192] is no figure, and parts nothing.
-    let mut gaps: Vec<Vec<Sense>> = vec![Vec::new()];
-    let mut figures: Vec<Figure> = Vec::new();
-    for (word, previous) in words
+fn sentence_of<'a>(row: &[Stated], sentences: &'a [Sentence]) -> Option<&'a Sentence> {
+    sentences.get(row.first()?.sentence)
+}
+
+/// The first of the rows that best look like the server's own complaint.
+fn complaint(rows: &[Vec<Stated>], sentences: &[Sentence]) -> Option<usize> {
+    let likeness = |row: &[Stated]| {
+        let words = sentence_of(row, sentences)?;
+        let (has_limit, is_claim) = (limit(row).is_some(), Claim::of(words).is_overflow());
+        let names_a_size = words.has(&[Sense::Context, Sense::Input, Sense::Tokens, Sense::Body]);
+        // Figures that nothing ties to a size belong to the wrapper.
+        (has_limit || is_claim || words.has(&[Sense::Exceeds])).then_some((
+            has_limit && is_claim,
+            has_limit,
+            names_a_size,
+            is_claim,
+        ))
+    };
+    let ranked = rows
         .iter()
-        .zip([None].into_iter().chain(words.iter().map(Some)))
-    {
-        match word {
-            Word::Figure(Figure { value: 1, .. }) => {}
-            Word::Sense(Comma)
-                if matches!(previous, Some(Word::Figure(Figure { value: 1, .. }))) => {}
-            Word::Sense(sense) => gaps.last_mut().into_iter().for_each(|gap| gap.push(*sense)),
-            Word::Figure(figure) => {
-                figures.push(*figure);
-                gaps.push(Vec::new());
-            }
-        }
-    }
-    for (figure, around) in figures.iter().zip(gaps.windows(2)) {
-        let [before, after] = around else { continue };
-        if figure.is_negative || matches!(before.last(), Some(By | Code)) {
-            continue;
-        }
-        let unit = figure.unit.or_else(|| {
-            after
-                .iter()
-                .take(2)
-                .take_while(|sense| **sense != Comma)
-                .copied()
-                .find_map(unit_of)
-        });
-        let role = role(before, after, all.last().map(|previous| previous.role));
-        let at_least = before.iter().rev().take(2).any(|sense| *sense == AtLeast);
-        all.push(Stated {
-            role,
-            value: figure.value,
-            unit,
-            at_least,
-            sentence,
-        });
-    }
-    all
+        .enumerate()
+        .rev()
+        .filter_map(|(index, row)| Some((index, likeness(row)?)));
+    ranked
+        .max_by_key(|(_, likeness)| *likeness)
+        .map(|(index, _)| index)
 }
 
-fn role(before: &[Sense], after: &[Sense], previous: Option<Role>) -> Role {
-    let is_unit = |sense: &&Sense| unit_of(**sense).is_some() || matches!(sense, Bulk | AtLeast);
-    let next = after.iter().find(|sense| !is_unit(sense)).copied();
-    let clause = before
-        .rsplit(|sense| *sense == Comma)
-        .next()
-        .unwrap_or_default();
-    let cue = clause.iter().rev().find(|sense| {
-        matches!(
-            sense,
-            Limit | Context | Exceeds | Given | Output | MaxTokens | Total | Plus | Minus
-        )
-    });
-    let noun = clause.iter().rev().find(|sense| {
-        matches!(
-            sense,
-            Input | Output | MaxTokens | Context | Limit | Request | Body
-        )
-    });
-    // "The input and output tokens (N)" is their sum.
-    let is_sum = previous.is_none()
-        && clause.contains(&Input)
-        && clause.contains(&Plus)
-        && next == Some(Exceeds);
-    let is_bound = matches!(cue, Some(Limit | Context | Exceeds))
-        || cue == Some(&Total) && clause.contains(&Limit);
-    match (next, noun) {
-        _ if is_sum => Role::Size,
-        // "A + B > C" and "B > C − A"
-        (Some(Plus), _)
-            if after.len() == 1
-                && previous.is_none()
-                && !matches!(noun, Some(Output | MaxTokens))
-                || after == [Plus] && is_bound =>
-        {
-            Role::Prompt
-        }
-        _ if before == [Plus]
-            && previous == Some(Role::Prompt)
-            && !matches!(next, Some(Input | Part)) =>
-        {
-            Role::Completion
-        }
-        _ if before == [Minus] && previous == Some(Role::Limit) => Role::Unknown,
-        (Some(Output | MaxTokens), _) if !is_bound || clause.is_empty() => Role::Completion,
-        (Some(Input | Part), _) if !is_bound => Role::Prompt,
-        (_, Some(Output | MaxTokens))
-            if !is_bound
-                && previous != Some(Role::Completion)
-                && (previous.is_none() || clause.len() > 1 || cue.is_some()) =>
-        {
-            Role::Completion
-        }
-        (Some(Exceeds), _) => Role::Size,
-        (Some(Limit | Context), _)
-            if !matches!(cue, Some(Given))
-                && (after.first().is_some_and(|it| unit_of(*it).is_none())
-                    || noun != Some(&Input))
-                && !is_bound =>
-        {
-            Role::Window
-        }
-        _ if is_bound => Role::Limit,
-        (_, Some(Input | Request | Body)) => Role::Size,
-        _ if matches!(cue, Some(Given | Total)) => Role::Size,
-        _ => Role::Unknown,
+fn first(all: &[Stated], role: Role) -> Option<Stated> {
+    all.iter()
+        .copied()
+        .find(|it| it.role == role && it.value >= LEAST_LIMIT)
+}
+
+fn limit(all: &[Stated]) -> Option<Stated> {
+    first(all, Role::Limit).or(first(all, Role::Window))
+}
+
+/// The unit of the limit, tokens first. Figures in any other are left out.
+fn leading_unit(all: &[Stated]) -> Option<Unit> {
+    let is_token_limit = |it: &Stated| {
+        it.unit == Some(Unit::Tokens) && matches!(it.role, Role::Limit | Role::Window)
+    };
+    if all.iter().any(is_token_limit) {
+        return Some(Unit::Tokens);
+    }
+    let is_used = |unit: &Unit| all.iter().any(|it| it.unit == Some(*unit));
+    let of_limit = first(all, Role::Limit).and_then(|limit| limit.unit);
+    of_limit.or([Unit::Tokens, Unit::Bytes, Unit::Chars]
+        .into_iter()
+        .find(is_used))
+}
+
+/// The sum of the prompt's parts in one sentence: "5000 in the messages, 200 in the functions".
+fn prompt(all: &[Stated]) -> Option<Stated> {
+    let first = first(all, Role::Prompt)?;
+    let is_part = |it: &&Stated| it.role == Role::Prompt && it.sentence == first.sentence;
+    let mut parts: Vec<u64> = all.iter().filter(is_part).map(|it| it.value).collect();
+    parts.dedup();
+    Some(Stated {
+        value: parts.iter().sum(),
+        ..first
+    })
+}
+
+/// The least and the greatest of the figures that could be a limit or a size.
+fn extremes(all: &[Stated], completion: Option<u64>) -> Option<(Stated, Stated)> {
+    let is_open = |it: &Stated| {
+        it.value >= LEAST_UNEXPLAINED && it.role != Role::Prompt && Some(it.value) != completion
+    };
+    let open = all.iter().copied().filter(is_open);
+    open.clone()
+        .min_by_key(|it| it.value)
+        .zip(open.max_by_key(|it| it.value))
+}
+
+/// The prompt's share of "a total of N, with 4096 for the output".
+fn without_output(size: Stated, limit: Option<u64>, completion: Option<u64>) -> u64 {
+    let is_total = size.role == Role::Size && size.speaks_of_total && Some(size.value) > limit;
+    match completion {
+        Some(output) if is_total && output < size.value => size.value - output,
+        _ => size.value,
     }
 }

@@ -1,255 +1,274 @@
-//! The cause of a failure, from what its sentences mean.
-//!
-//! An overflow needs something about the input and something about excess in one sentence, or figures in
-//! that relation. Any other cause outranks that, unless the text names the context itself.
+//! Weighs the evidence for an overflow against the signs of another cause.
 
+use super::claim::{self, Claim};
 use super::figures::Figures;
-use super::lexer::{self, Word};
+use super::lexer::{self, Message, Word, Words};
+use super::other_cause::{self, Sign};
+use super::reading::{Cause, Classification, OtherCause, Unit};
 use super::vocabulary::Sense::{self, *};
-use super::{Cause, Classification, Failure, Unit};
+use super::{images, wrapper};
 
-/// What one sentence says is too large.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
-    Nothing,
-    /// The output, an image, a field, a rate: no fold would help.
-    SomethingElse,
-    Input,
-    Context,
-}
+/// The score of a signal that decides by itself.
+const DECIDES: u32 = 3;
+/// The score of an error code, which leaves no doubt.
+const CERTAIN: u32 = 5;
+/// A code is a name. Some gateways put a whole body there.
+const MAX_CODE_BYTES: usize = 200;
+/// No window is this large, so a limit without a unit above it counts bytes.
+const LARGEST_WINDOW: u64 = 12_000_000;
 
-fn has(words: &[Word], senses: &[Sense]) -> bool {
-    words
-        .iter()
-        .any(|word| matches!(word, Word::Sense(sense) if senses.contains(sense)))
-}
-
-/// The words before the one that says "too much".
-fn subject(words: &[Word]) -> &[Word] {
-    words
-        .split(|word| has(&[*word], &[Exceeds, TooMuch]))
-        .next()
-        .unwrap_or_default()
-}
-
-fn claim(words: &[Word]) -> Claim {
-    let names_output =
-        |words: &[Word]| has(words, &[Output, MaxTokens]) && !has(words, &[Input, Body, Total]);
-    let blames_output =
-        names_output(words) || names_output(subject(words)) && !has(subject(words), &[Context]);
-    match () {
-        () if !has(words, &[Exceeds, TooMuch]) => Claim::Nothing,
-        () if has(words, &[Rate, Timeout]) || blames_output => Claim::SomethingElse,
-        () if has(words, &[Context]) => Claim::Context,
-        () if has(words, &[Billing]) || has(words, &[Part]) && !has(words, &[Tokens, Body]) => {
-            Claim::SomethingElse
-        }
-        () if has(words, &[Input, Body, Tokens])
-            || has(words, &[Request]) && has(words, &[TooMuch, Bulk, Bytes, Limit]) =>
-        {
-            Claim::Input
-        }
-        () => Claim::Nothing,
+/// `custom` is the index of the user's pattern that matched.
+pub(super) fn judge(
+    text: &str,
+    code: &str,
+    status: Option<u16>,
+    custom: Option<usize>,
+) -> Classification {
+    let refusal = Refusal::read(text, code, status);
+    let signs = refusal.signs();
+    let mut signals = refusal.signals();
+    let strength = signals.iter().map(|signal| signal.strength).max();
+    let outranking = signs.iter().find(|sign| Some(sign.outranks) >= strength);
+    if outranking.is_some() {
+        signals.clear();
+    }
+    signals.extend(custom.map(|index| Signal {
+        name: format!("custom:{index}"),
+        score: DECIDES,
+        strength: Claim::Context,
+    }));
+    if signals.is_empty() {
+        refusal.no_overflow(text, outranking.copied())
+    } else {
+        refusal.overflow(signals)
     }
 }
 
-/// In "the input exceeds max tokens", that phrase is the input's limit and not the output's reserve.
-fn settle_max_tokens(words: &mut [Word]) {
-    for sentence in words.split_mut(|word| *word == Word::Sense(Stop)) {
-        let Some(verb) = sentence
-            .iter()
-            .position(|word| has(&[*word], &[Exceeds, TooMuch]))
-        else {
-            continue;
+/// One piece of evidence for an overflow.
+struct Signal {
+    name: String,
+    score: u32,
+    strength: Claim,
+}
+
+struct Refusal {
+    message: Message,
+    code: Vec<Word>,
+    status: Option<u16>,
+    /// The strongest claim of any sentence.
+    wording: Claim,
+    figures: Figures,
+}
+
+impl Refusal {
+    fn read(text: &str, code: &str, status: Option<u16>) -> Self {
+        let mut message = lexer::read(&wrapper::strip(text));
+        message
+            .sentences
+            .iter_mut()
+            .for_each(claim::settle_max_tokens);
+        message.words = message.sentences.concat();
+        let code = code
+            .get(..code.floor_char_boundary(MAX_CODE_BYTES))
+            .unwrap_or_default();
+        let claims = message.sentences.iter().map(|words| Claim::of(words));
+        Self {
+            code: lexer::read(&wrapper::strip(code)).words,
+            status: status.or_else(|| wrapper::status(text)),
+            wording: claims.max().unwrap_or(Claim::Nothing),
+            figures: Figures::of(&message.sentences),
+            message,
+        }
+    }
+
+    fn says(&self, senses: &[Sense]) -> bool {
+        self.message.words.has(senses)
+    }
+
+    /// In the text or in the code.
+    fn is_about(&self, senses: &[Sense]) -> bool {
+        self.says(senses) || self.code.has(senses)
+    }
+
+    fn any_sentence(&self, test: impl Fn(&[Word]) -> bool) -> bool {
+        self.message.sentences.iter().any(|words| test(words))
+    }
+
+    fn signs(&self) -> Vec<Sign> {
+        let has_limit = self.figures.limit.is_some();
+        other_cause::signs(&self.message, &self.code, self.status, has_limit)
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        let is_unopposed = self.wording != Claim::SomethingElse;
+        let is_413 = is_unopposed && self.status == Some(413);
+        let is_coded = Claim::of(&self.code).is_overflow()
+            || self.code.has(&[Context]) && self.code.has(&[Limit]);
+        let signals = [
+            ("wording", DECIDES, self.wording_strength()),
+            ("figures", DECIDES, self.figures_strength()),
+            (
+                "negative-max-tokens",
+                DECIDES,
+                self.has_negative_room().then_some(Claim::Input),
+            ),
+            // Adapters guess the code from the text, so it outranks no more than vague words do.
+            (
+                "code",
+                CERTAIN,
+                (is_unopposed && is_coded).then_some(Claim::Vague),
+            ),
+            ("http-413", DECIDES, is_413.then_some(Claim::Input)),
+        ];
+        let signal = |(name, score, strength): (&str, u32, Option<Claim>)| {
+            Some(Signal {
+                name: name.to_owned(),
+                score,
+                strength: strength?,
+            })
         };
-        let (subject, object) = sentence.split_at_mut(verb);
-        if has(subject, &[Input, Context, Request, Total]) && !has(subject, &[Output, MaxTokens]) {
-            object
-                .iter_mut()
-                .filter(|word| **word == Word::Sense(MaxTokens))
-                .take(1)
-                .for_each(|word| *word = Word::Sense(Limit));
+        signals.into_iter().filter_map(signal).collect()
+    }
+
+    fn wording_strength(&self) -> Option<Claim> {
+        let Figures {
+            limit, requested, ..
+        } = self.figures;
+        let only_states_limit =
+            limit.is_some() && requested.is_none() && self.any_sentence(claim::states_input_limit);
+        match self.wording {
+            Claim::Nothing if only_states_limit => Some(Claim::Input),
+            Claim::Nothing if self.any_sentence(claim::asks_to_shrink) => Some(Claim::Vague),
+            Claim::Nothing | Claim::SomethingElse => None,
+            // Some gateways pass an overflow on as a 429, but then they do not speak of rates.
+            Claim::Context
+                if self.status == Some(429) && self.says(&[Rate, Busy, Wait, Billing]) =>
+            {
+                Some(Claim::Length)
+            }
+            claim => Some(claim),
         }
     }
-}
 
-pub(super) fn judge(failure: &Failure, text: &str, custom: Option<usize>) -> Classification {
-    let (mut words, says_more) = lexer::read(text);
-    let status = words
-        .iter()
-        .take(4)
-        .position(|word| matches!(word, Word::Figure(it) if (400..600).contains(&it.value)));
-    status.map(|at| words.remove(at));
-    settle_max_tokens(&mut words);
-    let (code, _) = lexer::read(
-        failure
-            .code
-            .as_deref()
-            .and_then(|code| code.get(..code.floor_char_boundary(200)))
-            .unwrap_or_default(),
-    );
-    let sentences: Vec<&[Word]> = words.split(|word| *word == Word::Sense(Stop)).collect();
-    let wording = sentences
-        .iter()
-        .map(|words| claim(words))
-        .max()
-        .unwrap_or(Claim::Nothing);
-    let figures = Figures::of(&sentences);
-    let is_about = |senses: &[Sense]| has(&words, senses) || has(&code, senses);
+    fn figures_strength(&self) -> Option<Claim> {
+        let names_context = |words: &[Word]| words.has(&[Context]) && !words.has(&[Rate, Billing]);
+        let is_opposed = self.wording == Claim::SomethingElse || self.says(&[Image, Images]);
+        if !self.figures.are_over() {
+            None
+        } else if self.any_sentence(names_context) {
+            Some(Claim::Context)
+        } else if is_opposed || !self.says(&[Input, Tokens, Chars, Body]) {
+            None
+        } else if self.says(&[Length]) {
+            Some(Claim::Length)
+        } else {
+            Some(self.wording.max(Claim::Vague))
+        }
+    }
 
-    let is_over = figures.are_over()
-        && (has(&words, &[Context])
-            || wording != Claim::SomethingElse
-                && !has(&words, &[Part])
-                && has(&words, &[Input, Tokens, Chars, Body]));
-    let asks_to_shrink = wording == Claim::Nothing
-        && sentences.iter().any(|words| {
-            has(words, &[Shrink]) && has(words, &[Input, Context]) && !has(words, &[Part])
-        });
-    let states_input_limit = wording == Claim::Nothing
-        && figures.limit.is_some()
-        && figures.requested.is_none()
-        && sentences.iter().any(|words| {
-            has(words, &[Context, Input, Body])
-                && has(words, &[Limit])
-                && !has(words, &[Output, MaxTokens, Part, AtLeast])
-        });
-    // Some servers work out max_tokens as the window less the prompt, and then complain about it.
-    let is_negative_room = has(&words, &[MaxTokens, Output])
-        && words
-            .iter()
-            .any(|word| matches!(word, Word::Figure(it) if it.is_negative && it.value > 1));
-    let signals = [
-        (
-            "wording",
-            3,
-            wording >= Claim::Input || asks_to_shrink || states_input_limit,
-        ),
-        ("figures", 3, is_over),
-        ("negative-max-tokens", 3, is_negative_room),
-        (
-            "code",
-            5,
-            wording != Claim::SomethingElse
-                && (claim(&code) >= Claim::Input || has(&code, &[Context]) && has(&code, &[Limit])),
-        ),
-        (
-            "http-413",
-            3,
-            wording != Claim::SomethingElse && failure.status == Some(413),
-        ),
-    ];
-    let is_certain = wording == Claim::Context
-        || is_over
-            && sentences
-                .iter()
-                .any(|words| has(words, &[Context]) && !has(words, &[Rate, Billing]));
-    let is_tiny = !is_certain
-        && figures.limit.is_none()
-        && has(&words, &[Chars])
-        && words
-            .iter()
-            .any(|word| matches!(word, Word::Figure(it) if it.value < 400 && it.value > 1));
-    let is_pairing = sentences
-        .iter()
-        .any(|words| has(words, &[ToolPair]) && has(words, &[Mismatch]));
-    let other_cause = [
-        ("pairing", is_pairing),
-        (
-            "rate-limit",
-            is_about(&[Rate]) || failure.status == Some(429),
-        ),
-        (
-            "billing",
-            is_about(&[Billing]) || matches!(failure.status, Some(401 | 402)),
-        ),
-        (
-            "timeout",
-            is_about(&[Timeout]) || matches!(failure.status, Some(408 | 504)),
-        ),
-        (
-            "unrelated",
-            has(&words, &[Unrelated]) && !has(&words, &[Tokens]),
-        ),
-        (
-            "one-field",
-            is_tiny || matches!(failure.status, Some(414 | 431)),
-        ),
-    ];
-    let other_cause = other_cause
-        .into_iter()
-        .find(|(_, holds)| *holds && !is_certain)
-        .map(|(name, _)| name);
+    /// Some servers work out `max_tokens` as the window less the prompt, and then complain about it.
+    fn has_negative_room(&self) -> bool {
+        // -1 is how users ask for no limit.
+        let is_negative = |words: &[Word]| words.figures().any(|it| it.is_negative && it.value > 1);
+        self.says(&[MaxTokens, Output]) && is_negative(&self.message.words)
+    }
 
-    let signals = signals
-        .into_iter()
-        .filter(|(.., holds)| *holds && other_cause.is_none())
-        .map(|(name, score, _)| (name.to_owned(), score));
-    let (matched, scores): (Vec<String>, Vec<u32>) = signals
-        .chain(custom.map(|index| (format!("custom:{index}"), 3)))
-        .unzip();
-    if matched.is_empty() {
-        return Classification {
-            kind: if other_cause == Some("pairing") {
+    fn no_overflow(&self, text: &str, sign: Option<Sign>) -> Classification {
+        let mut cause = sign.map(|sign| sign.cause);
+        let may_be_image = matches!(
+            cause,
+            None | Some(OtherCause::Image | OtherCause::Parameter)
+        );
+        let image = images::fault(text, &self.message).filter(|_| may_be_image);
+        if image.is_some() {
+            cause = Some(OtherCause::Image);
+        }
+        Classification {
+            kind: if cause == Some(OtherCause::Pairing) {
                 Cause::Pairing
             } else {
                 Cause::Other
             },
-            body_lost: !says_more && matches!(failure.status, Some(400 | 422 | 500)),
-            matched: other_cause.map(str::to_owned).into_iter().collect(),
+            body_lost: !self.message.says_more && matches!(self.status, Some(400 | 422 | 500)),
+            matched: sign.iter().map(|sign| sign.name.to_owned()).collect(),
+            effective_status: self.status,
+            other_cause: cause,
+            image,
             ..Classification::default()
-        };
+        }
     }
 
-    let has_figure = figures.limit.or(figures.requested).is_some();
-    let unit = figures.unit.unwrap_or(match () {
-        () if is_about(&[Tokens, MaxTokens])
-            || has(&words, &[Context]) && !has(&words, &[Body]) =>
-        {
-            Unit::Tokens
+    fn overflow(&self, signals: Vec<Signal>) -> Classification {
+        let Figures {
+            limit,
+            requested,
+            at_least,
+            completion,
+            ..
+        } = self.figures;
+        let unit = self.figures.unit.unwrap_or_else(|| self.likely_unit());
+        let is_tokens = unit == Unit::Tokens;
+        let adds_output = self.any_sentence(claim::adds_output_to_input);
+        let is_total = adds_output || self.any_sentence(claim::states_total);
+        Classification {
+            kind: match unit {
+                Unit::Bytes | Unit::Chars => Cause::Payload,
+                Unit::Tokens if self.reserve_is_to_blame(adds_output) => Cause::Reserve,
+                Unit::Tokens => Cause::Context,
+            },
+            limit,
+            requested,
+            at_least,
+            completion: completion.filter(|_| is_tokens && !self.has_negative_room()),
+            unit: limit.or(requested).map(|_| unit),
+            body_lost: !self.message.says_more,
+            score: signals.iter().map(|signal| signal.score).sum(),
+            matched: signals.into_iter().map(|signal| signal.name).collect(),
+            effective_status: self.status,
+            includes_output: is_tokens && is_total && requested.is_some() && completion.is_none(),
+            other_cause: None,
+            image: None,
         }
-        () if is_about(&[Chars]) => Unit::Chars,
-        () if is_about(&[Body, Bytes]) || has_figure && has(&words, &[Bulk]) => Unit::Bytes,
-        () if !is_about(&[Input, Context])
-            && (is_about(&[Request]) || failure.status == Some(413)) =>
+    }
+
+    fn reserve_is_to_blame(&self, adds_output: bool) -> bool {
+        let Figures {
+            limit,
+            requested,
+            completion,
+            ..
+        } = self.figures;
+        let output = completion.unwrap_or(0);
+        match (requested, limit) {
+            (Some(prompt), Some(limit)) => prompt <= limit && (output > 0 || adds_output),
+            // With the prompt's size unknown, the larger share of the window takes the blame.
+            (None, Some(limit)) if output > 0 => output >= limit / 2,
+            _ => output > 0 || adds_output,
+        }
+    }
+
+    /// What the message is about, where no unit stands beside a figure.
+    fn likely_unit(&self) -> Unit {
+        let Figures {
+            limit, requested, ..
+        } = self.figures;
+        let is_window = self.says(&[Context]) && !self.says(&[Body]);
+        let states_size =
+            limit.or(requested).is_some() && self.says(&[Bulk]) && !self.says(&[Length]);
+        let is_whole_request =
+            self.is_about(&[Request]) && !self.says(&[Length]) || self.status == Some(413);
+        if self.is_about(&[Tokens, MaxTokens]) || is_window {
+            Unit::Tokens
+        } else if self.is_about(&[Chars]) {
+            Unit::Chars
+        } else if self.is_about(&[Body, Bytes])
+            || states_size
+            || is_whole_request && !self.is_about(&[Input, Context])
+            || limit > Some(LARGEST_WINDOW)
         {
             Unit::Bytes
+        } else {
+            Unit::Tokens
         }
-        // No window is this large.
-        () if figures.limit > Some(12_000_000) => Unit::Bytes,
-        () => Unit::Tokens,
-    });
-    let shares_window = |words: &&[Word]| {
-        claim(words) >= Claim::Input
-            && [&[Input][..], &[Plus], &[Output, MaxTokens]]
-                .iter()
-                .all(|senses| has(subject(words), senses))
-    };
-    let prompt_fits = figures
-        .requested
-        .zip(figures.limit)
-        .is_none_or(|(requested, limit)| requested <= limit);
-    let kind = match unit {
-        Unit::Bytes | Unit::Chars => Cause::Payload,
-        Unit::Tokens
-            if prompt_fits
-                && (figures.completion > Some(0) || sentences.iter().any(shares_window)) =>
-        {
-            Cause::Reserve
-        }
-        Unit::Tokens => Cause::Context,
-    };
-    Classification {
-        kind,
-        limit: figures.limit,
-        requested: figures.requested,
-        at_least: figures.at_least,
-        completion: figures
-            .completion
-            .filter(|_| unit == Unit::Tokens && !is_negative_room),
-        unit: has_figure.then_some(unit),
-        body_lost: !says_more,
-        score: scores.iter().sum(),
-        matched,
     }
 }

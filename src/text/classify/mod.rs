@@ -1,12 +1,23 @@
 //! What a server's error means.
+//!
+//! `wrapper` takes off what clients add, and `lexer` turns the rest into sentences of senses and figures.
+//! `claim`, `figures`, `images` and `other_cause` each read one thing from those, and `judge` weighs them.
 
+mod claim;
 mod figures;
+mod images;
 mod judge;
 mod lexer;
+mod other_cause;
+mod reading;
+mod roles;
 mod vocabulary;
+mod wrapper;
 
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+
+pub use reading::{Cause, Classification, ImageFault, OtherCause, Unit};
 
 /// How much of a failure's text is read. Servers that echo the prompt do so after their complaint.
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -23,72 +34,6 @@ pub struct Failure {
     pub code: Option<String>,
     /// The HTTP status.
     pub status: Option<u16>,
-}
-
-/// Why a request was refused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Cause {
-    /// The prompt exceeds the window.
-    Context,
-    /// The body is too large in bytes or characters.
-    Payload,
-    /// The prompt fits, but not together with the reserved output.
-    Reserve,
-    /// A tool call or result is orphaned or duplicated.
-    Pairing,
-    /// Anything else.
-    #[default]
-    Other,
-}
-
-impl Cause {
-    /// Whether a smaller request would be accepted.
-    pub fn is_overflow(self) -> bool {
-        matches!(self, Self::Context | Self::Payload | Self::Reserve)
-    }
-}
-
-/// What a refusal's figures count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Unit {
-    /// Tokens.
-    Tokens,
-    /// Bytes.
-    Bytes,
-    /// Characters.
-    Chars,
-}
-
-/// The reading of one [`Failure`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Classification {
-    /// The cause.
-    pub kind: Cause,
-    /// The stated limit.
-    pub limit: Option<u64>,
-    /// The prompt's stated size, or the total where the text gives no split.
-    pub requested: Option<u64>,
-    /// `requested` is only a lower bound ("at least N"), not a measurement.
-    pub at_least: bool,
-    /// The reserved output, where the server counted it against the limit.
-    pub completion: Option<u64>,
-    /// What the figures count.
-    pub unit: Option<Unit>,
-    /// Only a status came through, and it is one that servers give to overflows.
-    pub body_lost: bool,
-    /// The weight of the evidence for an overflow: 3 or more decides, 5 or more is certain.
-    pub score: u32,
-    /// Stable names of the signals that decided.
-    pub matched: Vec<String>,
 }
 
 /// Reads failures.
@@ -155,14 +100,9 @@ impl Classifier {
                     .as_deref()
                     .is_some_and(|code| pattern.is_match(code))
         };
-        judge::judge(
-            failure,
-            text,
-            self.extra
-                .iter()
-                .find(|(_, pattern)| matches(pattern))
-                .map(|(index, _)| *index),
-        )
+        let custom = self.extra.iter().find(|(_, pattern)| matches(pattern));
+        let code = failure.code.as_deref().unwrap_or_default();
+        judge::judge(text, code, failure.status, custom.map(|(index, _)| *index))
     }
 
     /// Whether an error of the host's compaction says that another party owns compaction.

@@ -1,3 +1,7 @@
+mod causes;
+mod servers;
+mod wrappers;
+
 use super::{Cause, Classification, Classifier, Failure, Unit};
 
 fn read(status: Option<u16>, code: Option<&str>, message: &str) -> Classification {

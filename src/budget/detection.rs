@@ -4,6 +4,20 @@ use serde::Serialize;
 
 use crate::text::{Cause, Classification, Classifier, Failure, Unit};
 
+/// The code of a reply that ended because the request had left it no room.
+const STARVED: &str = "NO_ROOM_FOR_REPLY";
+/// Servers complain first, and echo the prompt afterwards.
+const KEPT_CHARS: usize = 400;
+
+/// The failure that such a reply stands for.
+pub(crate) fn starved() -> Failure {
+    Failure {
+        message: "The reply was cut short, because the request left it too little room.".into(),
+        code: Some(STARVED.into()),
+        status: None,
+    }
+}
+
 /// A failed request, and how it was read.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -69,7 +83,7 @@ impl Detection {
             counted_in(Unit::Tokens, reading.requested),
             counted_in(Unit::Tokens, reading.limit),
         );
-        Self {
+        let mut detection = Self {
             overflow: reading.kind.is_overflow(),
             confidence: match reading.score {
                 ..2 => Confidence::None,
@@ -77,7 +91,7 @@ impl Detection {
                 3..5 => Confidence::Medium,
                 5.. => Confidence::High,
             },
-            message: failure.message.chars().take(400).collect(),
+            message: failure.message.chars().take(KEPT_CHARS).collect(),
             code: failure.code.clone(),
             status: failure.status,
             evidence: Evidence {
@@ -88,13 +102,38 @@ impl Detection {
                 all_window_tokens: window_tokens.into_iter().collect(),
             },
             reading,
+        };
+        if detection.is_starved() {
+            detection.blame("no-room-for-reply", Confidence::High);
         }
+        detection
+    }
+
+    pub(crate) fn is_starved(&self) -> bool {
+        self.code.as_deref() == Some(STARVED)
+    }
+
+    /// Whether the server found fault with the request, and named neither its size nor anything else.
+    pub(crate) fn is_unexplained_refusal(&self) -> bool {
+        let is_refusal = match self.reading.effective_status {
+            Some(status) => matches!(status, 400 | 422),
+            // A refusal inside a stream has no status of its own.
+            None => self
+                .code
+                .as_ref()
+                .is_some_and(|code| code.to_lowercase().starts_with("invalid_request")),
+        };
+        is_refusal && self.reading.is_unexplained()
     }
 
     /// The text was lost, and the session's size marks an overflow.
     pub(super) fn blame_size(&mut self) {
-        (self.overflow, self.confidence, self.reading.kind) =
-            (true, Confidence::Low, Cause::Context);
-        self.reading.matched.push("session-size".into());
+        self.blame("session-size", Confidence::Low);
+    }
+
+    fn blame(&mut self, signal: &str, confidence: Confidence) {
+        (self.overflow, self.confidence) = (true, confidence);
+        (self.reading.kind, self.reading.other_cause) = (Cause::Context, None);
+        self.reading.matched.push(signal.into());
     }
 }

@@ -1,57 +1,16 @@
 //! The sizes that a request must keep to.
 
-use serde::Serialize;
-
 use super::Route;
-use super::gauge::Gauge;
-use super::server::Server;
+use super::gauge::{Gauge, with_slack};
+use super::limit::{Limit, Source};
+use super::server::{Server, nine_tenths};
+use crate::model::Clamp;
 use crate::session::Size;
 
-/// Where a limit comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Source {
-    /// The user gave it for this run.
-    Given,
-    /// The host declares it for the model.
-    ModelInfo,
-    /// The log declares it.
-    Session,
-    /// `windowFallback`: nothing else is known.
-    Config,
-    /// A refusal stated it.
-    ObservedOverride,
-    /// A request of this size was refused without a figure, so the limit is lower.
-    Refused,
-}
-
-/// The limit that a session is held to, in the server's count.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Limit {
-    /// The smallest window known.
-    pub window_tokens: u64,
-    /// Where that comes from.
-    pub source: Source,
-    /// The window that the host or the log declares.
-    pub declared: Option<u64>,
-    /// The window that a refusal stated.
-    pub observed: Option<u64>,
-    /// The reserved output, where the server counts it against the window; otherwise 0.
-    pub reserve_tokens: u64,
-    /// The most that a request may hold and still count as fitting.
-    pub fit_tokens: u64,
-    /// The limit on a request's body, where a refusal showed one.
-    pub bytes: Option<u64>,
-    /// The route's provider.
-    pub provider: Option<String>,
-    /// The route's model.
-    pub model: Option<String>,
-}
+/// A whole reply is the reserved output, but no more than one in so many tokens of the window.
+const WINDOWS_PER_REPLY: u64 = 8;
+/// Where the overhead fills most of a window, a reply gets one in so many of the tokens that are left.
+const SPARE_PER_REPLY: u64 = 3;
 
 /// What the user and the shell say about limits.
 pub(crate) struct Policy {
@@ -59,10 +18,28 @@ pub(crate) struct Policy {
     pub target_ratio: f64,
     pub fallback: u64,
     pub declared: Option<u64>,
+    /// The `window` setting. It replaces the declared window, and the server can still prove it too high.
+    pub setting: Option<u64>,
+    /// It outranks everything.
     pub given: Option<u64>,
+    /// The output that the next request reserves, for a route that the log has not used yet.
+    pub reserve: Option<u64>,
+    /// A refusal without figures counts only once a smaller request has been answered.
+    pub wants_proof: bool,
 }
 
-/// Uncalibrated sizes, each at most the one before.
+/// What a goal is made from, besides the policy.
+pub(super) struct Situation<'a> {
+    pub route: &'a Route,
+    pub server: Server,
+    pub chosen: Option<u64>,
+    pub reserve: u64,
+    pub clamp: Option<Clamp>,
+    pub size: Size,
+    pub overhead: Size,
+}
+
+/// Uncalibrated sizes. From `ceiling` to `target`, each is at most the one before.
 #[derive(Clone, Debug)]
 pub(crate) struct Goal {
     /// Above this a request is known to fail. Only declared, stated and refused sizes set it.
@@ -73,119 +50,219 @@ pub(crate) struct Goal {
     pub fit: Size,
     /// A plan aims at this.
     pub target: Size,
+    /// Above this a step is shrunk before it is sent. It lies below the ceiling where the host does not know the limit.
+    pub preflight: Size,
+    /// Above this a reply has too little room.
+    pub whole_reply: Size,
     /// `fit` and `target` are guessed from a refusal without figures.
     pub is_guess: bool,
     pub limit: Limit,
     gauge: Gauge,
 }
 
+/// A goal in one of a size's measures.
 #[derive(Clone, Copy)]
 struct Lines {
     ceiling: u64,
     quiet: u64,
     fit: u64,
     target: u64,
+    preflight: u64,
     is_guess: bool,
 }
 
 impl Lines {
-    fn new(gauge: &Gauge, room: Option<u64>, overhead: u64, policy: &Policy) -> Self {
-        let line = |ratio: f64| room.map_or(u64::MAX, |room| gauge.unscaled(room as f64 * ratio));
-        let (ceiling, fit) = (line(1.0), line(policy.fit_ratio));
-        let known = Self {
-            ceiling,
+    /// For a known `room`, or none at all.
+    fn within(room: Option<f64>, policy: &Policy) -> Self {
+        let line = |ratio: f64| room.map_or(u64::MAX, |room| (room * ratio) as u64);
+        let fit = line(policy.fit_ratio);
+        Self {
+            ceiling: line(1.0),
             quiet: fit,
             fit,
             target: line(policy.target_ratio).min(fit),
+            preflight: line(1.0),
             is_guess: false,
-        };
-        let Some((refused, guess)) = gauge.refused.zip(gauge.guess(overhead)) else {
-            return known;
-        };
-        let below_refused = (refused / 10 * 9).min(known.fit);
-        let fit = (guess + guess / 5).min(below_refused);
+        }
+    }
+
+    /// The host compacts only near the window that it knows, so below that nothing else keeps a margin.
+    fn with_own_margin(self) -> Self {
         Self {
-            ceiling: ceiling.min(refused.saturating_sub(1)),
+            preflight: self.fit,
+            ..self
+        }
+    }
+
+    /// Also below what `gauge` has seen refused without a figure.
+    fn below_refusal(self, gauge: &Gauge, overhead: u64) -> Self {
+        let Some((refused, guess)) = gauge.refused.zip(gauge.guess(overhead)) else {
+            return self;
+        };
+        let below_refused = nine_tenths(refused).min(self.fit);
+        let fit = with_slack(guess).min(below_refused);
+        Self {
+            ceiling: self.ceiling.min(refused.saturating_sub(1)),
             quiet: if gauge.refusing { fit } else { below_refused },
             fit,
-            target: guess.min(known.target),
-            is_guess: fit < known.fit,
+            target: guess.min(self.target).min(fit),
+            preflight: self.preflight.min(nine_tenths(refused)),
+            is_guess: fit < self.fit,
+        }
+    }
+}
+
+impl Situation<'_> {
+    fn declared(&self, policy: &Policy) -> Option<(u64, Source)> {
+        let by_host = policy.declared.map(|window| (window, Source::ModelInfo));
+        by_host.or(self.server.declared.map(|window| (window, Source::Session)))
+    }
+
+    /// The window that decides, unless a refused size lies below it.
+    fn window(&self, policy: &Policy) -> Option<(u64, Source)> {
+        let from = |window: Option<u64>, source| window.map(|window| (window, source));
+        let chosen = self.chosen.filter(|window| *window > 0).or(policy.setting);
+        let candidates = [
+            from(chosen, Source::Given).or(self.declared(policy)),
+            from(self.server.tokens.stated, Source::ObservedOverride),
+            from(self.server.usage.truncates_at, Source::Truncated),
+        ];
+        let smallest = candidates.into_iter().flatten().min_by_key(|it| it.0);
+        from(policy.given, Source::Given).or(smallest)
+    }
+
+    /// The output that a request must leave room for.
+    fn whole_reply(&self, window: u64) -> u64 {
+        let share = window / WINDOWS_PER_REPLY;
+        match self.reserve {
+            0 => share,
+            reserve => reserve.min(share),
+        }
+    }
+
+    /// The adapter's clamp, and the declared window that it works from.
+    fn clamp(&self, policy: &Policy) -> Option<(Clamp, u64)> {
+        let (declared, _) = self.declared(policy)?;
+        // A larger given window is about another model than the declared one.
+        let applies = policy.given.is_none_or(|given| given <= declared);
+        self.clamp.filter(|_| applies).zip(Some(declared))
+    }
+
+    fn token_lines(&self, policy: &Policy) -> Lines {
+        let gauge = &self.server.tokens;
+        let known = self.window(policy).map(|(window, _)| window);
+        let window = known.unwrap_or(policy.fallback);
+        let reply = self.clamp.map_or(0, |_| self.whole_reply(window));
+        let room = window.saturating_sub(self.server.counted(self.reserve).max(reply));
+        let mut lines = Lines::within(Some(room as f64 / gauge.scale), policy);
+        let host_knows = policy.given.is_some()
+            || self
+                .declared(policy)
+                .is_some_and(|(declared, _)| declared <= window);
+        if known.is_none() {
+            (lines.ceiling, lines.preflight) = (u64::MAX, u64::MAX);
+        } else if !host_knows {
+            lines = lines.with_own_margin();
+        }
+        lines.below_refusal(gauge, self.overhead.tokens)
+    }
+
+    fn byte_lines(&self, policy: &Policy) -> Lines {
+        let gauge = &self.server.bytes;
+        let room = gauge.stated.map(|bytes| bytes as f64 / gauge.scale);
+        Lines::within(room, policy)
+            .with_own_margin()
+            .below_refusal(gauge, self.overhead.bytes)
+    }
+
+    fn unit_lines(&self, policy: &Policy) -> Lines {
+        let room = self.clamp(policy).map(|(clamp, window)| {
+            let spare = clamp.output(window, self.overhead.units);
+            let reply = self.whole_reply(window).min(spare / SPARE_PER_REPLY);
+            clamp.room(window, reply) as f64
+        });
+        Lines::within(room, policy)
+    }
+
+    /// `quiet` is the goal's line of that name.
+    fn limit(&self, policy: &Policy, quiet: Size) -> Limit {
+        let Server { tokens, bytes, .. } = &self.server;
+        let reserve_tokens = self.server.counted(self.reserve);
+        let known = self.window(policy);
+        let (window, source) = known.unwrap_or((policy.fallback, Source::Config));
+        let refused = |gauge: &Gauge| gauge.refused.map(|refused| gauge.scaled(refused));
+        let bound = refused(tokens)
+            .map(|refused| refused.saturating_add(reserve_tokens))
+            .filter(|bound| *bound < window);
+        let (window_tokens, source) = bound.map_or((window, source), |it| (it, Source::Refused));
+
+        let clamp = self.clamp(policy);
+        let tokens_per_unit = self.size.tokens as f64 / self.size.units.max(1) as f64;
+        let by_clamp = match clamp {
+            Some(_) if self.size.tokens > 0 => (quiet.units as f64 * tokens_per_unit) as u64,
+            _ => u64::MAX,
+        };
+        let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
+        Limit {
+            window_tokens,
+            source,
+            declared: self.declared(policy).map(|(window, _)| window),
+            observed: tokens.stated,
+            reserve_tokens,
+            fit_tokens: tokens.scaled(quiet.tokens.min(by_clamp)),
+            bytes: bytes.stated.into_iter().chain(refused(bytes)).min(),
+            provider: named(&self.route.provider),
+            model: named(&self.route.model),
+            reply_tokens: clamp.map(|(clamp, window)| clamp.output(window, self.size.units).max(1)),
         }
     }
 }
 
 impl Goal {
-    pub(super) fn new(
-        server: &Server,
-        route: &Route,
-        reserve: u64,
-        overhead: Size,
-        policy: &Policy,
-    ) -> Self {
-        let mut gauge = server.tokens;
-        let declared = policy.declared.map(|window| (window, Source::ModelInfo));
-        let declared = declared.or(server.declared.map(|window| (window, Source::Session)));
-        let observed = gauge
-            .stated
-            .map(|window| (window, Source::ObservedOverride));
-        let smallest = [declared, observed]
-            .into_iter()
-            .flatten()
-            .min_by_key(|(window, _)| *window);
-        let known = policy
-            .given
-            .map(|window| (window, Source::Given))
-            .or(smallest);
+    pub(super) fn new(mut situation: Situation, policy: &Policy) -> Self {
         if policy.given.is_some() {
-            gauge.forget_refusal();
+            situation.server.tokens.forget_refusal();
         }
-        let reserve_tokens = server.counted(reserve);
-        let (window, source) = known.unwrap_or((policy.fallback, Source::Config));
-        let mut tokens = Lines::new(
-            &gauge,
-            Some(window.saturating_sub(reserve_tokens)),
-            overhead.tokens,
-            policy,
-        );
-        if known.is_none() {
-            tokens.ceiling = gauge
-                .refused
-                .map_or(u64::MAX, |refused| refused.saturating_sub(1));
+        if policy.wants_proof {
+            situation.server.tokens.forget_unproven();
+            situation.server.bytes.forget_unproven();
         }
-        let bytes = Lines::new(&server.bytes, server.bytes.stated, overhead.bytes, policy);
-        let refused = |gauge: &Gauge| gauge.refused.map(|refused| gauge.scaled(refused));
-        let bound = refused(&gauge)
-            .map(|refused| refused.saturating_add(reserve_tokens))
-            .filter(|bound| *bound < window);
-        let (window_tokens, source) =
-            bound.map_or((window, source), |bound| (bound, Source::Refused));
-        let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
+        let gauge = situation.server.tokens;
+        let tokens = situation.token_lines(policy);
+        let bytes = situation.byte_lines(policy);
+        let units = situation.unit_lines(policy);
         let size = |line: fn(Lines) -> u64| Size {
             tokens: line(tokens),
             bytes: line(bytes),
+            units: line(units),
+            ..Size::UNLIMITED
         };
-        Self {
+        let beside_a_reply = situation.window(policy).map(|(window, _)| {
+            gauge.unscaled(window.saturating_sub(situation.whole_reply(window)) as f64)
+        });
+        let quiet = size(|lines| lines.quiet);
+        let goal = Self {
             ceiling: size(|lines| lines.ceiling),
-            quiet: size(|lines| lines.quiet),
+            quiet,
             fit: size(|lines| lines.fit),
             target: size(|lines| lines.target),
-            is_guess: tokens.is_guess || bytes.is_guess,
-            limit: Limit {
-                window_tokens,
-                source,
-                declared: declared.map(|(window, _)| window),
-                observed: gauge.stated,
-                reserve_tokens,
-                fit_tokens: gauge.scaled(tokens.quiet),
-                bytes: [server.bytes.stated, refused(&server.bytes)]
-                    .into_iter()
-                    .flatten()
-                    .min(),
-                provider: named(&route.provider),
-                model: named(&route.model),
+            preflight: size(|lines| lines.preflight),
+            whole_reply: Size {
+                tokens: beside_a_reply.unwrap_or(u64::MAX),
+                units: units.ceiling,
+                ..Size::UNLIMITED
             },
+            is_guess: tokens.is_guess || bytes.is_guess,
+            limit: situation.limit(policy, quiet),
             gauge,
-        }
+        };
+        debug_assert!(goal.target.is_within(goal.fit) && goal.fit.is_within(goal.quiet));
+        debug_assert!(
+            goal.quiet.is_within(goal.preflight),
+            "a rescue must end preflight's work"
+        );
+        debug_assert!(goal.preflight.is_within(goal.ceiling));
+        goal
     }
 
     /// The server's count of `size`.
@@ -200,9 +277,15 @@ impl Goal {
 
     /// A guess that cannot be met gives way to anything clearly below the refused size.
     pub fn relaxed(&self, size: Size) -> Option<Self> {
+        // A twentieth is the least cut that is worth another request.
+        let clearly_below = |ceiling: u64| match ceiling {
+            u64::MAX => u64::MAX,
+            ceiling => ceiling / 20 * 19,
+        };
         let fit = Size {
-            tokens: self.ceiling.tokens / 20 * 19,
-            bytes: self.ceiling.bytes / 20 * 19,
+            tokens: clearly_below(self.ceiling.tokens),
+            bytes: clearly_below(self.ceiling.bytes),
+            ..self.fit
         };
         (self.is_guess && !size.is_within(fit)).then(|| Self {
             fit,

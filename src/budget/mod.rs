@@ -1,45 +1,54 @@
 //! Calibration, and the limit to aim at.
 //!
-//! Everything here is learned from the log, route by route, so a replay learns it again.
+//! Nearly everything here is learned from the log, route by route, so a replay learns it again. The rest comes
+//! from trials and from other sessions, through the [`Store`].
 
 mod detection;
 mod gauge;
 mod goal;
+mod limit;
+mod route;
 mod server;
+mod store;
+mod usage;
 
 use std::collections::BTreeMap;
 
+pub(crate) use detection::starved;
 pub use detection::{Confidence, Detection, Evidence};
+use gauge::Depth;
+use goal::Situation;
 pub(crate) use goal::{Goal, Policy};
-pub use goal::{Limit, Source};
-use serde::{Deserialize, Serialize};
-use server::Server;
+pub use limit::{Limit, Source};
+pub use route::Route;
+use server::Reserve;
+pub(crate) use server::Server;
+use store::{Knowledge, Lesson};
+pub(crate) use store::{Store, StoreError};
 
-use crate::model::{Body, Event, Kind, Op};
+use crate::model::{Body, CUT_OFF, Event, Kind, Op};
 use crate::session::{Session, Size};
-use crate::text::{Classifier, Failure};
+use crate::text::{Classification, Classifier, Failure};
 
-/// A provider and one of its models.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Route {
-    /// The provider's id in the host.
-    pub provider: String,
-    /// The model's id.
-    pub model: String,
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Budget {
     /// The route of the newest request.
     pub route: Route,
-    /// The output that requests reserve.
-    pub reserve: u64,
     /// The newest failure, until a request is answered.
     pub failure: Option<Detection>,
+    /// The surface or the reserve has been changed since that failure.
+    pub is_treated: bool,
     /// The size of the request that a failure is about. Folds since then do not change it.
     pub asked: Size,
-    servers: BTreeMap<Route, Server>,
+    /// The size of the newest request that was answered.
+    pub answered: Size,
+    /// The output that the newest request reserved, if there has been one.
+    reserve: Option<Reserve>,
+    /// The time of the newest event, which dates what is learned.
+    time: u64,
+    routes: BTreeMap<Route, Knowledge>,
+    /// By provider, the adapter that its replies came through.
+    pub adapters: BTreeMap<String, String>,
 }
 
 impl Budget {
@@ -51,19 +60,26 @@ impl Budget {
         session: &Session,
         classifier: &Classifier,
     ) {
+        self.time = event.time;
         match &event.body {
             Body::Node {
                 message,
                 op: Op::Append,
                 prompt_tokens,
+                adapter,
                 ..
             } => {
                 if message.kind == Kind::Assistant {
-                    let reserve = self.reserve;
-                    self.server().accept(before, *prompt_tokens, reserve);
-                    self.failure = None;
+                    self.accept(before, *prompt_tokens, session);
+                }
+                if let Some(adapter) = adapter {
+                    self.adapters
+                        .insert(self.route.provider.clone(), adapter.clone());
                 }
                 self.asked = session.size();
+            }
+            Body::Node { .. } | Body::Offload(_) => {
+                self.is_treated |= session.size().tokens < before.tokens
             }
             Body::StepStart(_) => self.asked = session.size(),
             Body::Request {
@@ -72,24 +88,19 @@ impl Budget {
                 reserve,
                 ..
             } => {
-                self.route = Route {
-                    provider: provider.clone(),
-                    model: model.clone(),
-                };
-                (self.reserve, self.asked) = (reserve.unwrap_or(0), session.size());
+                self.route = Route::new(provider, model);
+                self.reserve = Some(Reserve {
+                    tokens: reserve.unwrap_or(0),
+                    is_hidden: reserve.is_none(),
+                });
+                self.asked = session.size();
             }
             Body::Window {
                 provider,
                 model,
                 tokens,
                 ..
-            } => {
-                let route = Route {
-                    provider: provider.clone(),
-                    model: model.clone(),
-                };
-                self.servers.entry(route).or_default().declare(*tokens);
-            }
+            } => self.learn(Route::new(provider, model), |it| it.declare(*tokens)),
             Body::Failed(failure) => {
                 self.asked = before;
                 self.fail(failure, session, classifier);
@@ -98,10 +109,19 @@ impl Budget {
             Body::TurnEnd {
                 failure: Some(failure),
                 ..
-            } => drop(self.fail(failure, session, classifier)),
-            Body::Reopened => self.servers.values_mut().for_each(Server::restart),
+            } if failure.code.as_deref() != Some(CUT_OFF) => {
+                self.fail(failure, session, classifier);
+            }
+            Body::Reopened => self.routes.values_mut().for_each(Knowledge::restart),
             _ => {}
         }
+    }
+
+    /// A request of `size` was answered, and the server counted its prompt as `usage`.
+    pub fn accept(&mut self, size: Size, usage: Option<u64>, session: &Session) {
+        let reserve = self.logged_reserve(session).unwrap_or_default().tokens;
+        self.learn(self.route.clone(), |it| it.accept(size, usage, reserve));
+        (self.failure, self.answered) = (None, size);
     }
 
     /// Reads a failure of the newest request. Reading the same one again changes nothing.
@@ -112,54 +132,165 @@ impl Budget {
         classifier: &Classifier,
     ) -> &Detection {
         let mut detection = Detection::of(failure, classifier);
-        let (asked, reserve) = (self.asked, self.reserve);
+        let reserve = self.logged_reserve(session).unwrap_or_default().tokens;
+        let status = detection.reading.effective_status;
         if !detection.overflow
             && detection.reading.body_lost
-            && self.server().is_suspect(asked, reserve, failure.status)
+            && self.server().is_suspect(self.asked, reserve, status)
         {
             detection.blame_size();
         }
-        if detection.overflow {
-            self.reserve = detection
-                .reading
-                .completion
-                .filter(|stated| *stated > 0)
-                .unwrap_or(reserve);
-            let reserve = self.reserve;
-            self.server()
-                .refuse(&detection.reading, asked, reserve, overhead(session));
+        // A starved reply was no refusal, and shows nothing that the goal did not hold already.
+        if detection.overflow && !detection.is_starved() {
+            self.refuse(&detection.reading, self.asked, session);
         }
+        self.is_treated = session.size().tokens < self.asked.tokens;
         self.failure.insert(detection)
     }
 
-    /// Requests reserve less from now on, so a size that was refused may pass.
-    pub fn lower_reserve(&mut self, route: &Route, reserve: u64) {
+    /// The newest route's server has refused a request of `size`, or is supposed to have, for being too large.
+    pub fn refuse(&mut self, reading: &Classification, size: Size, session: &Session) {
+        let mut reserve = self.logged_reserve(session).unwrap_or_default();
+        let clamp = session.surface.adapter().clamp.zip(self.server().declared);
+        if let Some((clamp, window)) = clamp {
+            reserve.tokens = reserve.tokens.min(clamp.output(window, size.units));
+        }
+        let overhead = overhead(session);
+        let shown = self.learn(self.route.clone(), |server| {
+            server.refuse(reading, size, reserve, overhead)
+        });
+        if let Some(tokens) = shown {
+            self.reserve = Some(Reserve { tokens, ..reserve });
+        }
+        if reading.limit.is_some() {
+            // The same figure again is news too: it has not expired.
+            let known = self.routes.entry(self.route.clone()).or_default();
+            known.stamp(self.time);
+        }
+    }
+
+    /// The same for a trial. It reserved next to nothing, so its figures say nothing of the reserve.
+    pub fn refuse_trial(&mut self, reading: &Classification, size: Size, session: &Session) {
+        let reserve = self.reserve.take();
+        self.refuse(reading, size, session);
         self.reserve = reserve;
-        self.servers
-            .entry(route.clone())
-            .or_default()
-            .tokens
-            .forget_refusal();
+    }
+
+    /// Makes the next guess so small that any server should take it.
+    pub fn guess_deepest(&mut self) {
+        self.learn(self.route.clone(), |server| {
+            (server.tokens.depth, server.bytes.depth) = (Depth::Deepest, Depth::Deepest);
+        });
+    }
+
+    /// What the newest route's server has shown.
+    pub fn server(&self) -> Server {
+        self.knowledge(&self.route).server
+    }
+
+    /// Takes back what was only supposed since `server` was read.
+    pub fn restore(&mut self, server: Server) {
+        self.learn(self.route.clone(), |current| *current = server);
+    }
+
+    /// The output that the next request on `route` reserves; 0 if that is unknown.
+    pub fn reserve(&self, route: &Route, session: &Session, policy: &Policy) -> u64 {
+        let logged = self.logged_reserve(session).map(|reserve| reserve.tokens);
+        let announced = policy.reserve.or(session.surface.adapter().hidden_reserve);
+        let wanted = if *route == self.route {
+            logged.or(announced)
+        } else {
+            announced.or(logged)
+        };
+        let cap = self.reserve_cap(route).unwrap_or(u64::MAX);
+        wanted.unwrap_or(0).min(cap)
+    }
+
+    pub fn reserve_cap(&self, route: &Route) -> Option<u64> {
+        self.knowledge(route).server.reserve_cap
+    }
+
+    /// Requests reserve less from now on, so a size that was refused may pass.
+    pub fn lower_reserve(&mut self, route: &Route, tokens: u64) {
+        if *route == self.route {
+            self.reserve = Some(Reserve {
+                tokens,
+                is_hidden: false,
+            });
+        }
+        self.is_treated = true;
+        self.learn(route.clone(), |server| {
+            server.reserve_cap = Some(tokens);
+            server.tokens.forget_refusal();
+        });
+    }
+
+    /// The user names a route's window, or with `None` has it learned afresh.
+    pub fn choose(&mut self, route: &Route, window: Option<u64>, now: u64) {
+        let known = self.routes.entry(route.clone()).or_default();
+        known.choose(window, now);
+    }
+
+    /// Trades with `store` what is known of every route, and says whether it has changed.
+    /// `next` is the route of the next request, for which the host declares `declared`.
+    pub fn share(
+        &mut self,
+        store: &mut Store,
+        next: &Route,
+        declared: Option<u64>,
+        now: u64,
+    ) -> bool {
+        self.routes.entry(next.clone()).or_default();
+        let mut has_changed = false;
+        for (route, known) in &mut self.routes {
+            let declared = declared.filter(|_| route == next).or(known.server.declared);
+            has_changed |= store.exchange(route, known, declared, now);
+        }
+        has_changed
     }
 
     pub fn goal(&self, route: &Route, session: &Session, policy: &Policy) -> Goal {
-        let server = self.servers.get(route).copied().unwrap_or_default();
-        Goal::new(&server, route, self.reserve, overhead(session), policy)
+        let Knowledge { server, chosen, .. } = self.knowledge(route);
+        let situation = Situation {
+            route,
+            server,
+            chosen,
+            reserve: self.reserve(route, session, policy),
+            clamp: session.surface.adapter().clamp,
+            size: session.size(),
+            overhead: overhead(session),
+        };
+        Goal::new(situation, policy)
     }
 
-    fn server(&mut self) -> &mut Server {
-        self.servers.entry(self.route.clone()).or_default()
+    /// What the newest request reserved: where neither the log nor a refusal shows that, the adapter's default.
+    fn logged_reserve(&self, session: &Session) -> Option<Reserve> {
+        let reserve = self.reserve?;
+        let is_unknown = reserve.is_hidden && reserve.tokens == 0;
+        let default = session.surface.adapter().hidden_reserve;
+        let tokens = default.filter(|_| is_unknown).unwrap_or(reserve.tokens);
+        Some(Reserve { tokens, ..reserve })
+    }
+
+    fn knowledge(&self, route: &Route) -> Knowledge {
+        self.routes.get(route).copied().unwrap_or_default()
+    }
+
+    /// Changes what is known of a route's server, and dates it if other sessions should hear of it.
+    fn learn<T>(&mut self, route: Route, change: impl FnOnce(&mut Server) -> T) -> T {
+        let known = self.routes.entry(route).or_default();
+        let before = Lesson::of(&known.server);
+        let result = change(&mut known.server);
+        if Lesson::of(&known.server) != before {
+            known.stamp(self.time);
+        }
+        result
     }
 }
 
 /// The tool schemas and the system prompt.
 fn overhead(session: &Session) -> Size {
-    session.fixed
-        + session
-            .surface
-            .iter()
-            .take(1)
-            .filter(|node| node.kind == Kind::System)
-            .map(|node| node.size)
-            .sum()
+    let head = session.surface.iter().next();
+    let prompt = head.filter(|node| node.kind == Kind::System);
+    session.fixed + prompt.map(|node| node.size).unwrap_or_default()
 }

@@ -28,7 +28,7 @@ const LANGUAGE: Rule = OneOf(&["auto", "en", "zh"]);
 const KEYS: &[Key] = &[
     ("enabled", Switch, "Off: the plugin registers nothing."),
     ("mode", OneOf(&["auto", "fold", "diagnose"]), "fold: never ask the host to summarise. diagnose: report, and never rescue or fold."),
-    ("zeroModelOnly", Switch, "On: a rescue makes no model call."),
+    ("zeroModelOnly", Switch, "On: a rescue makes no model call, not even a trial."),
     ("allowModelCompaction", Switch, "Off: the same as zeroModelOnly."),
     ("preflight", Switch, "Shrink a request that is known to be too large before it is sent."),
     ("fitRatio", Ratio(0.3, 1.0), "A request fits up to this share of the window."),
@@ -39,6 +39,7 @@ const KEYS: &[Key] = &[
     ("minFoldTokens", Count { least: 0, floor: 64 }, "Less history than this is not folded."),
     ("maxAttemptsPerTurn", Count { least: 0, floor: 1 }, "Rescues of one overflow. A reply or a new turn resets the count."),
     ("maxDigestChars", Count { least: 500, floor: 512 }, "The longest digest. Unset, it may grow into room that the target leaves."),
+    ("window", Count { least: 1000, floor: 1024 }, "The real window of every model, in place of the declared one."),
     ("windowFallback", Count { least: 1000, floor: 1024 }, "The window, where none is declared or stated."),
     ("pinFirstUserMessage", Switch, "Keep the first user message out of folds while there is room."),
     ("trimOversizedMessages", Switch, "Excerpt what is still too large after a fold."),

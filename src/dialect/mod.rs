@@ -1,5 +1,6 @@
 //! The only code that knows a host's JSON. A dialect reads its rows as events, and writes changes as its rows.
 
+mod adapters;
 mod api;
 pub(crate) mod array;
 mod chat;
@@ -11,6 +12,7 @@ mod transaction;
 
 use std::any::Any;
 
+pub(crate) use adapters::adapter;
 pub use api::Api;
 use serde_json::Value;
 use serde_json::value::RawValue;

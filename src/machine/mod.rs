@@ -3,7 +3,9 @@
 mod array;
 mod commit;
 mod dsh;
+mod host;
 mod ladder;
+mod limits;
 mod marks;
 mod outcome;
 mod protocol;
@@ -12,22 +14,24 @@ mod rewind;
 mod show;
 mod status;
 mod steer;
+mod summary;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use host::Host;
 pub use marks::{Mark, MarksError};
 pub use outcome::{Action, Count, Outcome, Reason, Tier, TierName};
-pub use protocol::{Command, Host, Input, Reply, Ticket};
+pub use protocol::{Command, Input, Reply, Ticket};
 pub use rewind::{RewindError, Rewound};
 pub use show::{PastFold, Seen, Shown, View};
 pub use status::{Attempt, Fill, NodeSize, State, Status};
 pub use steer::{Note, Steer, Steered};
 
-use crate::budget::{Budget, Goal, Policy, Route};
+use crate::budget::{Budget, Goal};
 use crate::config::Config;
 use crate::dialect::Dialect;
-use crate::model::{Abilities, Body, Error, Event, Kind, Op, Seq};
+use crate::model::{Abilities, Body, CUT_OFF, Error, Event, Kind, Op, Seq};
 use crate::plan::{Incoming, Planner};
 use crate::recall::recall;
 use crate::session::{History, Log, Session};
@@ -102,17 +106,26 @@ impl Machine {
 
     /// Takes the session's next event. An `Err` leaves the machine as it was.
     pub(crate) fn apply(&mut self, event: &Event) -> Result<(), Error> {
+        self.aim_at_logged_route();
         let before = self.session.size();
         self.session.apply(event)?;
         self.budget
             .observe(event, before, &self.session, self.config.classifier());
         match &event.body {
-            Body::TurnStart(_) => self.memory.attempts = 0,
+            Body::TurnStart(_) => self.memory.start_turn(),
             Body::Node {
                 message,
                 op: Op::Append,
                 ..
-            } if message.kind == Kind::Assistant => self.memory.attempts = 0,
+            } if message.kind == Kind::Assistant => self.memory.note_answer(),
+            Body::TurnEnd {
+                failure: Some(failure),
+                ..
+            } if failure.code.as_deref() == Some(CUT_OFF) => self.note_cut_off_turn(),
+            Body::Request { .. } => {
+                self.aim_at_logged_route();
+                self.budget.asked = self.session.size();
+            }
             _ => {}
         }
         Ok(())
@@ -126,11 +139,13 @@ impl Machine {
     /// Says what the host has and knows, from now on.
     pub fn set_host(&mut self, host: Host) {
         self.host = host;
+        self.aim_at_next_route();
         self.set_profile();
     }
 
     /// Decides what the shell does next. `log` must hold every event that was appended.
     pub fn step(&mut self, input: Input, log: &dyn Log) -> Command {
+        self.aim_at_next_route();
         match input {
             Input::Failed(failure) => self.failed(&failure, log),
             Input::Step { incoming } => self.preflight(&incoming, log),
@@ -151,6 +166,10 @@ impl Machine {
             },
             Input::Steer(steer) => self.steer(steer, log),
             Input::DropMark => self.drop_mark(),
+            Input::Limits { store, now } => self.share_limits(&store, now),
+            Input::SetLimit { window, now } => self.set_limit(window, now, log),
+            Input::Request { route, max_tokens } => self.request(&route, max_tokens),
+            Input::CutOff => self.cut_off(log),
             Input::TurnStopping => self.guard_turn(),
             Input::Reply { ticket, reply } => match self.waiting.remove(&ticket) {
                 Some(Job::Ladder(climb, rung)) => self.climbed(*climb, rung, reply, log),
@@ -212,28 +231,6 @@ impl Machine {
     fn abilities(&self) -> Abilities {
         self.dialect
             .abilities(&self.session, self.config.options.repair_transactions)
-    }
-
-    /// The route of the next request.
-    fn route(&self) -> &Route {
-        self.host.route.as_ref().unwrap_or(&self.budget.route)
-    }
-
-    fn goal(&self, route: &Route) -> Goal {
-        let options = &self.config.options;
-        let sane = |window: Option<u64>| {
-            window
-                .filter(|window| *window > 0)
-                .map(|window| window.min(u32::MAX.into()))
-        };
-        let policy = Policy {
-            fit_ratio: options.fit_ratio,
-            target_ratio: options.target_ratio,
-            fallback: options.window_fallback,
-            declared: sane(self.host.declared_window).filter(|_| route == self.route()),
-            given: sane(self.host.given_window),
-        };
-        self.budget.goal(route, &self.session, &policy)
     }
 }
 

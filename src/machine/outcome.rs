@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use crate::budget::{Goal, Limit, Source};
+use super::Machine;
+use crate::budget::{Goal, Limit};
 use crate::dialect::Written;
-use crate::plan::{Cut, Folded, Refusal};
+use crate::plan::{Cut, Folded, Plan, Refusal};
 
 /// How a rescue, a preflight or a fold ended.
 #[derive(Clone, Debug, Serialize)]
@@ -114,6 +115,10 @@ pub enum Reason {
     Cancelled,
     /// The shell could not read or write events.
     WriteFailed,
+    /// The refusal names no cause, so the request is to be sent again unchanged.
+    Resent,
+    /// No trial of a smaller request was accepted, so nothing was folded.
+    TrialsRefused,
 }
 
 /// A rung of the ladder.
@@ -134,6 +139,8 @@ pub enum TierName {
     MechanicalFold,
     /// T4: excerpts.
     OversizedMessage,
+    /// Asking the server about a request before anything is written.
+    Trial,
 }
 
 /// What one tier did.
@@ -182,13 +189,42 @@ impl Tier {
             shadowed_tokens,
         }
     }
+
+    /// The tiers that one plan holds. They share its sizes.
+    pub(super) fn of_plan(plan: &Plan, before: u64, after: u64) -> impl Iterator<Item = Self> {
+        let tier = |name| Self::new(name, true, before, after);
+        let images = (plan.images_dropped > 0).then(|| tier(TierName::ImageOffload));
+        let fold = plan.folded.as_ref().map(|folded| Self {
+            digest_chars: Some(folded.digest_chars),
+            shadowed_tokens: Some(folded.shadowed_tokens),
+            ..tier(TierName::MechanicalFold)
+        });
+        let cut_tokens = plan.cuts.iter().map(|cut| cut.tokens);
+        let cuts = cut_tokens.reduce(u64::saturating_add).map(|tokens| Self {
+            shadowed_tokens: Some(tokens),
+            ..tier(TierName::OversizedMessage)
+        });
+        [images, fold, cuts].into_iter().flatten()
+    }
 }
 
 /// A reason and its sentence.
 pub(super) type Verdict = (Reason, String);
 
-pub(super) fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
-    let (limit, fit) = (describe(&goal.limit), goal.limit.fit_tokens);
+impl Machine {
+    /// Why there is no plan, and what to do about it.
+    pub(super) fn explain(&self, refusal: &Refusal, goal: &Goal) -> Verdict {
+        let (reason, message) = explain(refusal, goal);
+        let is_too_large = matches!(refusal, Refusal::Overhead(_) | Refusal::TooLarge(_));
+        match self.kept_obstacle().filter(|_| is_too_large) {
+            Some(kept) => (reason, format!("{message} {kept}")),
+            None => (reason, message),
+        }
+    }
+}
+
+fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
+    let (limit, fit) = (&goal.limit, goal.limit.fit_tokens);
     match refusal {
         Refusal::Overhead(_) | Refusal::TooLarge(_) if goal.is_guess => (
             Reason::NoRoom,
@@ -197,6 +233,10 @@ pub(super) fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
         Refusal::Overhead(size) | Refusal::TooLarge(size) if size.bytes > goal.fit.bytes => (
             Reason::Hopeless,
             format!("The smallest possible request has about {} bytes, which is too much for {limit}. Use fewer tools, or a route with a higher limit.", size.bytes),
+        ),
+        Refusal::Overhead(size) if size.tokens <= goal.fit.tokens => (
+            Reason::Overhead,
+            format!("By the host's own count, the system prompt and tool schemas leave no room for a reply in {limit}. Use fewer tools, or declare a larger contextWindow."),
         ),
         Refusal::Overhead(size) => (
             Reason::Overhead,
@@ -228,25 +268,17 @@ pub(super) fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
     }
 }
 
-/// The limit as a noun phrase.
-pub(super) fn describe(limit: &Limit) -> String {
-    let window = limit.window_tokens;
-    let tokens = match limit.source {
-        Source::Given => format!("the given window of {window} tokens"),
-        Source::ModelInfo | Source::Session => format!("the declared window of {window} tokens"),
-        Source::Config => format!("an assumed window of {window} tokens"),
-        Source::ObservedOverride => format!("the server's window of {window} tokens"),
-        Source::Refused => format!("an unstated limit below {window} tokens"),
-    };
-    match limit.bytes {
-        Some(bytes) => format!("{tokens} and a body of {bytes} bytes"),
-        None => tokens,
-    }
-}
-
 impl Outcome {
+    /// Whether nothing is left to do: the rescue worked, or was not needed.
+    pub fn is_settled(&self) -> bool {
+        let fits = self.after.tokens <= self.window.fit_tokens;
+        self.ok
+            || self.reason == Reason::NotOverflow
+            || self.reason == Reason::NothingToFold && fits
+    }
+
     /// The sentence of a rescue that worked.
-    pub(super) fn deeds(&self) -> String {
+    pub(super) fn deeds(&self, were_images_refused: bool) -> String {
         let deed = |tier: &Tier| match tier.tier {
             _ if tier.skipped.is_some() || tier.error.is_some() => None,
             TierName::LowerReserve => Some(format!(
@@ -256,6 +288,10 @@ impl Outcome {
             TierName::Prune => (tier.after < tier.before).then(|| "pruned tool results".into()),
             TierName::HostCompaction => {
                 (tier.after < tier.before).then(|| "had the host summarise".into())
+            }
+            TierName::Trial => Some("had the server accept a trial".into()),
+            TierName::ImageOffload if were_images_refused => {
+                Some("dropped images that the server refuses".into())
             }
             TierName::ImageOffload => Some("dropped the oldest images".into()),
             TierName::MechanicalFold => {
@@ -284,7 +320,7 @@ impl Outcome {
         let (before, after) = (self.before.tokens, self.after.tokens);
         format!(
             "From {before} to {after} tokens, for {}: {}.",
-            describe(&self.window),
+            self.window,
             deeds.join(", then ")
         )
     }

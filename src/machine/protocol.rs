@@ -10,28 +10,6 @@ use crate::model::Seq;
 use crate::recall::{Recall, Recalled};
 use crate::text::Failure;
 
-/// What the shell's host has and knows. The default is a closed log: no pruner, no compactor, no model.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Host {
-    /// The session is running, so its output reserve can be lowered.
-    pub live: bool,
-    /// The shell can carry out [`Command::Prune`].
-    pub pruner: bool,
-    /// The shell can carry out [`Command::Compact`].
-    pub compactor: bool,
-    /// The shell can carry out [`Command::WriteReport`].
-    pub model: bool,
-    /// The route of the next request, where it may differ from the log's.
-    pub route: Option<Route>,
-    /// The window that the host declares for that route.
-    pub declared_window: Option<u64>,
-    /// The window as the user gave it. It outranks every other.
-    pub given_window: Option<u64>,
-}
-
 /// Something that happened, or that somebody asks for.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -93,6 +71,30 @@ pub enum Input<'a> {
     Steer(Steer),
     /// Close the innermost open mark without folding. Ends in [`Command::MarkDropped`].
     DropMark,
+    /// Trade what is known of servers' limits with other sessions. Gives [`Command::Limits`].
+    Limits {
+        /// The text of the store that they share; empty if there is none yet.
+        store: String,
+        /// The time, in milliseconds since 1970.
+        now: u64,
+    },
+    /// The user names the window of the next request's route. Gives [`Command::Status`].
+    /// The next [`Input::Limits`] shares it.
+    SetLimit {
+        /// In tokens. Without it, the limit is learned afresh.
+        window: Option<u64>,
+        /// The time, in milliseconds since 1970.
+        now: u64,
+    },
+    /// A request is about to be sent. Gives [`Command::Send`].
+    Request {
+        /// Where it goes.
+        route: Route,
+        /// The output that the host would reserve.
+        max_tokens: Option<u64>,
+    },
+    /// The reply that is streaming has reached its output limit. Gives [`Command::Fail`] or [`Command::Pass`].
+    CutOff,
 }
 
 /// Ties a [`Reply`] to its command, so that tool calls may overlap.
@@ -116,6 +118,8 @@ pub enum Reply {
     Report(String),
     /// The model's report was cut off at its output limit.
     CutOff,
+    /// The server refused a trial.
+    Refused(Failure),
 }
 
 /// What the shell does next. A command with a ticket wants an [`Input::Reply`]; any other ends the exchange.
@@ -244,5 +248,34 @@ pub enum Command {
         mark: Option<Mark>,
         /// What was done.
         message: String,
+    },
+    /// Send the request as it would be after these events, and write nothing.
+    /// Reply [`Reply::Done`] if the server accepts it, and [`Reply::Refused`] if it does not.
+    Try {
+        /// For the reply.
+        ticket: Ticket,
+        /// The model to ask.
+        route: Route,
+        /// The events. There are none where only a smaller reserve is tried.
+        transaction: Transaction,
+        /// The output to reserve.
+        max_tokens: u64,
+    },
+    /// The limits have been traded.
+    Limits {
+        /// The store's new text, if it has changed.
+        store: Option<String>,
+        /// Why the store that was handed in cannot be used.
+        warning: Option<String>,
+    },
+    /// Send the request.
+    Send {
+        /// The output to reserve; otherwise the adapter's default.
+        max_tokens: Option<u64>,
+    },
+    /// The request had left the reply no room. Drop the reply, and hand this to [`Input::Failed`].
+    Fail {
+        /// The failure that the reply stands for.
+        failure: Failure,
     },
 }

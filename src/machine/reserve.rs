@@ -1,9 +1,16 @@
 //! When the reserved output is the cause, it is lowered and nothing is folded.
 
-use super::Machine;
 use super::outcome::{Reason, Verdict};
-use crate::budget::{Goal, Source};
+use super::{Command, Machine};
+use crate::budget::{Goal, Route, Source};
 use crate::session::Size;
+
+/// Less output than this cuts ordinary replies short, whatever the window.
+const LEAST_RESERVE: u64 = 1024;
+/// Enough for nearly every reply, and a quarter of the smallest common window.
+const MODEST_RESERVE: u64 = 8192;
+/// Rounding, on the way from the engine's sizes to the server's and back.
+const ROUNDING: u64 = 2;
 
 /// What to do about the reserve of a request that does not fit.
 pub(super) enum Remedy {
@@ -13,6 +20,21 @@ pub(super) enum Remedy {
 }
 
 impl Machine {
+    /// The reserve for a request that asks for `asked`.
+    pub(super) fn request(&mut self, route: &Route, asked: Option<u64>) -> Command {
+        // A host may start each request from the last one's settings, so a cap must be taken back for another route.
+        let wanted = match self.memory.lowered {
+            Some((from, to)) if asked == Some(to) => from,
+            _ => asked,
+        };
+        let cap = self.budget.reserve_cap(route);
+        let cap = cap.filter(|cap| wanted.is_none_or(|wanted| *cap < wanted));
+        self.memory.lowered = cap.map(|cap| (wanted, cap));
+        Command::Send {
+            max_tokens: cap.or(wanted),
+        }
+    }
+
     pub(super) fn reserve_remedy(&self, size: Size, goal: &Goal) -> Option<Remedy> {
         let (window, reserve) = (goal.limit.window_tokens, goal.limit.reserve_tokens);
         if reserve == 0 || size.tokens <= goal.quiet.tokens {
@@ -21,9 +43,11 @@ impl Machine {
         if goal.limit.source == Source::Refused {
             return self.blind_reserve().map(Remedy::Lower);
         }
-        let (least, ample) = ((window / 8).max(1024), (window / 4).max(1024));
-        let spare = window
-            .saturating_sub((goal.tokens(size) as f64 / self.config.options.fit_ratio) as u64 + 2);
+        // An eighth of the window is a whole reply. More than a quarter would only bring the next fold nearer.
+        let least = (window / 8).max(LEAST_RESERVE);
+        let ample = (window / 4).max(LEAST_RESERVE);
+        let needed = (goal.tokens(size) as f64 / self.config.options.fit_ratio) as u64;
+        let spare = window.saturating_sub(needed.saturating_add(ROUNDING));
         let is_the_cause = spare >= least;
         let lowered = if is_the_cause {
             spare.min(ample)
@@ -36,8 +60,14 @@ impl Machine {
         if self.host.live {
             return (lowered < reserve).then_some(Remedy::Lower(lowered));
         }
-        (reserve > window / 4 * 3 || is_the_cause && reserve > window / 2).then(|| {
-            let then = if is_the_cause { "nothing needs folding" } else { "then rescue again" };
+        // Offline a fold is the only cure at hand, and is made unless the reserve would leave it too little.
+        let leaves_too_little = reserve > window / 4 * 3 || is_the_cause && reserve > window / 2;
+        leaves_too_little.then(|| {
+            let then = if is_the_cause {
+                "nothing needs folding"
+            } else {
+                "then rescue again"
+            };
             let message = format!(
                 "The server counts the reserved output of {reserve} tokens against its window of {window}. Set the model's maxTokens to at most {lowered}; {then}."
             );
@@ -47,7 +77,13 @@ impl Machine {
 
     /// A reserve to try when the server names no window, and nothing can be folded or it blames the reserve.
     pub(super) fn blind_reserve(&self) -> Option<u64> {
-        const MODEST: u64 = 8192;
-        (self.host.live && self.budget.reserve > MODEST).then_some(MODEST)
+        (self.host.live && self.reserve() > MODEST_RESERVE).then_some(MODEST_RESERVE)
+    }
+
+    /// The output that the newest request reserved.
+    pub(super) fn reserve(&self) -> u64 {
+        let route = &self.budget.route;
+        self.budget
+            .reserve(route, &self.session, &self.policy(route))
     }
 }

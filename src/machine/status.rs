@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::outcome::{Verdict, explain};
+use super::outcome::Verdict;
 use super::reserve::Remedy;
-use super::{Action, Machine, Outcome, Reason, Tier};
+use super::{Action, Machine, Mark, Reason, Tier};
 use crate::budget::{Detection, Goal, Limit};
 use crate::config::Config;
 use crate::model::{Kind, Seq};
@@ -21,8 +21,10 @@ use crate::session::Log;
 pub enum State {
     /// The host would refuse the log, or the server its unpaired tool calls.
     Damaged,
-    /// The next request would be refused as too large.
+    /// The next request would be refused as too large or for its images, or leave no room for a reply.
     Stuck,
+    /// The last turn failed, and nothing has been done about it. No rescue is known to help.
+    Failed,
     /// The next request is above the line for fitting.
     NearLimit,
     /// There is room.
@@ -93,6 +95,22 @@ pub struct Status {
     pub attempts_this_turn: u64,
     /// The last ten rescues, oldest first.
     pub history: Vec<Attempt>,
+    /// Says that the last turn failed, if nothing has been done about it.
+    pub unresolved: Option<String>,
+    /// The messages that the user keeps from folds.
+    pub kept: Vec<Seq>,
+    /// The marks that can still be rewound to, the innermost last.
+    pub open_marks: Vec<Mark>,
+    /// All that matters of the above, in plain sentences for a person.
+    pub summary: Vec<String>,
+}
+
+impl Status {
+    /// Adds damage that only the shell can see, such as that of the log's file.
+    pub fn mark_damaged(&mut self, cause: impl Into<String>) {
+        (self.state, self.damage) = (State::Damaged, Some(cause.into()));
+        self.summary = self.sentences();
+    }
 }
 
 /// The nodes of one kind.
@@ -136,6 +154,8 @@ pub struct Attempt {
     pub reason: Reason,
     /// Each tier that ran or was skipped.
     pub tiers: Vec<Tier>,
+    /// What happened, in a sentence.
+    pub message: String,
 }
 
 impl Machine {
@@ -153,16 +173,15 @@ impl Machine {
     pub(super) fn status(&self, preview_from: Option<&dyn Log>) -> Status {
         let (session, goal) = (&self.session, self.goal(self.route()));
         let (size, damage) = (session.size(), self.damage());
-        let fits = size.is_within(goal.quiet);
-        let is_refused = self
-            .budget
-            .failure
-            .as_ref()
-            .is_some_and(|failure| failure.overflow)
-            && !fits;
+        let has_refused_images = self.image_fault().is_some() && !self.budget.is_treated;
+        let fits = size.is_within(goal.quiet) && !has_refused_images;
+        let failure = self.budget.failure.as_ref();
+        let is_refused = has_refused_images || !fits && failure.is_some_and(|it| it.overflow);
+        let unresolved = self.unresolved();
         let state = match () {
             () if damage.is_some() => State::Damaged,
             () if is_refused || !size.is_within(goal.ceiling) => State::Stuck,
+            () if unresolved.is_some() => State::Failed,
             () if !fits => State::NearLimit,
             () => State::Fine,
         };
@@ -172,7 +191,7 @@ impl Machine {
         let plan = preview.as_ref().and_then(|preview| preview.as_ref().ok());
         let mounted = |has: bool| if has { "mounted" } else { "absent" };
         let taken = goal.tokens(size).saturating_add(goal.limit.reserve_tokens);
-        Status {
+        let mut status = Status {
             ok: true,
             session_id: session.id.clone(),
             title: session.title.clone(),
@@ -213,25 +232,13 @@ impl Machine {
             last_attempt: self.memory.history.back().cloned(),
             attempts_this_turn: self.memory.attempts,
             history: self.memory.history.iter().cloned().collect(),
-        }
-    }
-
-    pub(super) fn remember(&mut self, outcome: &Outcome) {
-        let Outcome {
-            action,
-            reason,
-            tiers,
-            ..
-        } = outcome;
-        if self.memory.history.len() == 10 {
-            self.memory.history.pop_front();
-        }
-        self.memory.history.push_back(Attempt {
-            at: self.session.time,
-            action: *action,
-            reason: *reason,
-            tiers: tiers.clone(),
-        });
+            unresolved,
+            kept: self.kept().map(|node| node.seq).collect(),
+            open_marks: self.open_marks(),
+            summary: Vec::new(),
+        };
+        status.summary = status.sentences();
+        status
     }
 
     fn damage(&self) -> Option<String> {
@@ -248,16 +255,20 @@ impl Machine {
     }
 
     fn preview(&self, log: &dyn Log, goal: &Goal) -> Result<Plan, Verdict> {
+        let planner = self.planner(log, &[], goal);
+        let explain = |refusal| self.explain(&refusal, goal);
+        if let Some(fault) = self.image_fault().filter(|_| !self.budget.is_treated) {
+            return planner
+                .without_refused_images(fault, false)
+                .map_err(explain);
+        }
         match self.reserve_remedy(self.session.size(), goal) {
             Some(Remedy::Refuse(verdict)) => Err(verdict),
             Some(Remedy::Lower(to)) => Err((
                 Reason::Reserve,
                 format!("The output reserve would first be lowered to {to} tokens."),
             )),
-            None => self
-                .planner(log, &[], goal)
-                .rescue()
-                .map_err(|refusal| explain(&refusal, goal)),
+            None => planner.rescue().map_err(explain),
         }
     }
 

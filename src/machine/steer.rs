@@ -117,7 +117,6 @@ impl Machine {
     }
 
     /// What to add to the verdict that nothing fits, if kept messages take some of the room.
-    #[allow(dead_code, reason = "the ladder is about to use it")]
     pub(super) fn kept_obstacle(&self) -> Option<String> {
         let (units, goal) = (self.session.units(), self.goal(self.route()));
         let named = self.kept().filter_map(|node| {

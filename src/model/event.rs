@@ -6,6 +6,9 @@ use super::directive::Directive;
 use super::message::{Message, Seq};
 use crate::text::Failure;
 
+/// The code of the failure with which a turn ends when its last reply reached the output limit.
+pub(crate) const CUT_OFF: &str = "max-tokens";
+
 #[derive(Clone, Debug)]
 pub(crate) struct Event {
     pub seq: Seq,
@@ -31,6 +34,8 @@ pub(crate) enum Body {
         prompt_tokens: Option<u64>,
         /// The host's own size of the message, or zero. It decides nothing.
         price: u64,
+        /// The name of the adapter that a reply came through, where the log has it.
+        adapter: Option<String>,
     },
     /// A request that the server did not answer.
     Failed(Failure),

@@ -89,7 +89,8 @@ pub(crate) enum Block {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Image {
     pub bytes: u32,
-    pub pixels: Option<u64>,
+    /// Width and height, where the host gives them.
+    pub sides: Option<(u32, u32)>,
     pub offloaded: bool,
     /// The whole block, without its `offloaded` key.
     pub json: String,

@@ -1,6 +1,7 @@
 //! The words that every layer shares: message, event, change, and what a host can do. No host's JSON is here.
 
 mod abilities;
+mod adapter;
 mod call;
 mod change;
 mod directive;
@@ -10,10 +11,11 @@ mod message;
 mod profile;
 
 pub(crate) use abilities::Abilities;
+pub(crate) use adapter::{Adapter, Clamp, ImagePrice};
 pub(crate) use change::{Change, Content, Replaced, own_kind, report_id};
 pub(crate) use directive::Directive;
 pub use error::{Error, MAX_NESTING, MAX_ROW_BYTES};
-pub(crate) use event::{At, Body, Event, Objective, Op, Todo, TodoStatus};
+pub(crate) use event::{At, Body, CUT_OFF, Event, Objective, Op, Todo, TodoStatus};
 pub(crate) use message::{Block, Image, Message};
 pub use message::{Kind, Seq};
 pub(crate) use profile::{Meaning, Notice, Profile, RECALL_TOOL, Recalls, Tool};

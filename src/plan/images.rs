@@ -1,56 +1,144 @@
-//! When bytes are the cause, the oldest images go before any text.
+//! Plans that only drop images: the oldest, when bytes or their number are the cause, or one that a server rejects.
 
 use std::collections::BTreeMap;
 
-use super::{Edit, Plan, Planner};
+use super::{Edit, Plan, Planner, Refusal};
 use crate::model::Seq;
-use crate::session::Node;
+use crate::session::{Node, Size};
+use crate::text::ImageFault;
+
+/// An image that is sent, and that could be dropped.
+#[derive(Clone, Copy)]
+struct Sent<'a> {
+    node: &'a Node,
+    /// Its index among the node's images.
+    index: usize,
+    /// Its index among all that are sent.
+    position: u64,
+    saving: Size,
+}
 
 impl<'a> Planner<'a> {
-    /// The plan that only drops images, if that makes the request fit.
+    /// The plan that only drops images, if the body is too large and that makes the request fit.
     pub fn without_oldest_images(&self) -> Option<Plan> {
-        self.prove(&self.drop_images()?, self.goal.fit).ok()
+        let bytes = self.size().bytes;
+        if bytes < self.goal.fit.bytes {
+            return None;
+        }
+        let mut excess = bytes.saturating_sub(self.goal.target.bytes);
+        let mut oldest = self.sent_images();
+        oldest.retain(|image| {
+            let is_needed = excess > 0;
+            excess = excess.saturating_sub(image.saving.bytes);
+            is_needed
+        });
+        self.prove(&self.dropping(&oldest)?, self.goal.fit).ok()
     }
 
-    /// Edits that drop the oldest images until the body meets its target, if it is too large at all.
-    fn drop_images(&self) -> Option<Vec<Edit<'a>>> {
-        let mut excess = self
-            .size()
-            .bytes
-            .checked_sub(self.goal.fit.bytes)
-            .map(|_| self.size().bytes - self.goal.target.bytes)?;
-        let mut edits = Vec::new();
-        for span in (0..self.units.len()).filter_map(|unit| self.units.span(unit)) {
-            let mut dropped: BTreeMap<Seq, (&Node, Vec<usize>)> = BTreeMap::new();
-            for &node in span.nodes().iter().filter(|node| node.can_lose_images()) {
-                for (index, saving) in node
-                    .images
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, saving)| saving.bytes > 0)
-                {
-                    if excess > 0 {
-                        excess = excess.saturating_sub(saving.bytes);
-                        dropped
-                            .entry(node.seq)
-                            .or_insert((node, Vec::new()))
-                            .1
-                            .push(index);
-                    }
+    /// The plan that answers a server's complaint about images. A second try trusts no pointer to one of them.
+    pub fn without_refused_images(
+        &self,
+        fault: ImageFault,
+        is_second_try: bool,
+    ) -> Result<Plan, Refusal> {
+        let mut images = self.sent_images();
+        match fault {
+            ImageFault::TooMany { cap, .. } => {
+                let count = images.len() as u64;
+                // Three quarters of the cap leave room for more, so that not every new image costs a refusal.
+                let kept = match cap.filter(|cap| *cap < count) {
+                    Some(cap) => cap - cap / 4,
+                    None => count / 2,
+                };
+                images.retain(|image| image.position < count - kept);
+            }
+            ImageFault::Rejected {
+                message,
+                number,
+                max_bytes,
+                max_pixels,
+                ..
+            } => {
+                narrow(&mut images, |it| it.exceeds(max_bytes, max_pixels));
+                narrow(&mut images, |it| {
+                    Some(it.node.seq) > self.session().last_reply
+                });
+                if !is_second_try {
+                    // Some servers count from 0, and some from 1.
+                    narrow(&mut images, |it| Some(it.position + 1) == number);
+                    narrow(&mut images, |it| Some(it.position) == number);
+                    let named = self.nth_message(message);
+                    narrow(&mut images, |it| Some(it.node.seq) == named);
                 }
             }
+        }
+        let edits = self.dropping(&images).ok_or(Refusal::Unreadable)?;
+        self.prove(&edits, Size::UNLIMITED)
+    }
+
+    /// The oldest first.
+    fn sent_images(&self) -> Vec<Sent<'a>> {
+        let mut sent = Vec::new();
+        let spans = self.units.spans(0..self.units.len(), |_| false);
+        let nodes = spans.iter().flat_map(|span| span.nodes());
+        for &node in nodes.filter(|node| node.can_lose_images()) {
+            let savings = node.images.iter().enumerate();
+            for (index, &saving) in savings.filter(|(_, saving)| saving.bytes > 0) {
+                sent.push(Sent {
+                    node,
+                    index,
+                    position: sent.len() as u64,
+                    saving,
+                });
+            }
+        }
+        sent
+    }
+
+    fn nth_message(&self, index: Option<u64>) -> Option<Seq> {
+        let mut sent = self.session().surface.iter().filter(|node| node.is_sent);
+        Some(sent.nth(usize::try_from(index?).ok()?)?.seq)
+    }
+
+    fn dropping(&self, images: &[Sent<'a>]) -> Option<Vec<Edit<'a>>> {
+        let mut dropped: BTreeMap<Seq, Vec<usize>> = BTreeMap::new();
+        for image in images {
+            dropped.entry(image.node.seq).or_default().push(image.index);
+        }
+        // Where a message must be retold, its images go from the front, up to the last one named.
+        let from_the_front = |node: &Node| {
+            let last = dropped.get(&node.seq).and_then(|indexes| indexes.last());
+            let front = node.images.iter().take(last.map_or(0, |last| last + 1));
+            front.filter(|saving| saving.bytes > 0).count()
+        };
+        let mut edits = Vec::new();
+        for span in (0..self.units.len()).filter_map(|unit| self.units.span(unit)) {
+            let offload =
+                |&node: &&'a Node| Some(Edit::Offload(node, dropped.get(&node.seq)?.clone()));
+            let offloads: Vec<Edit> = span.nodes().iter().filter_map(offload).collect();
             if self.abilities.drops_images {
-                edits.extend(
-                    dropped
-                        .into_values()
-                        .map(|(node, images)| Edit::Offload(node, images)),
-                );
-            } else if !dropped.is_empty() {
-                let drops =
-                    |node: &Node| dropped.get(&node.seq).map_or(0, |(_, images)| images.len());
-                edits.extend(self.cut_unit(span, u64::MAX, &drops)?);
+                edits.extend(offloads);
+            } else if !offloads.is_empty() {
+                edits.extend(self.cut_unit(span, u64::MAX, &from_the_front)?);
             }
         }
         Some(edits)
+    }
+}
+
+impl Sent<'_> {
+    /// Servers measure an image as it travels, in base64.
+    fn exceeds(&self, max_bytes: Option<u64>, max_pixels: Option<u64>) -> bool {
+        let sides = self.node.image_sides(self.index);
+        let longest = sides.map(|(width, height)| u64::from(width.max(height)));
+        max_bytes.is_some_and(|most| self.saving.bytes > most)
+            || max_pixels.is_some_and(|most| longest > Some(most))
+    }
+}
+
+/// Keeps the suspects that a clue points to, if it points to any.
+fn narrow<'a>(suspects: &mut Vec<Sent<'a>>, clue: impl Fn(&Sent<'a>) -> bool) {
+    if suspects.iter().any(&clue) {
+        suspects.retain(clue);
     }
 }

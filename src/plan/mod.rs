@@ -75,11 +75,29 @@ impl<'a> Planner<'a> {
         Incoming::request(self.session(), self.incoming)
     }
 
-    /// One figure for both limits: tokens, or the tokens that take the same share of the byte limit.
+    /// One figure for all limits: tokens, or the tokens that take the same share of another measure's target.
     fn cost(&self, size: Size) -> u64 {
-        let by_bytes =
-            size.bytes as f64 * self.target() as f64 / self.goal.target.bytes.max(1) as f64;
-        size.tokens.max(by_bytes as u64)
+        self.costs(size).into_iter().fold(0, u64::max)
+    }
+
+    /// The highest cost at which anything keeps to `limit` in every measure.
+    fn least_cost(&self, limit: Size) -> u64 {
+        let figures = [limit.tokens, limit.bytes, limit.units];
+        let costs = self.costs(limit).into_iter().zip(figures);
+        let binding = costs.filter(|(_, figure)| *figure < u64::MAX);
+        binding.map(|(cost, _)| cost).fold(u64::MAX, u64::min)
+    }
+
+    fn costs(&self, size: Size) -> [u64; 3] {
+        let in_tokens = |figure: u64, target: u64| {
+            (figure as f64 * self.target() as f64 / target.max(1) as f64) as u64
+        };
+        let target = self.goal.target;
+        [
+            size.tokens,
+            in_tokens(size.bytes, target.bytes),
+            in_tokens(size.units, target.units),
+        ]
     }
 
     fn target(&self) -> u64 {

@@ -132,13 +132,14 @@ impl Planner<'_> {
 
     /// What an edit takes out of the request, and what it puts in.
     pub(super) fn exchange(&self, edit: &Edit) -> (Size, Size) {
-        let meter = &self.session().meter;
+        let session = self.session();
+        let size_of = |content: &Content| session.meter.content(content, session.surface.adapter());
         match edit {
             Edit::Digest { span, text, .. } | Edit::Pointer(span, text) => {
-                (span.size(), meter.content(&text.clone().into()))
+                (span.size(), size_of(&text.clone().into()))
             }
-            Edit::Replace(span, content, _) => (span.size(), meter.content(content)),
-            Edit::Shorten(node, content) => (node.size, meter.content(content)),
+            Edit::Replace(span, content, _) => (span.size(), size_of(content)),
+            Edit::Shorten(node, content) => (node.size, size_of(content)),
             Edit::Offload(node, images) => (
                 images
                     .iter()
@@ -152,7 +153,7 @@ impl Planner<'_> {
                     .get(*index)
                     .map(|it| it.size)
                     .unwrap_or_default(),
-                meter.content(content),
+                size_of(content),
             ),
         }
     }

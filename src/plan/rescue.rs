@@ -7,6 +7,16 @@ use super::{Edit, Plan, Planner, Refusal};
 use crate::model::Kind;
 use crate::session::Size;
 
+/// Texts are written to the built-in estimate, which an exact counter or another measure may exceed. So a plan
+/// that does not fit is made again for less of the room.
+const ROOM_PERCENTS: [u64; 3] = [100, 75, 40];
+/// A digest of this size still holds the user's requests, so a new message may squeeze it that far to stay whole.
+const LEAST_DIGEST: u64 = 1000;
+/// An excerpt of this size holds both ends of a text and its main errors.
+const LEAST_EXCERPT: u64 = 2500;
+/// A history stays whole only if it leaves an excerpt one in so many tokens of the room.
+const EXCERPT_SHARE: u64 = 6;
+
 /// The room beside what is protected.
 #[derive(Clone, Copy)]
 struct Room {
@@ -66,9 +76,12 @@ impl<'a> Planner<'a> {
 
     /// The request by which the host would summarise all but the last unit.
     pub fn host_summary_request(&self) -> Size {
+        /// The host's prompt for a summary, rounded up.
         const INSTRUCTION: Size = Size {
             tokens: 700,
             bytes: 3000,
+            units: 3000,
+            unsure: 0,
         };
         self.session().size() + INSTRUCTION - self.units.size(self.units.len().saturating_sub(1))
     }
@@ -84,8 +97,7 @@ impl<'a> Planner<'a> {
             .filter(|last| *last > unseen);
         let mut smallest = self.size();
         for fresh in [unseen].into_iter().chain(last) {
-            // Texts are written to the built-in estimate, which an exact counter or the bytes may exceed.
-            for percent in [100, 75, 40] {
+            for percent in ROOM_PERCENTS {
                 let room = Room {
                     target: room.target / 100 * percent,
                     fit: room.fit / 100 * percent,
@@ -126,13 +138,11 @@ impl<'a> Planner<'a> {
     }
 
     fn divide(&self, room: Room, fresh_from: usize) -> Division {
-        const LEAST_DIGEST: u64 = 1000;
-        const LEAST_EXCERPT: u64 = 2500;
         let (history, fresh) = (self.cost_of(0..fresh_from), self.fresh_cost(fresh_from));
         let digest = self.digest_claim(room.target);
         // Under a guess, a large new node is the likelier cause, so it does not get the benefit of the doubt.
         let may_stay_whole = !self.goal.is_guess || !self.options.trim_oversized_messages;
-        let excerpt = (room.target / 6)
+        let excerpt = (room.target / EXCERPT_SHARE)
             .max(LEAST_EXCERPT)
             .min(room.target / 2)
             .min(fresh);
@@ -143,6 +153,7 @@ impl<'a> Planner<'a> {
         } else if history + excerpt <= room.fit {
             Division::Cut(room.target.saturating_sub(history).max(excerpt))
         } else {
+            // The history gets two thirds, since it stands for far more than one message does.
             Division::Both(room.target / 3 * 2)
         }
     }
@@ -153,15 +164,7 @@ impl<'a> Planner<'a> {
         if !overhead.is_within(self.goal.fit) {
             return Err(Refusal::Overhead(overhead));
         }
-        let by_bytes = self.cost(Size {
-            tokens: 0,
-            bytes: self.goal.fit.bytes,
-        });
-        let fit = if self.goal.fit.bytes == u64::MAX {
-            self.goal.fit.tokens
-        } else {
-            self.goal.fit.tokens.min(by_bytes)
-        };
+        let fit = self.least_cost(self.goal.fit);
         let fit = fit.saturating_sub(self.cost(overhead));
         // An overhead near the target would leave the history nothing, though the window has room.
         let least = fit.min(self.target()) / 2;

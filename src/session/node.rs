@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::model::{Block, Content, Image, Kind, Message, Seq};
+use crate::model::{Adapter, Block, Content, Image, ImagePrice, Kind, Message, Seq};
 use crate::text::estimate;
 
 /// An exact token count, in place of the built-in [`estimate`].
@@ -17,11 +17,36 @@ pub type Counter = Arc<dyn Fn(&str) -> u64 + Send + Sync>;
 pub(crate) struct Size {
     pub tokens: u64,
     pub bytes: u64,
+    /// UTF-16 units, by which some adapters guess at tokens. They count what is not sent, too.
+    pub units: u64,
+    /// The part of `tokens` that is reasoning or images, which servers count each in their own way.
+    pub unsure: u64,
 }
 
 impl Size {
+    pub const ZERO: Self = Self::all(0);
+    pub const UNLIMITED: Self = Self::all(u64::MAX);
+
     pub fn is_within(self, limit: Self) -> bool {
-        self.tokens <= limit.tokens && self.bytes <= limit.bytes
+        self.tokens <= limit.tokens && self.bytes <= limit.bytes && self.units <= limit.units
+    }
+
+    const fn all(figure: u64) -> Self {
+        Self {
+            tokens: figure,
+            bytes: figure,
+            units: figure,
+            unsure: figure,
+        }
+    }
+
+    fn combine(self, other: Self, by: fn(u64, u64) -> u64) -> Self {
+        Self {
+            tokens: by(self.tokens, other.tokens),
+            bytes: by(self.bytes, other.bytes),
+            units: by(self.units, other.units),
+            unsure: by(self.unsure, other.unsure),
+        }
     }
 }
 
@@ -29,10 +54,7 @@ impl Add for Size {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            tokens: self.tokens.saturating_add(other.tokens),
-            bytes: self.bytes.saturating_add(other.bytes),
-        }
+        self.combine(other, u64::saturating_add)
     }
 }
 
@@ -40,10 +62,7 @@ impl Sub for Size {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self {
-            tokens: self.tokens.saturating_sub(other.tokens),
-            bytes: self.bytes.saturating_sub(other.bytes),
-        }
+        self.combine(other, u64::saturating_sub)
     }
 }
 
@@ -62,15 +81,21 @@ impl Meter {
     pub const MESSAGE: Size = Size {
         tokens: 4,
         bytes: 64,
+        // An adapter rounds each message up to a whole token.
+        units: 2,
+        unsure: 0,
     };
     const CALL: Size = Size {
         tokens: 2,
         bytes: 80,
+        ..Size::ZERO
     };
     /// The label that stands beside an image, and in its place once it is offloaded.
     const IMAGE_LABEL: Size = Size {
         tokens: 48,
         bytes: 256,
+        units: 200,
+        unsure: 0,
     };
 
     pub fn text(&self, text: &str) -> Size {
@@ -81,47 +106,79 @@ impl Meter {
         Size {
             tokens,
             bytes: text.len() as u64,
+            units: utf16_units(text),
+            unsure: 0,
         }
     }
 
+    /// A message's size on a route of which nothing is known.
     pub fn message(&self, message: &Message) -> Size {
-        let blocks = message.blocks.iter().map(|block| match block {
-            Block::Text(text) | Block::Reasoning(text) | Block::Other { json: text } => {
-                self.text(text)
-            }
-            Block::Call {
-                name, arguments, ..
-            } => Self::CALL + self.text(name) + self.text(arguments),
-            Block::Image(image) => Self::image(image),
-        });
-        if message.is_sent() {
-            Self::MESSAGE + blocks.sum()
-        } else {
-            Size::default()
-        }
+        self.message_and_reasoning(message).0
     }
 
-    pub fn content(&self, content: &Content) -> Size {
-        Self::MESSAGE + self.text(&content.text) + content.images.iter().map(Self::image).sum()
+    fn message_and_reasoning(&self, message: &Message) -> (Size, Size) {
+        if !message.is_sent() {
+            return Default::default();
+        }
+        let (mut rest, mut reasoning) = (Self::MESSAGE, Size::ZERO);
+        for block in &message.blocks {
+            match block {
+                Block::Text(text) | Block::Other { json: text } => rest = rest + self.text(text),
+                Block::Reasoning(text) => reasoning = reasoning + self.text(text),
+                Block::Call {
+                    name, arguments, ..
+                } => rest = rest + Self::CALL + self.text(name) + self.text(arguments),
+                Block::Image(image) => rest = rest + Self::image(image),
+            }
+        }
+        reasoning.unsure = reasoning.tokens;
+        (rest + reasoning, reasoning)
+    }
+
+    pub fn content(&self, content: &Content, adapter: &Adapter) -> Size {
+        let image =
+            |image: &Image| Self::IMAGE_LABEL + repriced(Self::pixels(image), image.sides, adapter);
+        Self::MESSAGE + self.text(&content.text) + content.images.iter().map(image).sum()
     }
 
     pub fn image(image: &Image) -> Size {
         Self::IMAGE_LABEL + Self::pixels(image)
     }
 
-    /// What offloading an image saves. DeepSeek charges at most 1,024 tokens, and the bytes go as base64.
+    /// What offloading an image saves. The bytes go as base64.
     fn pixels(image: &Image) -> Size {
-        let tokens = image
-            .pixels
-            .map_or(1024, |pixels| (pixels / 750).clamp(64, 1024));
         if image.offloaded {
-            Size::default()
-        } else {
-            Size {
-                tokens,
-                bytes: u64::from(image.bytes) * 4 / 3 + 1,
-            }
+            return Size::ZERO;
         }
+        let tokens = ImagePrice::SAFE.tokens(image.sides);
+        Size {
+            tokens,
+            bytes: u64::from(image.bytes) * 4 / 3 + 1,
+            units: 0,
+            unsure: tokens,
+        }
+    }
+}
+
+/// What offloading an image saves behind `adapter`.
+fn repriced(saving: Size, sides: Option<(u32, u32)>, adapter: &Adapter) -> Size {
+    if saving.bytes == 0 {
+        return Size::ZERO;
+    }
+    let tokens = adapter.image_price.tokens(sides);
+    Size {
+        tokens,
+        bytes: saving.bytes,
+        units: adapter.clamp.map_or(0, |clamp| clamp.units_per_image),
+        unsure: tokens,
+    }
+}
+
+fn utf16_units(text: &str) -> u64 {
+    if text.is_ascii() {
+        text.len() as u64
+    } else {
+        text.encode_utf16().count() as u64
     }
 }
 
@@ -131,7 +188,12 @@ pub(crate) struct Id(u64);
 
 impl Id {
     pub fn of(id: &str) -> Self {
-        Self(id.bytes().fold(0xCBF2_9CE4_8422_2325, |hash, byte| {
+        Self::of_all([id])
+    }
+
+    pub fn of_all<const N: usize>(parts: [&str; N]) -> Self {
+        let bytes = parts.into_iter().flat_map(str::bytes);
+        Self(bytes.fold(0xCBF2_9CE4_8422_2325, |hash, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
         }))
     }
@@ -163,9 +225,49 @@ pub(crate) struct Node {
     pub shadowed: Box<[Seq]>,
     /// The inbox event that holds the whole message, when only part of it reached the surface.
     pub whole_in: Option<Seq>,
+    variable: Option<Box<Variable>>,
+}
+
+/// The parts of a node whose cost depends on where the request goes.
+#[derive(Clone, Debug)]
+struct Variable {
+    sides: Box<[Option<(u32, u32)>]>,
+    reasoning: Size,
+    /// The model that wrote the node: the one that the surface was sized for when it came.
+    author: Option<Id>,
+    is_reasoning_sent: bool,
 }
 
 impl Node {
+    pub fn image_sides(&self, index: usize) -> Option<(u32, u32)> {
+        *self.variable.as_ref()?.sides.get(index)?
+    }
+
+    /// Sizes the node as `adapter` sends it to `model`.
+    pub(super) fn aim(&mut self, model: Id, adapter: &Adapter) {
+        let Some(variable) = &mut self.variable else {
+            return;
+        };
+        for (saving, sides) in self.images.iter_mut().zip(&variable.sides) {
+            let before = std::mem::replace(saving, repriced(*saving, *sides, adapter));
+            self.size = self.size - before + *saving;
+        }
+        let is_own = *variable.author.get_or_insert(model) == model;
+        let is_sent = is_own || adapter.sends_foreign_reasoning;
+        let reasoning = Size {
+            units: 0,
+            ..variable.reasoning
+        };
+        match (
+            std::mem::replace(&mut variable.is_reasoning_sent, is_sent),
+            is_sent,
+        ) {
+            (true, false) => self.size = self.size - reasoning,
+            (false, true) => self.size = self.size + reasoning,
+            _ => {}
+        }
+    }
+
     /// The host drops images from user and tool messages only.
     pub fn can_lose_images(&self) -> bool {
         !matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant)
@@ -173,6 +275,14 @@ impl Node {
 
     pub fn new(seq: Seq, message: &Message, price: u64, meter: &Meter) -> Self {
         let id = message.id.as_deref().unwrap_or_default();
+        let (size, reasoning) = meter.message_and_reasoning(message);
+        let variable = Variable {
+            sides: message.images().map(|image| image.sides).collect(),
+            reasoning,
+            author: None,
+            is_reasoning_sent: true,
+        };
+        let varies = reasoning != Size::ZERO || !variable.sides.is_empty();
         Self {
             seq,
             kind: message.kind,
@@ -185,13 +295,14 @@ impl Node {
             from_user: message.kind == Kind::User,
             is_standing: false,
             is_synthetic: id.starts_with("forked-tool-result-"),
-            size: meter.message(message),
+            size,
             is_sent: message.is_sent(),
             price,
             images: message.images().map(Meter::pixels).collect(),
             origin: (seq, seq),
             shadowed: Box::default(),
             whole_in: None,
+            variable: varies.then(|| Box::new(variable)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The nodes that the model sees, in order, and the shadowed ones behind them.
 
 use super::{Id, Node, Size};
-use crate::model::{Error, Kind, Seq};
+use crate::model::{Adapter, Error, Kind, Seq};
 
 /// A linked list through every node that the log ever had, so that a replacement costs only its span.
 #[derive(Default)]
@@ -12,6 +12,9 @@ pub(crate) struct Surface {
     last: Option<usize>,
     len: usize,
     size: Size,
+    /// The model that the visible nodes are sized for, and the adapter on the way to it.
+    model: Id,
+    adapter: Adapter,
 }
 
 struct Slot {
@@ -28,6 +31,23 @@ impl Surface {
 
     pub fn size(&self) -> Size {
         self.size
+    }
+
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    /// Sizes the visible nodes, and those to come, as `adapter` sends them to `model`.
+    pub fn aim(&mut self, model: Id, adapter: Adapter) {
+        if (model, adapter) == (self.model, self.adapter) {
+            return;
+        }
+        (self.model, self.adapter, self.size) = (model, adapter, Size::ZERO);
+        let mut at = self.first;
+        while let Some(slot) = at.and_then(|index| self.slots.get_mut(index)) {
+            slot.node.aim(model, &adapter);
+            (self.size, at) = (self.size + slot.node.size, slot.next);
+        }
     }
 
     /// The visible nodes, in surface order.
@@ -97,7 +117,8 @@ impl Surface {
         (slot.node.size, self.size) = (slot.node.size - saved, self.size - saved);
     }
 
-    fn link(&mut self, node: Node, previous: Option<usize>, next: Option<usize>) {
+    fn link(&mut self, mut node: Node, previous: Option<usize>, next: Option<usize>) {
+        node.aim(self.model, &self.adapter);
         let index = Some(self.slots.len());
         *previous
             .and_then(|at| self.slots.get_mut(at))

@@ -80,7 +80,7 @@ pub(crate) fn attachment(kind: &str, block: &str) -> Image {
     Image {
         // The data is base64, four characters to three bytes.
         bytes: u32::try_from(block.len() / 4 * 3).unwrap_or(u32::MAX),
-        pixels: None,
+        sides: None,
         offloaded: false,
         json: format!("[{kind} {print}]"),
     }

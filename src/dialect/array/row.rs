@@ -180,6 +180,7 @@ impl<'a> Row<'a> {
             op,
             prompt_tokens: None,
             price: 0,
+            adapter: None,
         })
     }
 }

@@ -116,7 +116,7 @@ fn a_learned_limit_drives_preflight_and_a_guess_or_fallback_does_not() {
     let after = rig.outcome(Input::Failed(bare_413())).after.tokens;
     rig.reply("Fine.", &[]);
     assert!(
-        step(&mut rig, &prose("above the guess", 39_000 - after), true)
+        step(&mut rig, &prose("above the guess", 36_000 - after), true)
             .2
             .is_none()
     );

@@ -40,6 +40,10 @@ impl Planner<'_> {
                 ),
                 format!("模型的上限未知，按假定的 {window} token 计算"),
             ),
+            (Source::Truncated, ..) => (
+                format!("because the server silently drops whatever lies beyond {window} tokens"),
+                format!("服务器会悄悄丢弃超过 {window} token 的内容"),
+            ),
             (Source::Given, ..) => (
                 format!("to fit the given limit of {window} tokens"),
                 format!("为适应指定的 {window} token 上限"),

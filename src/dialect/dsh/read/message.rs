@@ -68,6 +68,15 @@ struct Source {
     #[serde(rename = "senderSessionId")]
     sender: Hint<String>,
     changes: Hint<Vec<RulesFile>>,
+    #[serde(rename = "replayState")]
+    replay_state: Hint<ReplayState>,
+}
+
+/// What an adapter leaves on a reply, to send it again. Older hosts have `kind` at the top.
+#[derive(Deserialize)]
+struct ReplayState {
+    kind: Option<String>,
+    response: Option<Box<ReplayState>>,
 }
 
 #[derive(Deserialize)]
@@ -197,19 +206,23 @@ fn image(raw: &RawValue) -> Option<Image> {
         .shift_remove("offloaded")
         .is_some_and(|flag| flag == true);
     let figure = |key| u32::try_from(block.get("attachment")?.get(key)?.as_u64()?).ok();
-    let pixels = figure("width")
-        .zip(figure("height"))
-        .map(|(width, height)| u64::from(width) * u64::from(height));
+    let sides = figure("width").zip(figure("height"));
     let bytes = figure("bytes").unwrap_or(0);
     Some(Image {
         bytes,
-        pixels,
+        sides,
         offloaded,
         json: serde_json::Value::Object(block).to_string(),
     })
 }
 
 impl<B: AddTo> Data<B> {
+    fn adapter(&self) -> Option<String> {
+        let message = self.message.as_deref().unwrap_or(self);
+        let state = message.source.as_ref()?.replay_state.0.as_ref()?;
+        state.response.as_deref().unwrap_or(state).kind.clone()
+    }
+
     fn suspicion(&self) -> Suspicion {
         let message = self.message.as_deref().unwrap_or(self);
         match (
@@ -313,6 +326,7 @@ fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a str, role: Role) -> serde_js
         .sum()
     });
     let (at, suspicion) = (at(data.turn, data.step), data.suspicion());
+    let adapter = data.adapter();
     let Unwrapped { message, wrappers } = data.unwrapped(role, op)?;
     let price = price(&message, wrappers);
     let fact = match op {
@@ -341,6 +355,7 @@ fn node_of<'a, B: AddTo + Deserialize<'a>>(row: &'a str, role: Role) -> serde_js
                     op,
                     prompt_tokens,
                     price,
+                    adapter,
                 },
                 fact,
             ),

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::at;
 use crate::dialect::dsh::Fact;
 use crate::dialect::dsh::json::{self, Hint, Ordinal, Text};
-use crate::model::Body;
+use crate::model::{Body, CUT_OFF};
 use crate::text::Failure;
 
 #[derive(Deserialize)]
@@ -75,6 +75,8 @@ pub(super) fn context(route: Route) -> Body {
 /// Why a stream or a turn ended.
 #[derive(Deserialize)]
 pub(super) struct Reason {
+    #[serde(default)]
+    kind: Hint<String>,
     #[serde(alias = "error")]
     failure: Option<Fault>,
 }
@@ -88,7 +90,17 @@ struct Fault {
 }
 
 impl Reason {
+    /// How a turn failed.
     pub(super) fn failure(self) -> Option<Failure> {
+        let cut_off = (self.kind.0.as_deref() == Some("max-tokens")).then(|| Failure {
+            message: "The reply was cut off at its output limit.".into(),
+            code: Some(CUT_OFF.into()),
+            status: None,
+        });
+        self.refusal().or(cut_off)
+    }
+
+    fn refusal(self) -> Option<Failure> {
         self.failure.map(|fault| Failure {
             message: fault.message.0,
             code: fault.code.0,
@@ -115,7 +127,7 @@ struct Chunk {
 
 impl Record {
     fn failure(self) -> Option<Failure> {
-        self.chunk?.reason.0?.failure()
+        self.chunk?.reason.0?.refusal()
     }
 }
 

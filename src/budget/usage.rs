@@ -1,0 +1,113 @@
+//! What a server's count of an answered prompt is worth: a calibration, a limit, or neither.
+
+use crate::session::Size;
+
+/// Pulls the ratio of a small request, which is mostly chat template, towards 1.
+const PRIOR: f64 = 1000.0;
+/// Usage outside these multiples of the estimate counts something else than the prompt.
+const CREDIBLE: std::ops::RangeInclusive<f64> = 0.3..=3.0;
+/// No model has a smaller window. A lower figure that never moves is made up.
+const LEAST_WINDOW: u64 = 2000;
+/// Usage that stays exactly the same while this many tokens are added has stopped counting.
+const GROWTH_AT_THE_SAME_FIGURE: u64 = 200;
+/// A server that drops whole messages counts a little more or less each time, so it takes more growth to tell.
+const GROWTH_NEAR_THE_SAME_FIGURE: u64 = 2000;
+/// How far below its maximum such a server's usage may fall.
+const NEAR_THE_PEAK: f64 = 0.85;
+/// Usage has stopped growing if it follows less than one in so many of the added tokens.
+const FLAT: u64 = 10;
+/// A cached part smaller than this cannot be told from the estimate's own error.
+const LEAST_CACHED: f64 = 1000.0;
+
+/// One answered request.
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    size: Size,
+    usage: u64,
+    /// The scale before this request.
+    scale: f64,
+}
+
+/// One route's usage so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Usage {
+    /// The count at which the server silently drops part of the prompt.
+    pub truncates_at: Option<u64>,
+    /// The server has been seen to count only what it had not cached.
+    leaves_out_cache: bool,
+    /// The newest request.
+    last: Option<Size>,
+    /// The first request that reached the highest usage since the request last shrank.
+    peak: Option<Sample>,
+}
+
+impl Usage {
+    /// Takes the `usage` of a request of `size`. Gives the scale to use in place of `scale`, if it says anything.
+    pub fn read(&mut self, size: Size, usage: u64, scale: f64) -> Option<f64> {
+        let last = self.last.replace(size);
+        if last.is_some_and(|last| size.tokens < last.tokens) {
+            self.peak = None;
+        }
+        let sample = Sample { size, usage, scale };
+        self.truncates_at = self.truncates_at.filter(|limit| usage <= just_over(*limit));
+
+        let is_only_the_new_part = last.is_some_and(|last| sample.is_only_what_follows(last));
+        self.leaves_out_cache |= is_only_the_new_part;
+        match self.peak {
+            Some(peak) if !is_only_the_new_part && sample.has_stalled_at(peak) => {
+                self.truncates_at = self.truncates_at.max(Some(peak.usage.max(usage)));
+                // The peak was cut short too, so the scale that it gave is taken back.
+                return Some(peak.scale);
+            }
+            Some(peak) if usage <= just_over(peak.usage) => {}
+            _ => self.peak = Some(sample),
+        }
+
+        let expected = size.tokens as f64 * scale;
+        let is_at_the_limit = self
+            .truncates_at
+            .is_some_and(|limit| usage as f64 >= limit as f64 * NEAR_THE_PEAK);
+        let may_be_partial = self.leaves_out_cache || is_at_the_limit;
+        let is_whole = !may_be_partial || usage as f64 >= expected;
+        let is_credible = CREDIBLE.contains(&(usage as f64 / size.tokens as f64));
+        (is_whole && is_credible).then(|| (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR))
+    }
+}
+
+impl Sample {
+    /// Whether the usage is about what was added since the request `before`, and far from the whole.
+    fn is_only_what_follows(self, before: Size) -> bool {
+        /// The estimate of the added part may be this many times too low, and a cache ends on a block's border.
+        const MISS: f64 = 1.5;
+        const BLOCK: f64 = 256.0;
+        let cached = before.tokens as f64 * self.scale;
+        let added = self.size.tokens.saturating_sub(before.tokens) as f64 * self.scale;
+        let usage = self.usage as f64;
+        cached >= LEAST_CACHED && usage <= added * MISS + BLOCK && usage < cached + added / 2.0
+    }
+
+    /// Whether the request has grown since `peak` and its usage has not.
+    fn has_stalled_at(self, peak: Self) -> bool {
+        // Servers drop old reasoning and price images in their own way, so only plain text shows growth.
+        let plain = |size: Size| size.tokens.saturating_sub(size.unsure);
+        let growth = plain(self.size).saturating_sub(plain(peak.size));
+        let least_growth = if self.usage == peak.usage {
+            GROWTH_AT_THE_SAME_FIGURE
+        } else {
+            GROWTH_NEAR_THE_SAME_FIGURE
+        };
+        // Dropped reasoning could hide the growth, but would not cancel it to the very token.
+        let could_be_hidden = self.usage != peak.usage && peak.size.unsure >= growth / 2;
+        peak.usage >= LEAST_WINDOW
+            && growth >= least_growth
+            && !could_be_hidden
+            && self.usage as f64 >= peak.usage as f64 * NEAR_THE_PEAK
+            && self.usage <= peak.usage + growth / FLAT
+            && self.size.tokens as f64 * peak.scale > self.usage as f64
+    }
+}
+
+/// A server's template makes its count at the limit waver by a fiftieth or less.
+fn just_over(count: u64) -> u64 {
+    count.saturating_add(count / 50)
+}

@@ -1,0 +1,290 @@
+//! The rescue ladder. This file holds its policy: which failures, steps and requests start a climb.
+//!
+//! [`rungs`] climbs, [`trial`] asks the server first where the cause is in doubt, and [`report`] says how it ended.
+
+mod report;
+mod rungs;
+mod trial;
+
+use std::collections::VecDeque;
+
+use serde_json::value::RawValue;
+
+use super::commit::Commit;
+use super::outcome::Verdict;
+use super::{Attempt, Command, Count, Machine, Reason, Tier, TierName};
+use crate::budget::{Detection, Goal, Policy, Route, starved};
+use crate::config::Mode;
+use crate::model::Seq;
+use crate::plan::Incoming;
+use crate::session::{Log, Size};
+use crate::text::{Failure, ImageFault};
+use trial::{Doubts, Trial};
+
+/// What the ladder remembers between rescues.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// Rescues of the current overflow.
+    pub attempts: u64,
+    /// The host's compaction said that it must not be used.
+    pub lane_refused: bool,
+    /// The newest rescues, oldest first.
+    pub history: VecDeque<Attempt>,
+    /// The reserve that the newest request asked for, and the lower one that it got.
+    pub lowered: Option<(Option<u64>, u64)>,
+    /// That nothing fits. It holds while the predicament stays the same.
+    hopeless: Option<(Predicament, Verdict)>,
+    doubts: Doubts,
+}
+
+impl Memory {
+    pub fn start_turn(&mut self) {
+        self.attempts = 0;
+        self.doubts.has_resent = false;
+    }
+
+    /// A request was answered, so whatever was refused before is past.
+    pub fn note_answer(&mut self) {
+        (self.attempts, self.doubts) = (0, Doubts::default());
+    }
+}
+
+/// All that decides whether anything can fit.
+#[derive(Clone, PartialEq, Eq)]
+struct Predicament {
+    size: Size,
+    fit: Size,
+    kept: Vec<Seq>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Errand {
+    Failed,
+    Preflight,
+    Rescue { force: bool },
+    Fold(Option<(Seq, Seq)>),
+}
+
+/// One way up the ladder.
+pub(super) struct Climb {
+    errand: Errand,
+    route: Route,
+    incoming: Vec<Incoming>,
+    /// The same messages, as the host gave them.
+    raw: Vec<Box<RawValue>>,
+    before: Count,
+    tiers: Vec<Tier>,
+    max_tokens: Option<u64>,
+    commits: u8,
+    /// Nothing may be written until the server has accepted a plan.
+    trial: Option<Trial>,
+    /// The server refuses images, so only they go.
+    images: Option<ImageFault>,
+}
+
+/// The command that a climb waits for.
+pub(super) enum Rung {
+    Reserve(u64),
+    /// T1 or T2, and the size before it.
+    Host(TierName, Size),
+    /// A trial of the request as it is, with this smaller reserve.
+    TryReserve(u64),
+    TryPlan(Box<Commit>),
+    Commit(Box<Commit>, Size),
+}
+
+impl Climb {
+    fn has_passed(&self, name: TierName) -> bool {
+        self.tiers.iter().any(|tier| tier.tier == name)
+    }
+}
+
+impl Machine {
+    pub(super) fn failed(&mut self, failure: &Failure, log: &dyn Log) -> Command {
+        // A failure is about the request in the log, even if the user has picked another model since.
+        self.aim_at_logged_route();
+        let classifier = self.config.classifier();
+        let detection = self.budget.fail(failure, &self.session, classifier).clone();
+        let mut climb = self.climb(Errand::Failed, Vec::new());
+        climb.images = self.image_fault();
+
+        let is_in_doubt = self.is_in_doubt(&detection);
+        if !detection.overflow && !is_in_doubt && climb.images.is_none() {
+            return self.finish(climb, self.not_an_overflow(&detection), None);
+        }
+        if let Some(verdict) = self.forbidden() {
+            return self.finish(climb, verdict, None);
+        }
+        let size = self.session.size();
+        let fits = detection.overflow && size.is_within(self.goal_of(&climb).quiet);
+        if fits && size.tokens < self.budget.asked.tokens {
+            // Somebody else has shrunk the request since. A request can shrink only so often, so that is free.
+            let verdict = self.fits(&climb);
+            return self.finish(climb, verdict, None);
+        }
+        if let Some(verdict) = self.attempts_spent() {
+            return self.finish(climb, verdict, None);
+        }
+        self.overtake_jobs();
+        if is_in_doubt {
+            return self.start_trial(climb, &detection, log);
+        }
+        self.memory.attempts += 1;
+        // The error that comes with a closed log may be about a request from before its last rescue.
+        if fits && !self.host.live && self.memory.attempts == 1 {
+            let verdict = self.fits(&climb);
+            return self.finish(climb, verdict, None);
+        }
+        self.advance(climb, log)
+    }
+
+    /// A reply that had no room to be whole is an overflow, if a rescue could give it that room.
+    pub(super) fn cut_off(&mut self, log: &dyn Log) -> Command {
+        self.aim_at_logged_route();
+        let goal = self.goal(&self.budget.route);
+        let is_curable = !self.session.size().is_within(goal.whole_reply)
+            && self.forbidden().or(self.attempts_spent()).is_none()
+            && self.planner(log, &[], &goal).rescue().is_ok();
+        if is_curable {
+            Command::Fail { failure: starved() }
+        } else {
+            Command::Pass { outcome: None }
+        }
+    }
+
+    /// The same for a turn that has ended so, in the log.
+    pub(super) fn note_cut_off_turn(&mut self) {
+        self.aim_at_logged_route();
+        let goal = self.goal(&self.budget.route);
+        if !self.budget.answered.is_within(goal.whole_reply) {
+            self.budget
+                .fail(&starved(), &self.session, self.config.classifier());
+        }
+    }
+
+    /// A step that fits costs only its incoming messages, whatever the size of the session.
+    pub(super) fn preflight(&mut self, raw: &[&RawValue], log: &dyn Log) -> Command {
+        self.overtake_jobs();
+        let enter = Command::Enter {
+            messages: None,
+            outcome: None,
+        };
+        if !self.config.options.preflight || !self.config.options.enabled {
+            return enter;
+        }
+        let read = |raw: &&RawValue| {
+            let message = self.dialect.incoming(raw).ok()?;
+            Some(Incoming::new(message, &self.session))
+        };
+        let Some(incoming) = raw.iter().map(read).collect() else {
+            return enter;
+        };
+        let mut climb = self.climb(Errand::Preflight, incoming);
+        if self
+            .size_of(&climb)
+            .is_within(self.goal_of(&climb).preflight)
+        {
+            return enter;
+        }
+        climb.raw = raw.iter().map(|raw| (*raw).to_owned()).collect();
+        match self.forbidden() {
+            Some(verdict) => self.finish(climb, verdict, None),
+            None => self.advance(climb, log),
+        }
+    }
+
+    pub(super) fn requested(&mut self, errand: Errand, log: &dyn Log) -> Command {
+        let mut climb = self.climb(errand, Vec::new());
+        if matches!(errand, Errand::Rescue { .. }) {
+            climb.images = self.image_fault().filter(|_| !self.budget.is_treated);
+        }
+        let is_unneeded = errand == Errand::Rescue { force: false }
+            && climb.images.is_none()
+            && self.session.size().is_within(self.goal_of(&climb).quiet);
+        let verdict = if let Some(verdict) = self.forbidden() {
+            verdict
+        } else if self.is_busy() {
+            let message = "Another rescue or a rewind is running. Try again when it has ended.";
+            (Reason::Busy, message.into())
+        } else if is_unneeded {
+            self.fits(&climb)
+        } else {
+            return self.advance(climb, log);
+        };
+        self.finish(climb, verdict, None)
+    }
+
+    /// Why nothing may be written at all.
+    pub(super) fn forbidden(&self) -> Option<Verdict> {
+        let options = &self.config.options;
+        if !options.enabled {
+            let message = "ctxfold is switched off. Set enabled to true.";
+            return Some((Reason::Disabled, message.into()));
+        }
+        if options.mode == Mode::Diagnose {
+            let message = "The mode is diagnose, so nothing was written. Set mode to auto.";
+            return Some((Reason::Diagnose, message.into()));
+        }
+        // A running host has already loaded the log, and the session is worth more alive.
+        let fault = self.dialect.fault().filter(|_| !self.host.live)?;
+        let message =
+            format!("The host would refuse this log ({fault}). Run `ctxfold repair` first.");
+        Some((Reason::Damaged, message))
+    }
+
+    /// What the newest failure holds against the images, if the surface has any.
+    pub(super) fn image_fault(&self) -> Option<ImageFault> {
+        let fault = self.budget.failure.as_ref()?.reading.image?;
+        let mut images = self.session.surface.iter().flat_map(|node| &node.images);
+        images.any(|saving| saving.bytes > 0).then_some(fault)
+    }
+
+    fn attempts_spent(&self) -> Option<Verdict> {
+        let attempts = self.memory.attempts;
+        (attempts >= self.config.options.max_attempts_per_turn).then(|| {
+            let message = format!(
+                "The server still refuses after {attempts} rescues. Send the message again, or run /rescue."
+            );
+            (Reason::AttemptsSpent, message)
+        })
+    }
+
+    fn not_an_overflow(&self, detection: &Detection) -> Verdict {
+        let advice = self.advice(detection);
+        let message = format!("The failure is not an overflow, so nothing was folded.{advice}");
+        (Reason::NotOverflow, message)
+    }
+
+    fn climb(&self, errand: Errand, incoming: Vec<Incoming>) -> Climb {
+        let route = match errand {
+            Errand::Failed => &self.budget.route,
+            _ => self.route(),
+        };
+        let size = Incoming::request(&self.session, &incoming);
+        Climb {
+            errand,
+            route: route.clone(),
+            incoming,
+            raw: Vec::new(),
+            before: self.count(size, &self.goal(route)),
+            tiers: Vec::new(),
+            max_tokens: None,
+            commits: 0,
+            trial: None,
+            images: None,
+        }
+    }
+
+    fn size_of(&self, climb: &Climb) -> Size {
+        Incoming::request(&self.session, &climb.incoming)
+    }
+
+    fn goal_of(&self, climb: &Climb) -> Goal {
+        // Preflight must not fold on a claim that a trial could still refute.
+        let policy = Policy {
+            wants_proof: climb.errand == Errand::Preflight && self.has_trials(),
+            ..self.policy(&climb.route)
+        };
+        self.budget.goal(&climb.route, &self.session, &policy)
+    }
+}

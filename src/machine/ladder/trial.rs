@@ -1,0 +1,224 @@
+//! Trial before commit. Where a refusal may or may not be about size, the server settles it, and a wrong guess
+//! costs no history.
+
+use super::rungs::LONGEST_ERROR;
+use super::{Climb, Rung};
+use crate::budget::{Detection, Policy, Route, Server};
+use crate::dialect::Transaction;
+use crate::machine::commit::Commit;
+use crate::machine::{Command, Machine, Reason, Reply, Tier, TierName};
+use crate::session::Log;
+use crate::text::{Cause, Classification};
+
+/// The smallest output that every API takes: Responses refuses less.
+const LEAST_OUTPUT: u64 = 16;
+/// One plan, then a much deeper one.
+const MOST_PLANS: u8 = 2;
+/// A request is far below a limit that would hold so many of it. No estimate is off by that much.
+const FAR_BELOW: u64 = 2;
+
+/// What is remembered of doubtful refusals, until a request is answered.
+#[derive(Default)]
+pub(super) struct Doubts {
+    /// This turn's request has been sent again unchanged.
+    pub has_resent: bool,
+    /// Smaller requests did not cure this route's unexplained refusal with this status.
+    incurable: Option<(Route, Option<u16>)>,
+}
+
+/// The trials of one climb.
+pub(super) struct Trial {
+    /// What was known before an unexplained refusal was supposed to be an overflow. A claim needs no supposing.
+    before_supposing: Option<Box<Server>>,
+    plans_refused: u8,
+}
+
+impl Trial {
+    /// The refusal claims an overflow, and no trial has spoken against that.
+    pub fn trusts_the_wording(&self) -> bool {
+        self.before_supposing.is_none() && self.plans_refused == 0
+    }
+}
+
+impl Machine {
+    pub(super) fn has_trials(&self) -> bool {
+        self.host.live && self.host.trials && !self.config.options.zero_model_only
+    }
+
+    /// Whether a trial must show that a smaller request cures this failure.
+    pub(super) fn is_in_doubt(&self, detection: &Detection) -> bool {
+        if !self.has_trials() || detection.is_starved() {
+            return false;
+        }
+        if !detection.overflow {
+            return detection.is_unexplained_refusal();
+        }
+        let route = &self.budget.route;
+        let policy = Policy {
+            wants_proof: true,
+            ..self.policy(route)
+        };
+        let known = self.budget.goal(route, &self.session, &policy).ceiling;
+        let size = self.session.size();
+        let is_far_below =
+            size.tokens < known.tokens / FAR_BELOW && size.bytes < known.bytes / FAR_BELOW;
+        is_far_below && !states_a_figure(&detection.reading)
+    }
+
+    pub(super) fn start_trial(
+        &mut self,
+        mut climb: Climb,
+        detection: &Detection,
+        log: &dyn Log,
+    ) -> Command {
+        let mut before_supposing = None;
+        if !detection.overflow {
+            if self.memory.doubts.incurable == Some(self.newest_refusal()) {
+                return self.give_up_trials(climb);
+            }
+            if !std::mem::replace(&mut self.memory.doubts.has_resent, true) {
+                let message = "The refusal names no cause, so the request is sent again as it is.";
+                return self.finish(climb, (Reason::Resent, message.into()), None);
+            }
+            before_supposing = Some(Box::new(self.budget.server()));
+            let size = self.session.size();
+            self.budget
+                .refuse(&Classification::default(), size, &self.session);
+        }
+        self.memory.attempts += 1;
+        climb.trial = Some(Trial {
+            before_supposing,
+            plans_refused: 0,
+        });
+
+        // A plan's trial reserves next to nothing. It would pass, and history go, where the reserve alone is at fault.
+        let reserve_outweighs_prompt = self.reserve() > climb.before.tokens;
+        let may_be_the_reserve =
+            reserve_outweighs_prompt && detection.reading.kind != Cause::Payload;
+        match self.blind_reserve().filter(|_| may_be_the_reserve) {
+            Some(max_tokens) => Command::Try {
+                route: climb.route.clone(),
+                transaction: Transaction::new(self.session.next_seq),
+                max_tokens,
+                ticket: self.wait_on(climb, Rung::TryReserve(max_tokens)),
+            },
+            None => self.advance(climb, log),
+        }
+    }
+
+    pub(super) fn tried_reserve(
+        &mut self,
+        mut climb: Climb,
+        max_tokens: u64,
+        reply: Reply,
+        log: &dyn Log,
+    ) -> Command {
+        let tokens = climb.before.tokens;
+        climb.tiers.push(tier(&reply, tokens, tokens));
+        if reply != Reply::Done {
+            return self.advance(climb, log);
+        }
+        climb.trial = None;
+        self.lower_reserve(climb, max_tokens)
+    }
+
+    pub(super) fn try_plan(&mut self, climb: Climb, commit: Commit) -> Command {
+        debug_assert!(commit.messages.is_none(), "preflight has no trials");
+        Command::Try {
+            route: climb.route.clone(),
+            transaction: commit.transaction.clone(),
+            max_tokens: LEAST_OUTPUT,
+            ticket: self.wait_on(climb, Rung::TryPlan(Box::new(commit))),
+        }
+    }
+
+    pub(super) fn tried_plan(
+        &mut self,
+        mut climb: Climb,
+        commit: Commit,
+        reply: Reply,
+        log: &dyn Log,
+    ) -> Command {
+        let after = self.goal_of(&climb).tokens(commit.plan.after);
+        climb.tiers.push(tier(&reply, climb.before.tokens, after));
+        let Some(mut trial) = climb.trial.take() else {
+            debug_assert!(false, "only a trial tries a plan");
+            return self.give_up_trials(climb);
+        };
+        let refusal = match &reply {
+            Reply::Done => return self.commit(climb, commit, log),
+            Reply::Refused(failure) => Some(Detection::of(failure, self.config.classifier())),
+            _ => None,
+        };
+        // A rate limit or a lost connection says nothing of size.
+        let Some(refusal) = refusal.filter(|it| it.overflow || it.is_unexplained_refusal()) else {
+            if trial.trusts_the_wording() {
+                return self.commit(climb, commit, log);
+            }
+            climb.trial = Some(trial);
+            let message = "The server gave no verdict on a smaller request, so nothing was folded. Send the message again.";
+            return self.finish(climb, (Reason::TrialsRefused, message.into()), None);
+        };
+
+        let reading = Some(refusal.reading).filter(|it| it.kind.is_overflow());
+        let reading = reading.unwrap_or_default();
+        self.budget
+            .refuse_trial(&reading, commit.plan.after, &self.session);
+        if states_a_figure(&reading) {
+            // Nothing is in doubt any more.
+            return self.advance(climb, log);
+        }
+        trial.plans_refused += 1;
+        let is_last = trial.plans_refused >= MOST_PLANS;
+        if trial.before_supposing.is_some() {
+            // The verdict will stand, so it must not rest on a cut that a small window could still refuse.
+            self.budget.guess_deepest();
+        }
+        climb.trial = Some(trial);
+        if is_last {
+            self.give_up_trials(climb)
+        } else {
+            self.advance(climb, log)
+        }
+    }
+
+    pub(super) fn give_up_trials(&mut self, climb: Climb) -> Command {
+        self.memory.doubts.incurable = Some(self.newest_refusal());
+        let has_tried = climb.trial.as_ref().is_none_or(|it| it.plans_refused > 0);
+        let message = if has_tried {
+            "A much smaller request is not accepted either, so size does not seem to be the cause, and nothing was folded. If you know the model's limit, give it with `/rescue limit N`."
+        } else {
+            "The refusal names no cause, and the request is too small to be folded."
+        };
+        self.finish(climb, (Reason::TrialsRefused, message.into()), None)
+    }
+
+    /// Takes back what a climb supposed and no trial bore out.
+    pub(super) fn end_trial(&mut self, climb: &mut Climb) {
+        if let Some(server) = climb.trial.take().and_then(|it| it.before_supposing) {
+            self.budget.restore(*server);
+        }
+    }
+
+    fn newest_refusal(&self) -> (Route, Option<u16>) {
+        let failure = self.budget.failure.as_ref();
+        let status = failure.and_then(|failure| failure.reading.effective_status);
+        (self.budget.route.clone(), status)
+    }
+}
+
+fn states_a_figure(reading: &Classification) -> bool {
+    reading.limit.is_some() || reading.requested.is_some()
+}
+
+fn tier(reply: &Reply, before: u64, after: u64) -> Tier {
+    let error = match reply {
+        Reply::Refused(failure) => Some(&failure.message),
+        Reply::Failed(error) => Some(error),
+        _ => None,
+    };
+    Tier {
+        error: error.map(|error| error.chars().take(LONGEST_ERROR).collect()),
+        ..Tier::new(TierName::Trial, *reply == Reply::Done, before, after)
+    }
+}

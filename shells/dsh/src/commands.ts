@@ -1,6 +1,7 @@
 // The slash commands. None of them throws.
 import type { View } from "./binding/protocol.js";
 import type { Caller, CommandResult, SlashCommand } from "./host.js";
+import { limit } from "./limit.js";
 import { rescue, statusText } from "./rescue.js";
 import {
   checkpointService,
@@ -90,6 +91,7 @@ const steer: Action = async (shell, caller, { line }) => {
 const RESCUE_ACTIONS = new Map<string, Action>([
   ["", rescueNow],
   ["status", status],
+  ["limit", limit],
   ["show", show],
   ["keep", steer],
   ["unkeep", steer],
@@ -97,7 +99,7 @@ const RESCUE_ACTIONS = new Map<string, Action>([
   ["unnote", steer],
 ]);
 const RESCUE_HINT =
-  "[status | show [digest|folds] | keep SEQ|last|WORDS | unkeep SEQ|all | note TEXT | unnote N|all]";
+  "[status | limit N|auto | show [digest|folds] | keep SEQ|last|WORDS | unkeep SEQ|all | note TEXT | unnote N|all]";
 
 const anyRescue: Action = async (shell, caller, words) =>
   RESCUE_ACTIONS.get(words.verb)?.(shell, caller, words) ??

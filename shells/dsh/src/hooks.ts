@@ -1,14 +1,17 @@
 // The agent loop's hooks. Whatever goes wrong in one, the host goes on as it would without the plugin.
-import { inspect } from "node:util";
-
-import type { HostFailure } from "./host.js";
-import type { Failure } from "./binding/protocol.js";
+import { failureOf } from "./failure.js";
+import type { Caller, Chunk } from "./host.js";
 import { type Ending, messageOf, type Shell } from "./shell.js";
+
+/** The host's own plugin answers this code, by the adapter's exact count of images. */
+const HOST_DROPS_IMAGES = "IMAGE_OFFLOAD_REQUIRED";
 
 export function attachHooks(shell: Shell): void {
   const { ctx, routes } = shell;
   // Ahead of the host's own retries and compaction, which would spend requests that cannot succeed.
   const first = { prepend: true };
+  /** By session: the agent whose request the loop is about to stream. */
+  const requesting = new Map<string | undefined, Caller>();
 
   async function guarded(
     job: () => Promise<Ending>,
@@ -21,9 +24,31 @@ export function attachHooks(shell: Shell): void {
     }
   }
 
+  /** The host ends a turn at a reply that was cut off. As a failure, one that had no room is rescued and asked for again. */
+  async function* failingIfStarved(
+    caller: Caller,
+    stream: AsyncIterable<Chunk>,
+  ): AsyncIterable<Chunk> {
+    for await (const chunk of stream) {
+      const isCutOff =
+        chunk.type === "finish" && chunk.reason.kind === "max-tokens";
+      const end = isCutOff
+        ? await guarded(() => shell.run(caller, "cutOff"))
+        : undefined;
+      if (end?.do !== "fail") {
+        yield chunk;
+        continue;
+      }
+      const { message, code } = end.failure;
+      const failure = { message, code: code ?? undefined };
+      yield { type: "finish", reason: { kind: "error", failure } };
+    }
+  }
+
   ctx.on(
     "agent/request-error",
     async (payload, next) => {
+      if (payload.failure.code === HOST_DROPS_IMAGES) return next();
       const end = await guarded(() =>
         shell.run(payload, { failed: failureOf(payload.failure) }),
       );
@@ -35,28 +60,55 @@ export function attachHooks(shell: Shell): void {
   ctx.on(
     "agent/pre-step",
     async (payload, next) => {
-      const end = await guarded(() =>
-        shell.run(payload, { step: { incoming: payload.messages } }),
-      );
+      const preflight = (incoming: typeof payload.messages) =>
+        guarded(() => shell.run(payload, { step: { incoming } }));
+      let cut: typeof payload.messages | undefined;
+
+      // Before the host's compaction can fail on a session that is too large.
+      const early = await preflight(payload.messages);
+      if (early?.do === "enter") cut = early.messages ?? undefined;
       const decision = await next();
-      if (end?.do !== "enter" || !end.messages || decision.kind !== "enter")
-        return decision;
-      const cut = new Map(end.messages.map((message) => [message.id, message]));
-      return {
-        ...decision,
-        messages: decision.messages.map(
-          (message) => cut.get(message.id) ?? message,
-        ),
-      };
+      if (decision.kind !== "enter") return decision;
+
+      // Other listeners add to the step, such as the project's rules after a fold, so it is measured again.
+      const byId = new Map(cut?.map((message) => [message.id, message]));
+      const messages = decision.messages.map((it) => byId.get(it.id) ?? it);
+      const claimed = new Set(payload.messages.map((message) => message.id));
+      if (messages.every((message) => claimed.has(message.id)))
+        return cut ? { ...decision, messages } : decision;
+      // A second cut starts from the whole messages again.
+      const late = await preflight(decision.messages);
+      const final = late?.do === "enter" ? late.messages : null;
+      return { ...decision, messages: final ?? messages };
     },
     first,
   );
 
   ctx.on(
     "agent/request",
-    async ({ agent }, next) => routes.request(agent, await next()),
+    async ({ agent, signal }, next) => {
+      const config = await next();
+      const route = { provider: config.provider, model: config.model };
+      routes.request(agent, route);
+      requesting.set(agent.session.id, { agent, signal });
+      const request = { route, maxTokens: config.maxTokens ?? null };
+      const end = await guarded(() => shell.ask(agent.session, { request }));
+      if (end?.do !== "send" || end.maxTokens === request.maxTokens)
+        return config;
+      const changed = { ...config, maxTokens: end.maxTokens ?? undefined };
+      if (end.maxTokens === null) delete changed.maxTokens;
+      return changed;
+    },
     first,
   );
+
+  ctx.on("llm/stream", ({ sessionId, signal, purpose }, next) => {
+    const caller = requesting.get(sessionId);
+    // Titles and summaries are streamed for the same session.
+    if (!caller || purpose || caller.signal !== signal) return next();
+    requesting.delete(sessionId);
+    return failingIfStarved(caller, next());
+  });
 
   ctx.on(
     "system-prompt/assemble",
@@ -70,6 +122,8 @@ export function attachHooks(shell: Shell): void {
 
   ctx.on("agent/turn-stopping", async ({ agent, signal }) => {
     await guarded(async () => {
+      // The turn's last reply may have shown a limit, and this session may have no further step.
+      await shell.shareLimits(agent.session);
       const end = await shell.runOnMarks(agent.session, "turnStopping");
       if (end.do === "inject" && !signal?.aborted) agent.inject(end.message);
       return end;
@@ -77,33 +131,7 @@ export function attachHooks(shell: Shell): void {
   });
 
   ctx.on("session/disposed", (session) => {
+    requesting.delete(session.id);
     shell.close(session);
   });
-}
-
-/** Adapters put the server's words in any of these fields. */
-function failureOf(failure: HostFailure): Failure {
-  const parts = [
-    "message",
-    "detail",
-    "details",
-    "raw",
-    "body",
-    "response",
-    "cause",
-  ].flatMap((field) => {
-    const part = failure[field];
-    return part
-      ? [
-          typeof part === "string"
-            ? part
-            : inspect(part, { depth: 6, breakLength: Infinity }),
-        ]
-      : [];
-  });
-  return {
-    message: parts.join("\n"),
-    code: failure.code ?? null,
-    status: failure.status ?? null,
-  };
 }

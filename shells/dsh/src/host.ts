@@ -67,6 +67,10 @@ export interface Hooks {
     { failure: HostFailure },
     { kind: "retry" } | undefined
   >;
+  "llm/stream": (
+    request: { sessionId?: string; signal?: AbortSignal; purpose?: string },
+    next: () => AsyncIterable<Chunk>,
+  ) => AsyncIterable<Chunk>;
   "agent/turn-stopping": (payload: Caller) => Promise<void>;
   "system-prompt/assemble": (
     _: unknown,
@@ -109,6 +113,7 @@ export type Chunk =
 
 export interface ModelInfo {
   context?: { contextWindow: number };
+  defaultMaxTokens?: number;
   reasoning?: { efforts: { id: string }[] };
 }
 
@@ -134,6 +139,10 @@ export interface Services {
       model: string,
       signal?: AbortSignal,
     ): Promise<ModelInfo>;
+    listConfigurableProviders?(): {
+      provider: string;
+      settingsPath: string[];
+    }[];
     stream(request: object): AsyncIterable<Chunk>;
   };
   loader: {

@@ -16,6 +16,15 @@ async function status(
   return { ...status, foldSupported: { ok: true, missing: [] } };
 }
 
+/** The status, for a model. It has every figure, so the sentences about them would only cost tokens. */
+async function compactStatus(
+  shell: Shell,
+  caller: Caller,
+): Promise<{ ok: boolean }> {
+  const compact = { ...(await status(shell, caller)), summary: undefined };
+  return compact;
+}
+
 export async function rescue(shell: Shell, caller: Caller): Promise<Outcome> {
   return ending(await shell.run(caller, { rescue: { force: true } }), "done")
     .outcome;
@@ -37,7 +46,7 @@ export function rescueTools(shell: Shell): Tool<never, object>[] {
       async execute({ action = "status" }: { action?: string }, caller) {
         if (action !== "status" && action !== "rescue")
           throw new Error("action must be status or rescue");
-        return (action === "rescue" ? rescue : status)(
+        return (action === "rescue" ? rescue : compactStatus)(
           shell,
           needsSession(caller),
         );
@@ -60,7 +69,7 @@ export function rescueTools(shell: Shell): Tool<never, object>[] {
           ok: true,
           detected,
           session: caller.agent
-            ? await status(shell, needsSession(caller))
+            ? await compactStatus(shell, needsSession(caller))
             : null,
         };
       },
@@ -85,29 +94,5 @@ export async function statusText(
   shell: Shell,
   caller: Caller,
 ): Promise<string> {
-  return statusLine(await status(shell, caller));
-}
-
-function statusLine({
-  window,
-  preview,
-  previewOversized: cut,
-  lastAttempt,
-  ...status
-}: Status): string {
-  const percent = Math.round(100 * status.occupancy);
-  return [
-    `${status.derivedTokens} of ${window.windowTokens} tokens (${percent}%, ${status.state}), ${status.measuredTokens} in ${status.surfaceNodes} messages`,
-    preview &&
-      `a rescue would fold ${preview.shadowedNodes} messages (${preview.shadowedTokens} tokens)`,
-    cut &&
-      `a rescue would cut seq ${cut.startSeq} from ${cut.tokens} to ${cut.keptTokens} tokens`,
-    status.damage ?? status.obstacle,
-    `pruner ${status.toolResultPruner}, compaction ${status.laneRefused ? "refused" : status.hostCompaction}`,
-    status.openTransactions.length > 0 &&
-      `open compaction ${status.openTransactions.join(", ")}`,
-    lastAttempt && `last attempt: ${lastAttempt.reason}`,
-  ]
-    .filter(Boolean)
-    .join("; ");
+  return (await status(shell, caller)).summary.join("\n");
 }

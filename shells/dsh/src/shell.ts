@@ -1,5 +1,6 @@
 // The loop: hands the engine an input, and carries out its commands until one ends the exchange.
 import { Engine } from "./binding/engine.js";
+import type { LimitFile } from "./binding/limits.js";
 import {
   type Ending,
   type Errand,
@@ -7,7 +8,6 @@ import {
   Machine,
 } from "./binding/machine.js";
 import type { Agent, Caller, Context, Services, Session } from "./host.js";
-import { MarkFile } from "./marks.js";
 import type {
   Config,
   Host,
@@ -15,27 +15,22 @@ import type {
   Reply,
   Transaction,
 } from "./binding/protocol.js";
+import type { StoreFile } from "./binding/store.js";
 import { writeReport } from "./report.js";
 import { Routes } from "./routes.js";
+import { limitFile, markFile } from "./stores.js";
+import { tryRequest } from "./trial.js";
 
+export { ending } from "./binding/machine.js";
 export type { Ending };
 
 interface Open {
   machine: Machine;
-  marks: MarkFile;
+  marks: StoreFile;
 }
 
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
-
-export function ending<Do extends Ending["do"]>(
-  command: Ending,
-  expected: Do,
-): Extract<Ending, { do: Do }> {
-  if (command.do !== expected)
-    throw new Error(`the engine ended with ${command.do}, not ${expected}`);
-  return command as Extract<Ending, { do: Do }>;
-}
 
 export class Shell {
   readonly config: Config;
@@ -43,6 +38,7 @@ export class Shell {
   readonly routes = new Routes();
   readonly #open = new Map<Log, Open>();
   readonly #closed = new WeakSet<Log>();
+  readonly #limits: LimitFile;
 
   constructor(
     readonly ctx: Context,
@@ -50,6 +46,7 @@ export class Shell {
   ) {
     const [config, warnings] = this.engine.configure(settings);
     this.config = config;
+    this.#limits = limitFile(ctx);
     for (const warning of warnings) this.log("warn", warning);
   }
 
@@ -63,10 +60,28 @@ export class Shell {
   /** An exchange about an agent's next request. */
   async run(caller: Caller, input: Input): Promise<Ending> {
     const host = await this.#describe(caller);
-    const open = this.#opened(caller.agent.session);
-    if (input === "rewind") await this.#loadMarks(open);
+    const { session } = caller.agent;
+    const open = this.#opened(session);
+    const isA = (name: string): boolean =>
+      input === name || (typeof input === "object" && name in input);
+    if (["rewind", "status", "setLimit"].some(isA)) await this.#loadMarks(open);
     open.machine.setHost(host);
-    return this.#exchange(open, input, caller);
+    await this.shareLimits(session);
+    const end = await this.#exchange(open, input, caller);
+    if (["failed", "setLimit"].some(isA)) await this.shareLimits(session);
+    return end;
+  }
+
+  /** A question that the engine answers from the log alone. */
+  async ask(session: Session, input: Input): Promise<Ending> {
+    return this.#exchange(this.#opened(session), input);
+  }
+
+  /** Trades limits with the home's other sessions. */
+  async shareLimits(session: Session): Promise<void> {
+    await this.#limits.share(this.#opened(session).machine, (warning) => {
+      this.log("warn", warning);
+    });
   }
 
   /** An exchange about marks, which needs no agent, nor even a loaded session. */
@@ -101,7 +116,7 @@ export class Shell {
     if (this.#closed.has(log)) throw new Error("the session is closed");
     const open = this.#open.get(log) ?? {
       machine: new Machine(this.engine, log),
-      marks: new MarkFile(this.ctx, log.id),
+      marks: markFile(this.ctx, log.id),
     };
     this.#open.set(log, open);
     return open;
@@ -170,15 +185,19 @@ export class Shell {
         commit(agent.session, errand.transaction);
         return "done";
       case "lowerReserve":
-        this.routes.cap(agent, errand.route, errand.maxTokens);
+        // The engine remembers it, and is asked at each request.
         return "done";
-      case "writeReport": {
-        const llm = this.ctx.get("llm");
-        return llm
-          ? writeReport(llm, caller, errand)
-          : { failed: "the host has no model service" };
-      }
+      case "try":
+        return tryRequest(this.#llm(), caller, errand);
+      case "writeReport":
+        return writeReport(this.#llm(), caller, errand);
     }
+  }
+
+  #llm(): Services["llm"] {
+    const llm = this.ctx.get("llm");
+    if (!llm) throw new Error("the host has no model service");
+    return llm;
   }
 
   async #describe({ agent, signal }: Caller): Promise<Host> {
@@ -189,6 +208,13 @@ export class Shell {
       (await llm
         ?.resolveModelInfo(route.provider, route.model, signal)
         .catch(() => undefined));
+    // Only pi-ai keeps its providers in a table of that name.
+    const isPiAi = llm
+      ?.listConfigurableProviders?.()
+      .some(
+        ({ provider, settingsPath }) =>
+          provider === route?.provider && settingsPath[0] === "providers",
+      );
     return {
       live: true,
       pruner: this.#service(agent, "toolResultPruner") !== undefined,
@@ -197,6 +223,9 @@ export class Shell {
       route: route ?? null,
       declaredWindow: info?.context?.contextWindow ?? null,
       givenWindow: null,
+      trials: llm !== undefined,
+      reserve: agent.options.maxTokens ?? info?.defaultMaxTokens,
+      adapter: isPiAi ? "pi-ai" : null,
     };
   }
 

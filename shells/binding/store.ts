@@ -1,39 +1,23 @@
-// A session's mark store on disk. Each session has its own file, so two hosts never lose each other's marks.
+// One of the engine's stores on disk: a text that is replaced whole.
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 
-import type { Context } from "./host.js";
-
-export class MarkFile {
-  readonly path: string;
+export class StoreFile {
   #known: string | undefined;
   #writing: Promise<unknown> = Promise.resolve();
 
-  constructor(ctx: Context, sessionId: string) {
-    const escape = (unit: string): string =>
-      `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
-    const segments = [
-      "storages",
-      "ctxfold",
-      `${sessionId.replace(/[^\w.-]/g, escape)}.json`,
-    ];
-    this.path =
-      ctx.get("dshHomePath")?.(...segments) ??
-      join(process.env.DSH_HOME ?? join(homedir(), ".dsh"), ...segments);
+  constructor(readonly path: string) {}
+
+  /** The store, if there is one. */
+  async read(): Promise<string | undefined> {
+    return this.#inTurn(() => this.#text());
   }
 
   /** The store, if somebody else has written it since it was last read or written here. */
   async readIfChanged(): Promise<string | undefined> {
     return this.#inTurn(async () => {
-      const store = await readFile(this.path, "utf8").catch(
-        (error: unknown) => {
-          if ((error as NodeJS.ErrnoException).code === "ENOENT")
-            return undefined;
-          throw error;
-        },
-      );
+      const store = await this.#text();
       return store === this.#known ? undefined : (this.#known = store);
     });
   }
@@ -49,6 +33,13 @@ export class MarkFile {
       } finally {
         await rm(draft, { force: true });
       }
+    });
+  }
+
+  async #text(): Promise<string | undefined> {
+    return readFile(this.path, "utf8").catch((error: unknown) => {
+      if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+      throw error;
     });
   }
 

@@ -1,0 +1,36 @@
+// The file in which sessions share what they know of servers' limits.
+import { ending, type Machine } from "./machine.js";
+import { StoreFile } from "./store.js";
+
+export class LimitFile {
+  readonly #file: StoreFile;
+  #warning: string | undefined;
+
+  constructor(path: string) {
+    this.#file = new StoreFile(path);
+  }
+
+  /**
+   * Trades limits between a session and the file. Without the file a session only has to learn them itself,
+   * so a fault of the file is a warning, given once.
+   */
+  async share(
+    machine: Machine,
+    warn: (warning: string) => void,
+  ): Promise<void> {
+    const report = (problem: unknown): undefined => {
+      const cause = problem instanceof Error ? problem.message : problem;
+      const warning = `${this.#file.path}: ${String(cause)}`;
+      if (warning !== this.#warning) warn(warning);
+      this.#warning = warning;
+    };
+    const text = await this.#file.read().catch(report);
+    const limits = { store: text ?? "", now: Date.now() };
+    const { store, warning } = ending(
+      await machine.exchange({ limits }, () => Promise.resolve("done")),
+      "limits",
+    );
+    if (warning) report(warning);
+    if (store) await this.#file.write(store).catch(report);
+  }
+}

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod args;
+mod clock;
 mod commands;
 mod error;
 mod home;

@@ -101,6 +101,7 @@ pub fn state_word(state: State) -> (&'static str, Style) {
     match state {
         State::Damaged => ("damaged", BAD),
         State::Stuck => ("stuck", BAD),
+        State::Failed => ("last turn failed", WARN),
         State::NearLimit => ("near the limit", WARN),
         _ => ("fine", GOOD),
     }

@@ -15,7 +15,7 @@ use self::values::{encoding, range, setting, size};
     name = "ctxfold",
     bin_name = "ctxfold",
     version,
-    about = "Keeps long DeepSeek Harness (DSH) sessions alive, with no model call",
+    about = "Keeps long agent sessions alive, such as those of DeepSeek Harness (DSH), with no model call",
     after_help = "\
 Examples:
   ctxfold list                      Which sessions are stuck or damaged?
@@ -24,9 +24,12 @@ Examples:
   ctxfold rescue 7f3a               What would a rescue do?
   ctxfold rescue 7f3a --in-place    Do it, and keep a backup
   ctxfold rescue --all --in-place   The same for every stuck session
+  ctxfold undo 7f3a --in-place      Take the newest fold back
   ctxfold repair 7f3a --in-place    Mend a session that no longer opens
+  ctxfold rescue request.json --window 32k --output fitted.json
 
 LOG is a session file, its folder, or the start of a session's id.
+It may also be a request body or an array of messages.
 Without --output or --in-place, nothing is written.
 Exit code 0: done, or nothing to do. 1: could not. 2: wrong usage or unreadable input."
 )]
@@ -100,6 +103,18 @@ pub enum Command {
         end: Option<u64>,
         #[command(flatten)]
         keeps: Keeps,
+        #[command(flatten)]
+        save: Save,
+    },
+    /// Take back the newest fold, cut or rewind, and keep the turns since
+    #[command(
+        after_help = "Examples:\n  ctxfold undo 7f3a\n  ctxfold undo 7f3a --window 1m --in-place\n\nRun it again to go further back."
+    )]
+    Undo {
+        /// A session file, its folder, or the start of its id
+        log: PathBuf,
+        #[command(flatten)]
+        measure: Measure,
         #[command(flatten)]
         save: Save,
     },

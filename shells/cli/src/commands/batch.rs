@@ -12,7 +12,7 @@ use crate::args::{Logs, Save};
 use crate::error::{Error, Result};
 use crate::home::{LogName, home, locate, session_id};
 use crate::report::{Report, merged};
-use crate::terminal::{BAD, DIM, GOOD, counted, paint, safe};
+use crate::terminal::{BAD, DIM, GOOD, WARN, counted, paint, safe};
 
 pub struct Batch<'a> {
     /// The command, and what it has done to a session: `rescue`, `rescued`.
@@ -20,9 +20,17 @@ pub struct Batch<'a> {
     pub save: &'a Save,
     pub wants_json: bool,
     /// For `--all`. It takes no lock, so a healthy session that is open in DSH is no failure.
-    pub is_needed: &'a (dyn Fn(&Path) -> Result<bool> + Sync),
+    pub need: &'a (dyn Fn(&Path) -> Result<Need> + Sync),
     /// Its report has a `reason` and a `message`. The reason is the verb's past form where it made a change.
     pub job: &'a dyn Fn(&Path) -> Result<Report>,
+}
+
+/// What `--all` does about a session.
+pub enum Need {
+    Job,
+    /// The job would not help, and the user should know this.
+    Mention(String),
+    Nothing,
 }
 
 #[derive(Default, Serialize)]
@@ -52,15 +60,25 @@ impl Batch<'_> {
     }
 
     fn run_on_the_home(&self) -> Result<Report> {
-        let scanned = scan(&home(), self.is_needed)?;
+        let scanned = scan(&home(), self.need)?;
         let sessions = scanned.len();
-        let targets = scanned
-            .into_iter()
-            .filter_map(|(log, needed)| match needed {
-                Ok(is_needed) => is_needed.then(|| (log.clone(), Ok(log))),
-                Err(error) => Some((log, Err(error))),
-            });
-        Ok(self.run_on(targets.collect(), sessions))
+        let (mut targets, mut mentions) = (Vec::new(), Vec::new());
+        for (log, need) in scanned {
+            match need {
+                Ok(Need::Job) => targets.push((log.clone(), Ok(log))),
+                Ok(Need::Mention(message)) => {
+                    let (id, verdict) = (session_id(&log), paint(WARN, "left alone"));
+                    self.say(&format!("{}: {verdict}\n  {}", safe(&id), safe(&message)));
+                    let path = log.to_string_lossy();
+                    mentions.push(json!({ "id": id, "path": path, "message": message }));
+                }
+                Ok(Need::Nothing) => {}
+                Err(error) => targets.push((log, Err(error))),
+            }
+        }
+        let mut report = self.run_on(targets, sessions);
+        report.json = merged(report.json, json!({ "leftAlone": mentions }));
+        Ok(report)
     }
 
     fn run_on(&self, targets: Vec<Target>, sessions: usize) -> Report {

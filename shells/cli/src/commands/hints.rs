@@ -17,7 +17,7 @@ pub fn command_line(name: &str, more: &str) -> String {
 pub fn saved_or_how(saved: &Saved, name: &str, has_a_lock: bool) -> String {
     match (&saved.saved_to, &saved.backup) {
         (Some(path), Some(backup)) => {
-            safe(&format!("Saved {path}\nThe old log is kept as {backup}\n"))
+            safe(&format!("Saved {path}\nThe old file is kept as {backup}\n"))
         }
         (Some(path), None) => safe(&format!("Saved {path}\n")),
         (None, _) => how_to_apply(name, has_a_lock),

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use ctxfold::{Config, Header, State, Status};
 use serde::Serialize;
@@ -10,11 +9,12 @@ use serde_json::json;
 
 use super::hints::stray_lines;
 use super::scan::scan;
+use crate::clock;
 use crate::error::{Kind, Result};
 use crate::home::{home, misplaced, root_near, session_id, strays_in};
 use crate::report::Report;
-use crate::session::Session;
-use crate::store::{Keep, is_held};
+use crate::session::{DshLog, Session};
+use crate::store::{Keep, Source, is_held};
 use crate::terminal::{BAD, BOLD, clip, headings, paint, quoted, safe, state_word, table};
 
 const TITLE_COLUMNS: usize = 32;
@@ -41,6 +41,8 @@ struct Entry {
     state: Verdict,
     open: bool,
     damage: Option<String>,
+    /// That its last turn failed, if nothing has been done about it.
+    unresolved: Option<String>,
     /// Why it cannot be read.
     error: Option<String>,
 }
@@ -58,7 +60,7 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
     let dir = dir.unwrap_or_else(home);
     let config = Config::default();
     let scanned = scan(&dir, |log| {
-        let mut session = Session::read(log, &config, None, Keep::Nothing)?;
+        let mut session = DshLog::read(Source::open(log)?, &config, None, Keep::Nothing)?;
         Ok((session.status(false)?, session.header))
     })?;
     let mut strays = root_near(&dir).map_or(Vec::new(), |root| strays_in(&root));
@@ -97,13 +99,14 @@ impl Entry {
             title: None,
             project: None,
             subagent: false,
-            updated_at: modified.map_or(0, milliseconds),
+            updated_at: modified.map_or(0, clock::milliseconds),
             tokens: None,
             window_tokens: None,
             occupancy: None,
             state: Verdict::Unreadable,
             open: is_held(log),
             damage: None,
+            unresolved: None,
             error: None,
         };
         match read {
@@ -120,6 +123,7 @@ impl Entry {
                 occupancy: Some(status.occupancy),
                 state: Verdict::Read(status.state),
                 damage: status.damage,
+                unresolved: status.unresolved,
                 ..unread
             },
             Err(error) if error.kind == Kind::Damaged => Self {
@@ -178,13 +182,8 @@ impl Entry {
     }
 }
 
-fn milliseconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH)
-        .map_or(0, |since| since.as_millis() as u64)
-}
-
 fn age(updated_at: u64) -> String {
-    let minutes = milliseconds(SystemTime::now()).saturating_sub(updated_at) / 60_000;
+    let minutes = clock::now().saturating_sub(updated_at) / 60_000;
     match minutes / 60 {
         0 => format!("{minutes}m"),
         hours @ ..48 => format!("{hours}h"),
@@ -252,7 +251,7 @@ fn next_step(entry: &Entry, ids: &Ids, is_home: bool) -> Option<String> {
     let name = match entry.state {
         Verdict::Read(State::Damaged) => "check",
         Verdict::Read(State::Stuck) => "rescue",
-        Verdict::Read(State::NearLimit) => "status",
+        Verdict::Read(State::Failed | State::NearLimit) => "status",
         _ => return None,
     };
     let log = if is_home && ids.can_be_typed(&entry.id) {

@@ -10,6 +10,7 @@ mod scan;
 mod show;
 mod status;
 mod text;
+mod undo;
 
 use clap::CommandFactory;
 use ctxfold::Seq;
@@ -43,6 +44,7 @@ pub fn run(command: Command, wants_json: bool) -> Result<Report> {
             let span = start.map(Seq).zip(end.map(Seq));
             Job::fold(span, &measure, &keeps, &save).run(&locate(&log)?)
         }
+        Command::Undo { log, measure, save } => undo::undo(&log, &measure, &save),
         Command::Recall(wanted) => recall::recall(&wanted),
         Command::Check { log } => repair::check(&log),
         Command::Repair { logs, save } => repair::repair(&logs, &save, wants_json),

@@ -10,7 +10,7 @@ use crate::args::Wanted;
 use crate::error::{Error, Result};
 use crate::home::{home, locate, session_id};
 use crate::report::Report;
-use crate::session::{Session, unexpected};
+use crate::session::{self, Session, unexpected};
 use crate::store::Keep;
 use crate::terminal::{BOLD, clip, counted, paint, quoted, safe, warn};
 
@@ -33,8 +33,8 @@ pub fn recall(wanted: &Wanted) -> Result<Report> {
     }
     // A pipe has no window to spare.
     request.page_bytes = Some(usize::MAX);
-    let mut session = Session::read(&locate(&wanted.log)?, &Config::default(), None, Keep::All)?;
-    let recalled = ask(&mut session, request)?;
+    let mut session = session::open(&locate(&wanted.log)?, &Config::default(), None, Keep::All)?;
+    let recalled = ask(&mut *session, request)?;
     if !recalled.ok {
         return Err(Error::could_not("not-found", recalled.message));
     }
@@ -46,7 +46,7 @@ pub fn recall(wanted: &Wanted) -> Result<Report> {
     Ok(Report::done(text + end, recalled))
 }
 
-fn ask(session: &mut Session, request: Recall) -> Result<Recalled> {
+fn ask(session: &mut dyn Session, request: Recall) -> Result<Recalled> {
     match session.run(Input::Recall(request)) {
         Command::Recalled { recalled } => Ok(recalled),
         other => Err(unexpected(&other)),
@@ -61,8 +61,8 @@ fn search_the_home(wanted: &Wanted) -> Result<Report> {
     request.hits = wanted.hits.or(Some(HITS_IN_EACH));
     let config = Config::default();
     let scanned = scan(&home(), |log: &Path| {
-        let mut session = Session::read(log, &config, None, Keep::All)?;
-        Ok((ask(&mut session, request.clone())?, session.status(false)?))
+        let mut session = session::open(log, &config, None, Keep::All)?;
+        Ok((ask(&mut *session, request.clone())?, session.status(false)?))
     })?;
 
     let (total, mut found, mut skipped) = (scanned.len(), Vec::new(), Vec::new());

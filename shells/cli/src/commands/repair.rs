@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
+use ctxfold::Header;
 use ctxfold::repair::{self, Effect, Finding, Unmendable};
 use serde::Serialize;
 use serde_json::json;
 
-use super::batch::Batch;
+use super::batch::{Batch, Need};
 use super::hints::{command_line, saved_or_how, stray_lines};
 use crate::args::{Logs, Save};
 use crate::error::{Error, Result};
 use crate::home::{locate, misplaced, root_of_log, strays_in};
 use crate::report::{Report, merged};
+use crate::session::{self, Kind};
 use crate::store::{Change, Destination, FileFault, LogFile, Saved};
 use crate::terminal::{BAD, GOOD, WARN, counted, paint, safe};
 
@@ -109,9 +111,13 @@ impl Findings {
     }
 }
 
+fn salvage(log: &Path, command: &str) -> Result<(LogFile, Header)> {
+    LogFile::salvage(session::source(log, &[Kind::Dsh], command)?)
+}
+
 pub fn check(log: &Path) -> Result<Report> {
     let path = locate(log)?;
-    let (file, header) = LogFile::salvage(&path)?;
+    let (file, header) = salvage(&path, "check")?;
     let findings = Findings::of(&file)?;
     let mut strays = root_of_log(&path).map_or(Vec::new(), |root| strays_in(&root));
     let unsaved = Saved::default();
@@ -139,7 +145,10 @@ pub fn repair(logs: &Logs, save: &Save, wants_json: bool) -> Result<Report> {
         verb: ("repair", "mended"),
         save,
         wants_json,
-        is_needed: &|log| Ok(!Findings::of(&LogFile::salvage(log)?.0)?.0.is_empty()),
+        need: &|log| {
+            let is_sound = Findings::of(&salvage(log, "repair")?.0)?.0.is_empty();
+            Ok(if is_sound { Need::Nothing } else { Need::Job })
+        },
         job: &|log| mend(log, save),
     };
     batch.run(logs)
@@ -147,7 +156,7 @@ pub fn repair(logs: &Logs, save: &Save, wants_json: bool) -> Result<Report> {
 
 fn mend(log: &Path, save: &Save) -> Result<Report> {
     let destination = Destination::claim(log, save)?;
-    let (file, header) = LogFile::salvage(log)?;
+    let (file, header) = salvage(log, "repair")?;
     let mended = match repair::mend(&file.rows()) {
         Ok(mended) => mended,
         Err(Unmendable::Faults(in_rows)) => return Ok(Findings::new(&file, &in_rows).refusal()),

@@ -6,16 +6,18 @@ use ctxfold::text::Failure;
 use ctxfold::{Command, Config, Count, Input, Outcome, Reason, Seq, State, Steer, Steered};
 use serde_json::{Value, json};
 
-use super::batch::Batch;
+use super::batch::{Batch, Need};
 use super::hints::saved_or_how;
 use crate::args::{Keeps, Logs, Measure, Save};
 use crate::error::{Error, Result};
 use crate::report::{Report, merged};
-use crate::session::{Session, unexpected};
-use crate::store::{Change, Destination, Keep, Saved};
-use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands, warn};
+use crate::session::{self, File, Session, unexpected};
+use crate::store::{Destination, Keep, Saved};
+use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands};
 
 const BAR_COLUMNS: usize = 30;
+const UNCHECKED: &str =
+    "A log of this size is searched for damage only before it is written, or by `ctxfold check`.\n";
 
 /// What to do to each session.
 pub struct Job<'a> {
@@ -73,16 +75,20 @@ impl<'a> Job<'a> {
                 "a seq belongs to one session, so --keep and --unkeep take one log",
             ));
         }
-        // A damaged session may be stuck as well, so the user hears that it cannot be rescued.
-        let is_needed = |log: &Path| {
-            let mut session = Session::read(log, &self.config, self.window, Keep::Nothing)?;
-            Ok(session.status(false)?.state <= State::Stuck)
+        let need = |log: &Path| {
+            let mut session = session::open(log, &self.config, self.window, Keep::Nothing)?;
+            let status = session.status(false)?;
+            Ok(match status.state {
+                // A damaged session is no less stuck for its user, who hears why it is not rescued.
+                State::Damaged | State::Stuck => Need::Job,
+                _ => status.unresolved.map_or(Need::Nothing, Need::Mention),
+            })
         };
         let batch = Batch {
             verb: ("rescue", "rescued"),
             save: self.save,
             wants_json,
-            is_needed: &is_needed,
+            need: &need,
             job: &|log| self.run(log),
         };
         batch.run(logs)
@@ -90,8 +96,8 @@ impl<'a> Job<'a> {
 
     pub fn run(&self, log: &Path) -> Result<Report> {
         let destination = Destination::claim(log, self.save)?;
-        let mut session = Session::read(log, &self.config, self.window, Keep::Chosen)?;
-        let steered = self.steer(&mut session)?;
+        let mut session = session::open_to_write(log, &self.config, self.window, self.name)?;
+        let steered = self.steer(&mut *session)?;
         let outcome = match session.run(self.input.clone()) {
             Command::Done { outcome }
             | Command::Retry { outcome }
@@ -100,50 +106,45 @@ impl<'a> Job<'a> {
             } => outcome,
             other => return Err(unexpected(&other)),
         };
-        let is_nothing_to_do = outcome.reason == Reason::NotOverflow
-            || outcome.reason == Reason::NothingToFold
-                && outcome.after.tokens <= outcome.window.fit_tokens;
-        if !(outcome.ok || is_nothing_to_do) {
-            let text = safe(&outcome.message) + "\n";
-            return Ok(Report::new(
-                false,
-                text,
-                fields(&outcome, &[], &Saved::default()),
-            ));
+        if !outcome.is_settled() {
+            let fields = fields(&outcome, Vec::new(), &Saved::default());
+            return Ok(Report::new(false, safe(&outcome.message) + "\n", fields));
         }
 
-        let (file, header) = (&session.events.file, &session.header);
-        let added: Vec<&[u8]> = session.events.added.iter().map(String::as_bytes).collect();
+        let file = session.file();
+        let is_dry_run = matches!(destination, Destination::Nowhere);
+        let is_checked = !(is_dry_run && file.is_slow_to_check);
         // Any write lays the rows out afresh. Without one, the file stays as the host refuses it.
-        let is_left_as_it_is = added.is_empty() && self.save.output.is_none();
-        if let Some(damage) = file.damage().filter(|_| is_left_as_it_is) {
-            let message = format!("DSH would refuse this log: {damage}. Run `ctxfold repair`.");
+        let is_left_as_it_is = !session.is_changed() && self.save.output.is_none();
+        let fault = match file.damage {
+            Some(damage) if is_left_as_it_is => Some(damage.into()),
+            _ if is_checked => session.fault()?,
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            let message = format!("The log is damaged: {fault}. Run `ctxfold repair` first.");
             return Err(Error::could_not("damaged", message));
         }
-        let saved = destination.save(file, header, &Change::Append(&added))?;
-        if saved.saved_to.is_some() && file.layout.is_torn {
-            warn(
-                "the log ended in the middle of a write; its whole rows are kept, as the host would keep them",
-            );
-        }
+        let saved = session.save(&destination)?;
+
         let said = steered.iter().map(|steered| safe(&steered.message) + "\n");
         let mut text: String = said.collect();
-        text += &account(&outcome, &saved);
-        if !added.is_empty() {
-            text += &saved_or_how(&saved, self.name, header.format.is_locked_by_host());
-        } else if let Some(path) = &saved.saved_to {
-            text += &safe(&format!("The log is copied to {path}, unchanged.\n"));
+        text += &account(&outcome, &saved, &file);
+        if !is_checked {
+            text += UNCHECKED;
         }
-        let kept = steered
-            .last()
-            .map(|steered| json!({ "kept": steered.kept }));
-        Ok(Report::done(
-            text,
-            merged(fields(&outcome, &added, &saved), kept),
-        ))
+        if session.is_changed() {
+            text += &saved_or_how(&saved, self.name, !file.may_be_open_unseen);
+        } else if let Some(path) = &saved.saved_to {
+            text += &safe(&format!("It is copied to {path}, unchanged.\n"));
+        }
+        let kept = steered.last().map(|last| json!({ "kept": last.kept }));
+        let fields = fields(&outcome, session.added(), &saved);
+        let fields = merged(fields, json!({ "checked": is_checked }));
+        Ok(Report::done(text, merged(fields, kept)))
     }
 
-    fn steer(&self, session: &mut Session) -> Result<Vec<Steered>> {
+    fn steer(&self, session: &mut dyn Session) -> Result<Vec<Steered>> {
         let steer = |steer: &Steer| match session.run(Input::Steer(steer.clone())) {
             Command::Steered { steered } if steered.ok => Ok(steered),
             Command::Steered { steered } => Err(Error::could_not("not-kept", steered.message)),
@@ -154,7 +155,7 @@ impl<'a> Job<'a> {
 }
 
 /// What was done. A dry run also shows the digest.
-fn account(outcome: &Outcome, saved: &Saved) -> String {
+fn account(outcome: &Outcome, saved: &Saved, file: &File) -> String {
     let message = safe(&outcome.message);
     if outcome.reason != Reason::Rescued {
         return message + "\n";
@@ -163,15 +164,15 @@ fn account(outcome: &Outcome, saved: &Saved) -> String {
         (Some(folded), None) => paint(DIM, safe(&folded.digest)) + "\n\n",
         _ => String::new(),
     };
-    format!(
-        "{digest}{}\n{message}\nNothing is deleted: `ctxfold recall` reads the originals back.\n\n",
-        sizes(outcome)
-    )
+    let originals = if file.loses_originals {
+        "The originals are only in the old file: keep it, and `ctxfold recall` reads them from there."
+    } else {
+        "Nothing is deleted: `ctxfold recall` reads the originals back."
+    };
+    format!("{digest}{}\n{message}\n{originals}\n\n", sizes(outcome))
 }
 
-fn fields(outcome: &Outcome, added: &[&[u8]], saved: &Saved) -> Value {
-    let events = added.iter().map(|row| serde_json::from_slice(row));
-    let events: Vec<Value> = events.flatten().collect();
+fn fields(outcome: &Outcome, events: Vec<Value>, saved: &Saved) -> Value {
     let digest = outcome.folded.as_ref().map(|folded| &folded.digest);
     let written = json!({ "digest": digest, "events": events });
     merged(merged(outcome, saved), written)

@@ -8,7 +8,7 @@ use crate::args::Part;
 use crate::error::Result;
 use crate::home::locate;
 use crate::report::Report;
-use crate::session::{Session, unexpected};
+use crate::session::{self, unexpected};
 use crate::store::Keep;
 use crate::terminal::{BOLD, paint, safe};
 
@@ -19,7 +19,7 @@ pub fn show(log: &Path, part: &Part) -> Result<Report> {
         Part { folds: true, .. } => View::Folds,
         _ => View::Surface,
     };
-    let mut session = Session::read(&locate(log)?, &Config::default(), None, Keep::Chosen)?;
+    let mut session = session::open(&locate(log)?, &Config::default(), None, Keep::Chosen)?;
     let shown = match session.run(Input::Show(view)) {
         Command::Shown { shown } => shown,
         other => return Err(unexpected(&other)),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use ctxfold::{Kind, NodeSize, Source, State, Status};
+use ctxfold::{Kind, NodeSize, State, Status};
 use serde_json::json;
 
 use super::hints::command_line;
@@ -11,69 +11,56 @@ use crate::args::Measure;
 use crate::error::Result;
 use crate::home::locate;
 use crate::report::{Report, merged};
-use crate::session::Session;
+use crate::session;
 use crate::store::{Keep, is_held};
 use crate::terminal::{
     BOLD, DIM, bar, clip, headings, paint, quoted, safe, state_word, table, thousands,
 };
 
+const BAR_COLUMNS: usize = 40;
+const LINE_COLUMNS: usize = 100;
+const LARGEST_NAMED: usize = 3;
+
 pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     let path = locate(log)?;
-    let mut session = Session::read(
-        &path,
-        &measure.settings.config(),
-        measure.window,
-        Keep::Chosen,
-    )?;
+    let config = measure.settings.config();
+    let mut session = session::open(&path, &config, measure.window, Keep::Chosen)?;
     let status = session.status(true)?;
-    let nodes: Vec<NodeSize> = session.machine.nodes().collect();
-    let is_open = is_held(&path);
-    let text = [
-        heading(&status, &session, is_open),
-        fills(&status, nodes.clone()),
-        failure(&status),
-        advice(&status, log),
-    ]
-    .concat();
-    let file = json!({ "path": path.to_string_lossy(), "format": session.header.format, "open": is_open, "nodes": nodes });
+    let (nodes, file, is_open) = (session.nodes(), session.file(), is_held(&path));
+    let sentences = status.summary.iter().map(|sentence| safe(sentence) + "\n");
+    let parts = [
+        Some(heading(&status, &path, &file.name)),
+        Some(gauge(&status, is_open)),
+        largest(nodes.clone()).map(|largest| fills(&status) + &largest),
+        Some(sentences.chain(next_step(&status, log)).collect()),
+    ];
+    let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
+    let path = path.to_string_lossy();
+    let file = json!({ "path": path, "format": file.format, "open": is_open, "nodes": nodes });
     Ok(Report::done(text, merged(&status, file)))
 }
 
-fn heading(status: &Status, session: &Session, is_open: bool) -> String {
-    let (window, (word, style)) = (&status.window, state_word(status.state));
-    let title = paint(
-        BOLD,
-        clip(status.title.as_deref().unwrap_or(&status.session_id), 70),
-    );
-    let model = window.model.as_deref().unwrap_or("no model yet");
-    let facts = clip(
-        &format!(
-            "{}, format {}, {model}",
-            status.session_id,
-            session.header.format.version()
-        ),
-        100,
-    );
-    let source = match window.source {
-        Source::Given => "as given",
-        Source::ObservedOverride => "as the server stated",
-        Source::Refused => "a size that the server refused; the limit is lower",
-        Source::Config => "assumed; give --window",
-        _ => "as declared",
-    };
-    let reserve = Some(window.reserve_tokens)
-        .filter(|reserve| *reserve > 0)
-        .map(|reserve| format!(" and {} reserved for output,", thousands(reserve)));
+fn heading(status: &Status, path: &Path, kind: &str) -> String {
+    let id = Some(status.session_id.as_str()).filter(|id| !id.is_empty());
+    let path = path.to_string_lossy();
+    let title = status.title.as_deref().or(id).unwrap_or(&path);
+    let facts = [id, Some(kind), status.window.model.as_deref()];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     format!(
-        "{title}\n{}\n\n{} {:.0}%  {}{}\n{} tokens{} of {} ({source})\n",
-        paint(DIM, facts),
-        bar(status.occupancy, 40, style),
+        "{}\n{}\n",
+        paint(BOLD, clip(title, LINE_COLUMNS)),
+        paint(DIM, clip(&facts, LINE_COLUMNS))
+    )
+}
+
+fn gauge(status: &Status, is_open: bool) -> String {
+    let (word, style) = state_word(status.state);
+    format!(
+        "{} {:.0}%  {}{}\n",
+        bar(status.occupancy, BAR_COLUMNS, style),
         status.occupancy * 100.0,
         paint(style, word),
         if is_open { ", open in a host" } else { "" },
-        thousands(status.derived_tokens),
-        reserve.unwrap_or_default(),
-        thousands(window.window_tokens),
     )
 }
 
@@ -92,112 +79,42 @@ fn name(kind: Kind) -> &'static str {
     }
 }
 
-fn fills(status: &Status, mut nodes: Vec<NodeSize>) -> String {
+fn fills(status: &Status) -> String {
+    let mut fills = Vec::new();
+    for fill in &status.fills {
+        fills.push((fill.tokens, name(fill.kind), thousands(fill.nodes as u64)));
+    }
     let fixed = status.derived_tokens.saturating_sub(status.measured_tokens);
-    let mut fills: Vec<_> = status
-        .fills
-        .iter()
-        .map(|fill| (fill.tokens, name(fill.kind), thousands(fill.nodes as u64)))
-        .collect();
-    fills.extend((fixed > 0).then(|| (fixed, "tool schemas and other overhead", String::new())));
+    if fixed > 0 {
+        fills.push((fixed, "tool schemas and other overhead", String::new()));
+    }
     fills.sort_by_key(|(tokens, ..)| Reverse(*tokens));
-    let share = |tokens: u64| {
-        format!(
-            "{:.0}%",
-            tokens as f64 * 100.0 / status.derived_tokens.max(1) as f64
-        )
-    };
-    let header = headings(&["What fills it", "tokens", "share", "messages"]);
     let rows = fills.into_iter().map(|(tokens, name, count)| {
-        vec![format!("  {name}"), thousands(tokens), share(tokens), count]
+        let share = tokens as f64 / status.derived_tokens.max(1) as f64;
+        let share = format!("{:.0}%", share * 100.0);
+        vec![format!("  {name}"), thousands(tokens), share, count]
     });
+    let header = headings(&["What fills it", "tokens", "share", "messages"]);
+    table([header].into_iter().chain(rows), &[1, 2, 3])
+}
+
+/// `None` if there is no message.
+fn largest(mut nodes: Vec<NodeSize>) -> Option<String> {
     nodes.sort_by_key(|node| Reverse(node.tokens));
-    let largest: Vec<String> = nodes
-        .iter()
-        .take(3)
-        .map(|node| {
-            format!(
-                "seq {} ({}, {})",
-                node.seq,
-                node.kind,
-                thousands(node.tokens)
-            )
-        })
-        .collect();
-    if largest.is_empty() {
-        return String::new();
-    }
-    format!(
-        "\n{}Largest: {}\n",
-        table([header].into_iter().chain(rows), &[1, 2, 3]),
-        largest.join(", ")
-    )
+    let named = nodes.iter().take(LARGEST_NAMED).map(|node| {
+        let tokens = thousands(node.tokens);
+        format!("seq {} ({}, {tokens})", node.seq, node.kind)
+    });
+    let list = named.reduce(|list, next| list + ", " + &next)?;
+    Some(format!("Largest: {list}\n"))
 }
 
-fn failure(status: &Status) -> String {
-    let Some(failure) = &status.detected else {
-        return String::new();
-    };
-    let cause = if failure.overflow {
-        "an overflow"
+fn next_step(status: &Status, log: &Path) -> Option<String> {
+    let command = if status.state == State::Damaged {
+        let log = quoted(&log.to_string_lossy());
+        paint(BOLD, format!("ctxfold repair {log}"))
     } else {
-        "not an overflow"
+        status.preview_tokens.map(|_| command_line("rescue", ""))?
     };
-    format!(
-        "\n{} ({cause})\n  {}\n",
-        paint(BOLD, "Last failure"),
-        clip(&failure.message, 300)
-    )
-}
-
-fn advice(status: &Status, log: &Path) -> String {
-    if let Some(damage) = status
-        .damage
-        .as_ref()
-        .filter(|_| status.state == State::Damaged)
-    {
-        return format!(
-            "\nDamage: {}\n  {}\n",
-            safe(damage),
-            paint(
-                BOLD,
-                format!("ctxfold repair {}", quoted(&log.to_string_lossy()))
-            )
-        );
-    }
-    let Some(after) = status.preview_tokens else {
-        return format!(
-            "\n{}\n",
-            safe(
-                status
-                    .obstacle
-                    .as_deref()
-                    .unwrap_or("It fits, so a rescue would change nothing.")
-            )
-        );
-    };
-    let fold = status.preview.as_ref().map(|fold| {
-        format!(
-            "fold {} messages (seq {} to {}) into a digest",
-            fold.shadowed_nodes, fold.start, fold.end
-        )
-    });
-    let cut = status.preview_oversized.as_ref().map(|cut| {
-        format!(
-            "cut seq {} from {} to {} tokens",
-            cut.start_seq,
-            thousands(cut.tokens),
-            thousands(cut.kept_tokens)
-        )
-    });
-    let deeds = [fold, cut]
-        .into_iter()
-        .flatten()
-        .reduce(|fold, cut| format!("{fold} and {cut}"));
-    let deeds = deeds.unwrap_or_else(|| "drop the oldest images".into());
-    format!(
-        "\nA rescue would {deeds}, leaving {} tokens:\n  {}\n",
-        thousands(after),
-        command_line("rescue", "")
-    )
+    Some(format!("\nNext: {command}\n"))
 }

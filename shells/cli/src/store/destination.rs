@@ -76,6 +76,20 @@ impl Destination {
         })
     }
 
+    /// Writes a file that is no DSH log. It is compressed only if its name says so.
+    pub fn save_text(&self, source: &Path, read_as: &Metadata, text: &str) -> Result<Saved> {
+        let name = match self {
+            Self::NewFile(path) => refuse_stray_output(path, None).map(|()| path.as_path())?,
+            _ => source,
+        };
+        self.write(source, read_as, |out| match named_as_zstd(name) {
+            Some(true) => {
+                zstd::stream::copy_encode(text.as_bytes(), out, zstd::DEFAULT_COMPRESSION_LEVEL)
+            }
+            _ => out.write_all(text.as_bytes()),
+        })
+    }
+
     /// Writes what `fill` makes of `source`, unless that has changed since it had the metadata `read_as`.
     fn write(
         &self,
@@ -131,6 +145,7 @@ mod tests {
 
     use super::*;
     use crate::error::Kind;
+    use crate::store::Source;
 
     #[test]
     fn a_log_that_changed_since_it_was_read_is_not_written() {
@@ -139,7 +154,7 @@ mod tests {
         let first = r#"{"type":"session","version":4,"id":"s"}"#.to_owned() + "\n";
         fs::write(&path, &first).unwrap();
         let destination = Destination::InPlace(Lock::take(&path).unwrap());
-        let (log, header) = LogFile::read_rows(&path).unwrap();
+        let (log, header) = LogFile::read_rows(Source::open(&path).unwrap()).unwrap();
         let grown = first + "{}\n";
         fs::write(&path, &grown).unwrap();
         let saved = destination.save(&log, &header, &Change::Append(&[b"[]"]));

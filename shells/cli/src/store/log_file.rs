@@ -1,15 +1,16 @@
 //! A log's rows, read from its file.
 
 use std::borrow::Cow;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Seek};
+use std::fs::{self, Metadata};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, TrySendError};
 
 use ctxfold::Header;
 
-use super::blocks::{self, Block, Layout, MAX_LOG_BYTES, ZSTD_MAGIC};
+use super::blocks::{self, Block, Layout, MAX_LOG_BYTES};
 use super::frames::Frames;
+use super::source::Source;
 use super::zeros;
 use crate::error::{Error, Kind, Result};
 
@@ -49,37 +50,35 @@ type Visited = std::result::Result<bool, ctxfold::Error>;
 impl LogFile {
     /// Reads a plain or zstd log. `visit` takes each row in order, with what `parse` has made of it.
     pub fn read<T: Send>(
-        path: &Path,
+        source: Source,
         keep: Keep,
         parse: fn(&[u8]) -> T,
         visit: impl FnMut(&[u8], T) -> Visited,
     ) -> Result<Self> {
-        let cannot = |error| Error::io(path, &error);
-        let file = File::open(path).map_err(cannot)?;
-        let metadata = file.metadata().map_err(cannot)?;
-        let mut log = Self::new(path, metadata, keep);
+        let mut log = Self::new(&source.path, source.metadata.clone(), keep);
         // Only a row in a frame of a regular file can be read again.
-        if keep == Keep::Chosen && !(log.metadata.is_file() && is_zstd(&file).map_err(cannot)?) {
+        if keep == Keep::Chosen && !(log.metadata.is_file() && source.is_zstd()) {
             log.keep = Keep::All;
         }
-        log.fill(&file, parse, visit)?;
-        log.frames.read_from(file);
+        log.fill(source.bytes(), parse, visit)?;
+        log.frames.read_from(source.file);
         Ok(log)
     }
 
     /// Reads every row, and judges only the header.
-    pub fn read_rows(path: &Path) -> Result<(Self, Header)> {
-        Self::read(path, Keep::All, |_| (), header_only())?.with_header()
+    pub fn read_rows(source: Source) -> Result<(Self, Header)> {
+        Self::read(source, Keep::All, |_| (), header_only())?.with_header()
     }
 
     /// As [`read_rows`](Self::read_rows), and leaves out runs of zero bytes.
-    pub fn salvage(path: &Path) -> Result<(Self, Header)> {
-        let as_it_is = Self::read_rows(path);
+    pub fn salvage(source: Source) -> Result<(Self, Header)> {
+        let path = source.path.clone();
+        let as_it_is = Self::read_rows(source);
         let is_suspect = match &as_it_is {
             Ok((log, _)) => log.layout.is_torn,
             Err(error) => error.kind == Kind::Damaged,
         };
-        let cleaned = is_suspect.then(|| Self::without_zeroed_frames(path));
+        let cleaned = is_suspect.then(|| Self::without_zeroed_frames(&path));
         let (mut log, header) = cleaned.flatten().unwrap_or(as_it_is)?;
         for row in std::mem::take(&mut log.rows) {
             let Some(left) = zeros::rows_around_zeros(&row.bytes).map(Vec::from_iter) else {
@@ -177,15 +176,12 @@ impl LogFile {
     }
 
     /// Gives `job` every row, read again if some were not kept.
-    pub(super) fn with_all_rows(
-        &self,
-        job: impl FnOnce(&[&[u8]]) -> io::Result<()>,
-    ) -> io::Result<()> {
+    pub fn with_all_rows<T>(&self, job: impl FnOnce(&[&[u8]]) -> io::Result<T>) -> io::Result<T> {
         if self.keep == Keep::All {
             return job(&self.rows());
         }
-        let (log, _) =
-            Self::read_rows(&self.path).map_err(|error| io::Error::other(error.message))?;
+        let read = Source::open(&self.path).and_then(Self::read_rows);
+        let (log, _) = read.map_err(|error| io::Error::other(error.message))?;
         job(&log.rows())
     }
 
@@ -231,11 +227,4 @@ fn header_only() -> impl FnMut(&[u8], ()) -> Visited {
         }
         Ok(true)
     }
-}
-
-fn is_zstd(mut file: &File) -> io::Result<bool> {
-    let mut start = Vec::new();
-    file.take(ZSTD_MAGIC.len() as u64).read_to_end(&mut start)?;
-    file.rewind()?;
-    Ok(start == ZSTD_MAGIC)
 }

@@ -10,6 +10,7 @@ mod interrupt;
 mod lock;
 mod log_file;
 mod metadata;
+mod source;
 mod text_file;
 mod zeros;
 
@@ -18,4 +19,5 @@ pub use encode::Change;
 pub use faults::FileFault;
 pub use lock::is_held;
 pub use log_file::{Keep, LogFile};
+pub use source::Source;
 pub use text_file::Text;

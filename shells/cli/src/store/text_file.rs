@@ -8,6 +8,7 @@ use encoding_rs::Encoding;
 use memmap2::Mmap;
 
 use super::blocks::{MAX_LOG_BYTES, ZSTD_MAGIC, as_utf8};
+use super::source::Source;
 use crate::error::{Error, Result};
 use crate::terminal::warn;
 
@@ -36,6 +37,16 @@ impl Text {
     /// The bytes of an argument that is not Unicode.
     pub fn of_argument(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Self> {
         Self::decode(Self::bounded(bytes), encoding, Path::new("the argument"))
+    }
+
+    /// A whole session file.
+    pub fn of_source(source: &Source) -> Result<Self> {
+        let stored = match source.metadata.len() {
+            length if length > MAX_TEXT_BYTES => Err(too_large()),
+            _ => Self::bounded(source.bytes()),
+        };
+        let text = stored.and_then(|stored| stored.unpacked(None));
+        text.map_err(|error| Error::io(&source.path, &error))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -70,18 +81,22 @@ impl Text {
         encoding: Option<&'static Encoding>,
         name: &Path,
     ) -> Result<Self> {
-        let decoded = stored.and_then(|stored| match (*stored.0).as_ref() {
+        let unpacked = stored.and_then(|stored| stored.unpacked(encoding));
+        let text = unpacked.map_err(|error| Error::io(name, &error))?;
+        text.check_utf8(name)?;
+        Ok(text)
+    }
+
+    fn unpacked(self, encoding: Option<&'static Encoding>) -> io::Result<Self> {
+        match (*self.0).as_ref() {
             packed if packed.starts_with(&ZSTD_MAGIC) => {
                 Self::bounded(as_utf8(zstd::Decoder::new(packed)?, encoding))
             }
             bytes if encoding.is_some() || matches!(bytes, [0xFE | 0xFF, ..]) => {
                 Self::bounded(as_utf8(bytes, encoding))
             }
-            _ => Ok(stored),
-        });
-        let text = decoded.map_err(|error| Error::io(name, &error))?;
-        text.check_utf8(name)?;
-        Ok(text)
+            _ => Ok(self),
+        }
     }
 
     fn check_utf8(&self, name: &Path) -> Result<()> {

@@ -39,7 +39,7 @@ fn hold_lock(log: &Path) -> impl Sized {
 
 #[test]
 fn a_locked_log_is_not_written_until_the_lock_is_free() {
-    for (command, old) in jobs() {
+    for (command, old) in jobs_and_undo() {
         let home = Home::new();
         let log = home.put("Ünï-S", NAME, &old);
         let lock = hold_lock(&log);

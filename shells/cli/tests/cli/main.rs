@@ -3,12 +3,15 @@
 #![cfg(test)]
 
 mod batches;
+mod bodies;
 mod commands;
+mod failures;
 mod homes;
 mod locks;
 mod reading;
 mod steering;
 mod texts;
+mod undo;
 mod writing;
 mod zeros;
 
@@ -36,6 +39,13 @@ impl Home {
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::write(folder.join(name), bytes).unwrap();
         folder.join(name)
+    }
+
+    /// A file in the folder in which commands run.
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let file = self.0.path().join(name);
+        std::fs::write(&file, bytes).unwrap();
+        file
     }
 
     /// A log of the fixture's rows, or of rows like them, under an id of its own.
@@ -109,9 +119,16 @@ fn titled(title: &str) -> String {
     format!("{}\n{event}\n", turn.join("\n"))
 }
 
-/// Each command that writes, with a log that it changes.
+/// Each command that takes several logs, with a log that it changes.
 fn jobs() -> [(&'static str, Vec<u8>); 2] {
     [("rescue", stuck()), ("repair", pack(unpack(&stuck())))]
+}
+
+fn jobs_and_undo() -> impl Iterator<Item = (&'static str, Vec<u8>)> {
+    let home = Home::new();
+    let log = home.put("s", NAME, stuck());
+    home.run(&["rescue", "s", "--in-place"], 0);
+    jobs().into_iter().chain([("undo", read(log))])
 }
 
 fn json_of(mut command: Command) -> Value {

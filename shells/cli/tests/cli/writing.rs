@@ -99,7 +99,7 @@ fn a_kill_at_any_moment_leaves_the_old_log_or_the_new_one() {
 #[test]
 #[cfg(unix)]
 fn a_write_that_runs_out_of_room_changes_nothing() {
-    for (command, old) in jobs() {
+    for (command, old) in jobs_and_undo() {
         for blocks in [0, 1, 8] {
             let home = Home::new();
             let log = home.put("s", NAME, &old);

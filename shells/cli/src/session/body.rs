@@ -1,0 +1,80 @@
+//! A request body for a model's API, or its bare array of messages.
+
+use std::fs::Metadata;
+use std::path::PathBuf;
+
+use ctxfold::{Api, Command, Config, Conversation, Input, NodeSize, Setup};
+use serde_json::json;
+
+use super::{File, Session, Writable};
+use crate::error::{Error, Result};
+use crate::store::{Destination, Saved, Source, Text};
+
+pub struct Body {
+    conversation: Conversation,
+    path: PathBuf,
+    /// The file as it was when it was read.
+    metadata: Metadata,
+}
+
+impl Body {
+    pub fn read(source: Source, config: &Config, window: Option<u64>) -> Result<Self> {
+        let text = Text::of_source(&source)?;
+        let Source { path, metadata, .. } = source;
+        // It may be written again, so no byte of it may be in doubt.
+        let json = str::from_utf8(text.bytes()).map_err(|error| {
+            let at = error.valid_up_to();
+            Error::unreadable(
+                &path,
+                format!("byte {at} is not UTF-8; save the file as UTF-8"),
+            )
+        })?;
+        let setup = Setup::default().config(config.clone()).window(window);
+        let mut conversation = Conversation::new(setup.closed());
+        let updated = conversation.update(json);
+        updated.map_err(|error| Error::unreadable(&path, error))?;
+        Ok(Self {
+            conversation,
+            path,
+            metadata,
+        })
+    }
+}
+
+impl Session for Body {
+    fn run(&mut self, input: Input) -> Command {
+        self.conversation.step(input)
+    }
+
+    fn nodes(&self) -> Vec<NodeSize> {
+        self.conversation.nodes().collect()
+    }
+
+    fn file(&self) -> File {
+        let api = self.conversation.api();
+        let name = match api {
+            Api::Messages => "Anthropic Messages",
+            Api::Responses => "Responses",
+            _ => "Chat Completions",
+        };
+        File {
+            name: name.into(),
+            format: json!(api),
+            loses_originals: true,
+            ..File::default()
+        }
+    }
+}
+
+impl Writable for Body {
+    fn is_changed(&self) -> bool {
+        self.conversation.is_changed()
+    }
+
+    fn save(&self, destination: &Destination) -> Result<Saved> {
+        if matches!(destination, Destination::InPlace(_)) && !self.is_changed() {
+            return Ok(Saved::default());
+        }
+        destination.save_text(&self.path, &self.metadata, &self.conversation.body())
+    }
+}

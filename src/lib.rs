@@ -61,7 +61,7 @@ pub use conversation::{
 };
 pub use dialect::array::ConversationError;
 pub use dialect::dsh::{Format, Header, ParsedRow, repair};
-pub use dialect::{Api, Transaction, Written};
+pub use dialect::{Api, Transaction, Written, pi};
 pub use machine::{
     Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Note,
     Outcome, PastFold, Reason, Reply, RewindError, Rewound, Seen, Shown, State, Status, Steer,

@@ -7,6 +7,7 @@ mod chat;
 pub(crate) mod dsh;
 mod json;
 mod messages;
+pub mod pi;
 mod responses;
 mod transaction;
 

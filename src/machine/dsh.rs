@@ -27,10 +27,11 @@ impl Machine {
 
     /// Takes the log's next row. An `Err` leaves the machine as it was.
     pub fn append(&mut self, row: &[u8]) -> Result<(), Error> {
-        self.append_parsed(&ParsedRow::new(row)?)
+        self.append_entry(row)
+            .unwrap_or_else(|| self.append_parsed(&ParsedRow::new(row)?))
     }
 
-    /// The same, for a shell that parses rows on several threads.
+    /// The same, for a shell that parses DSH's rows on several threads.
     pub fn append_parsed(&mut self, ParsedRow(entry): &ParsedRow) -> Result<(), Error> {
         let dialect: &mut dyn Any = self.dialect.as_mut();
         if let Some(dsh) = dialect.downcast_mut::<Dsh>() {

@@ -8,6 +8,7 @@ mod ladder;
 mod limits;
 mod marks;
 mod outcome;
+mod pi;
 mod protocol;
 mod reserve;
 mod rewind;

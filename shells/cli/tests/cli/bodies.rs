@@ -146,7 +146,7 @@ fn what_cannot_be_done_with_a_body_is_named() {
                 .contains("this is a request body")
         );
     }
-    home.write("cut.json", &text[..text.len() / 2]);
+    home.write("cut.json", text.split_at(text.len() / 2).0);
     assert_eq!(
         home.json(&["status", "cut.json"], 2)["reason"],
         "unreadable"

@@ -15,11 +15,25 @@ const LEAST_SHARE: u64 = 250;
 /// A larger message of the user's is a paste, whose words are no question.
 const MOST_REQUEST_TOKENS: u64 = 2000;
 
+/// The tags around one part of an excerpt, rounded up.
+const PART_FRAME: u64 = 32;
+/// A part with less than this would say nothing but that it was cut.
+const LEAST_PART: u64 = 40;
+
 /// One original message within an excerpt.
 struct Part {
     seq: Seq,
     kind: Kind,
+    failed: bool,
     text: String,
+}
+
+/// What an excerpt lacks altogether.
+#[derive(Clone, Copy)]
+struct Omitted {
+    images: usize,
+    /// How many parts, and the first and last seq among them.
+    parts: Option<(usize, Seq, Seq)>,
 }
 
 impl Part {
@@ -35,6 +49,7 @@ impl Part {
         Self {
             seq,
             kind: message.kind,
+            failed: message.failed,
             text: message
                 .blocks
                 .iter()
@@ -169,12 +184,25 @@ impl<'a> Planner<'a> {
             .take_while(|sum| *sum <= image_room)
             .fold((0, 0), |(kept, _), sum| (kept + 1, sum));
         dropped += images.drain(..images.len() - kept).count();
-        let frame = estimate(self.frame(parts, dropped, 0))
+
+        let room = share.saturating_sub(image_cost);
+        let is_shown = choose_parts(parts, &sizes, room);
+        let marked = || parts.iter().zip(&sizes).zip(&is_shown);
+        let (shown, sizes): (Vec<&Part>, Vec<u64>) =
+            marked().filter_map(|(it, is)| is.then_some(it)).unzip();
+        let left_out = marked().filter_map(|((part, _), is)| (!is).then_some(part.seq));
+        let left_out: Vec<Seq> = left_out.collect();
+        let ends = left_out.first().zip(left_out.last());
+        let omitted = Omitted {
+            images: dropped,
+            parts: ends.map(|(first, last)| (left_out.len(), *first, *last)),
+        };
+        let frame = estimate(self.frame(&shown, omitted, 0))
             + Meter::MESSAGE.tokens
-            + 4 * parts.len() as u64;
-        let each = fair_share(sizes, share.saturating_sub(frame + image_cost));
+            + 4 * shown.len() as u64;
+        let each = fair_share(sizes, room.saturating_sub(frame));
         Content {
-            text: self.frame(parts, dropped, each),
+            text: self.frame(&shown, omitted, each),
             images,
         }
     }
@@ -211,7 +239,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn frame(&self, parts: &[Part], images_dropped: usize, tokens_each: u64) -> String {
+    fn frame(&self, parts: &[&Part], omitted: Omitted, tokens_each: u64) -> String {
         let body = |part: &Part| {
             if tokens_each == 0 {
                 return String::new();
@@ -223,7 +251,7 @@ impl<'a> Planner<'a> {
         };
         let mut text = String::from("<ctxfold-excerpt v=\"1\">\n");
         let _ = match parts {
-            [part] => writeln!(
+            [part] if omitted.parts.is_none() => writeln!(
                 text,
                 "This {} was too large to send whole.{}",
                 part.speaker(),
@@ -235,8 +263,14 @@ impl<'a> Planner<'a> {
                 self.how_to_recall("N")
             ),
         };
-        if images_dropped > 0 {
-            let _ = writeln!(text, "Images left out: {images_dropped}.");
+        if omitted.images > 0 {
+            let _ = writeln!(text, "Images left out: {}.", omitted.images);
+        }
+        if let Some((count, first, last)) = omitted.parts {
+            let _ = writeln!(
+                text,
+                "Messages left out: {count}, between seq {first} and {last}."
+            );
         }
         for part in parts {
             let _ = writeln!(
@@ -249,4 +283,28 @@ impl<'a> Planner<'a> {
         }
         text + "</ctxfold-excerpt>"
     }
+}
+
+/// Which parts get a place in `room`. Where they are too many: the first, which holds the calls, then the results
+/// that failed, then those nearest to either end.
+fn choose_parts(parts: &[Part], sizes: &[u64], room: u64) -> Vec<bool> {
+    let needs = sizes.iter().map(|size| PART_FRAME + LEAST_PART.min(*size));
+    if needs.clone().sum::<u64>() + LEAST_SHARE / 2 <= room {
+        return vec![true; parts.len()];
+    }
+    let mut is_shown = vec![false; parts.len()];
+    let mut ranked: Vec<_> = is_shown
+        .iter_mut()
+        .zip(parts)
+        .zip(needs)
+        .enumerate()
+        .collect();
+    ranked.sort_by_key(|(at, ((_, part), _))| (*at > 0, !part.failed, (*at).min(parts.len() - at)));
+    // The other half lets those that are shown say something.
+    let mut left = room / 2;
+    for (at, ((is_shown, _), need)) in ranked {
+        *is_shown = at == 0 || need <= left;
+        left = left.saturating_sub(need);
+    }
+    is_shown
 }

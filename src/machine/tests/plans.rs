@@ -370,6 +370,31 @@ fn parallel_results_share_the_room_in_a_turn_and_become_one_message_between_turn
 }
 
 #[test]
+fn one_message_stands_for_more_parallel_results_than_it_can_list() {
+    for (result_tokens, in_turn) in [(10, true), (10, false), (300, true)] {
+        let mut rig = Rig::new();
+        rig.user("Check every host.");
+        let call = |n| ("bash", json!({ "command": format!("ping node-{n}") }));
+        rig.reply("", &(0..1500).map(call).collect::<Vec<_>>());
+        for n in 0..1500 {
+            let verdict = if n == 700 { "is down" } else { "is up" };
+            let log = prose("uptime", result_tokens);
+            rig.result(&format!("node-{n} {verdict}\n{log}"), n == 700);
+        }
+        (!in_turn).then(|| rig.end_turn());
+        let outcome = rig.rescue(32_000);
+        assert!(outcome.ok, "{}", outcome.message);
+        assert_eq!(rig.kinds(), [Kind::System, Kind::User, Kind::Excerpt]);
+        for words in ["node-0 is up", "node-700 is down", "node-1499 is up"] {
+            assert!(rig.shows(words), "{words}");
+        }
+        let shown = rig.visible().concat().matches("of=\"tool result").count();
+        assert!(rig.shows(&format!("Messages left out: {}, ", 1500 - shown)));
+        rig.assert_sound();
+    }
+}
+
+#[test]
 fn an_oversize_reply_is_replaced_with_its_results_and_never_altered() {
     let mut rig = Rig::new();
     rig.user("Write it.");

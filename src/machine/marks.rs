@@ -314,7 +314,7 @@ impl Machine {
         };
         let tool = &self.config.options.rewind.tool_name;
         let text = format!(
-            "Checkpoint {id} is still open. If the exploration is over, call `{tool}` now to fold it into a report, then give your answer. If it is not, end your turn as you meant to."
+            "Checkpoint {id} is still open. If the exploration is over, call `{tool}` now to fold it into a report. The user has read your answer and it stays, so do not repeat it. If you need the exploration as it is, end your turn."
         );
         self.marks.warned_in_turn = self.session.turn;
         Command::Inject {

@@ -16,6 +16,8 @@ pub struct Rig {
     pub max_tokens: Option<u64>,
     /// The server's count for the next reply.
     pub usage: Option<u64>,
+    /// The adapter that replies say they came through.
+    pub adapter: Option<&'static str>,
     version: u8,
     settings: Value,
     turn: u64,
@@ -71,6 +73,7 @@ impl Rig {
             store,
             max_tokens,
             usage,
+            adapter: None,
             version,
             settings,
             turn: 0,
@@ -168,12 +171,13 @@ impl Rig {
     }
 
     pub fn end_turn(&mut self) {
+        self.end_turn_with(json!({ "kind": "completed" }));
+    }
+
+    pub fn end_turn_with(&mut self, reason: Value) {
         self.end_step();
         if std::mem::take(&mut self.in_turn) {
-            self.log(
-                "turn/end",
-                json!({ "turn": self.turn, "reason": { "kind": "completed" } }),
-            );
+            self.log("turn/end", json!({ "turn": self.turn, "reason": reason }));
         }
     }
 
@@ -241,6 +245,9 @@ impl Rig {
         ));
         if self.version >= 2 {
             data["stream"] = json!([]);
+        }
+        if let Some(kind) = self.adapter {
+            data["message"]["source"]["replayState"] = json!({ "response": { "kind": kind } });
         }
         if let Some(usage) = self.usage.take() {
             data["usage"] = json!({ "inputTokens": usage, "outputTokens": 1 });

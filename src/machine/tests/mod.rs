@@ -1,14 +1,18 @@
 //! The machine from outside: events and inputs in, commands out.
 
+mod adapters;
+mod images;
 mod ladder;
 mod limits;
 mod plans;
 mod preflight;
 mod promises;
 mod rewind;
+mod sharing;
 mod show;
 mod stack;
 mod steer;
+mod trials;
 mod typescript;
 
 use serde_json::{Value, json};
@@ -86,6 +90,12 @@ impl Rig {
         );
     }
 
+    /// Whether preflight changes anything before a step that brings no message.
+    fn preflight_acts(&mut self) -> bool {
+        let command = self.run(Input::Step { incoming: vec![] });
+        matches!(command, Command::Enter { outcome: Some(outcome), .. } if outcome.ok)
+    }
+
     fn kinds(&self) -> Vec<Kind> {
         self.machine.nodes().map(|node| node.kind).collect()
     }
@@ -153,6 +163,7 @@ impl Rig {
         let (Command::Prune { ticket }
         | Command::Compact { ticket }
         | Command::WriteReport { ticket, .. }
+        | Command::Try { ticket, .. }
         | Command::Commit { ticket, .. }) = command
         else {
             panic!("no ticket: {command:?}")

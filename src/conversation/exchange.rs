@@ -8,7 +8,7 @@ use super::journal::{Entry, Journal, Rows};
 use crate::budget::Route;
 use crate::dialect::Transaction;
 use crate::dialect::array::{ConversationError, Record, Shown};
-use crate::machine::{Command, Input, Outcome, Reply};
+use crate::machine::{Command, Input, Outcome, Reply, Ticket};
 use crate::text::Failure;
 
 /// What [`Conversation::fit`] did.
@@ -41,11 +41,22 @@ pub(super) struct Flight {
     /// It was already sent again with its thinking handled the other way.
     has_turned_thinking: bool,
     reserve: Option<(Route, u64)>,
+    trial: Option<Trial>,
+}
+
+/// A request that is sent to learn whether a change cures a refusal. The caller waits for an answer anyway, so
+/// it asks for a whole one, and is not sent again if it is accepted.
+struct Trial {
+    ticket: Ticket,
+    /// The journal as it would be.
+    journal: Journal,
+    /// The smaller reserve, where that is what is tried.
+    reserve: Option<u64>,
 }
 
 impl Flight {
     pub fn journal_on_trial(&self) -> Option<&Journal> {
-        None
+        self.trial.as_ref().map(|trial| &trial.journal)
     }
 }
 
@@ -87,6 +98,9 @@ impl Conversation {
 
     /// The server refused [`body`](Self::body). Ask until the verdict is not to retry: that takes a few rounds at most.
     ///
+    /// Where the refusal names no cause, the same body goes once more. The next is a *trial*: a folded body, whose
+    /// fold stays only if it is [`accepted`](Self::accepted).
+    ///
     /// ```
     /// # use serde_json::json;
     /// # let turn = [json!({ "role": "user", "content": "Go on." }), json!({ "role": "assistant", "content": "It adds up. ".repeat(300) })];
@@ -109,7 +123,7 @@ impl Conversation {
         } else {
             let command = self.step(Input::Failed(failure));
             Verdict {
-                retry: matches!(command, Command::Retry { .. }),
+                retry: matches!(command, Command::Retry { .. } | Command::Try { .. }),
                 outcome: outcome_of(command),
             }
         };
@@ -121,9 +135,26 @@ impl Conversation {
     ///
     /// There is an outcome if the request was a trial, whose fold now stays.
     pub fn accepted(&mut self, prompt_tokens: Option<u64>) -> Option<Box<Outcome>> {
+        let outcome = self.end_trial(Reply::Done).and_then(outcome_of);
         (self.flight.is_out, self.reply) = (false, Awaited::Yes);
         self.machine.answered(prompt_tokens);
-        None
+        outcome
+    }
+
+    fn start_trial(&mut self, ticket: Ticket, transaction: &Transaction, max_tokens: u64) {
+        let mut journal = self.journal.clone();
+        append(&mut journal, transaction);
+        self.flight.trial = Some(Trial {
+            ticket,
+            journal,
+            reserve: transaction.events().is_empty().then_some(max_tokens),
+        });
+    }
+
+    /// Tells the machine how its trial went, if one is out.
+    fn end_trial(&mut self, reply: Reply) -> Option<Command> {
+        let Trial { ticket, .. } = self.flight.trial.take()?;
+        Some(self.run(Input::Reply { ticket, reply }, None))
     }
 
     /// Ends the request that is still out, as the next one begins.
@@ -131,6 +162,7 @@ impl Conversation {
         if self.flight.is_out && was_answered {
             self.accepted(None);
         }
+        self.end_trial(Reply::Cancelled);
         self.flight.is_out = false;
     }
 
@@ -148,6 +180,9 @@ impl Conversation {
         if message.contains("signature") {
             self.keeps_thinking = false;
             self.journal.unsign_all();
+            if let Some(trial) = &mut self.flight.trial {
+                trial.journal.unsign_all();
+            }
         } else if before > 0 {
             self.keeps_thinking = true;
         }
@@ -163,14 +198,23 @@ impl Conversation {
 
     /// The output to reserve, where that is less than the caller asks for.
     pub(super) fn lowered_reserve(&self) -> Option<u64> {
-        let (route, reserve) = self.flight.reserve.as_ref()?;
-        (*route == self.route() && *reserve < self.request.reserve()?).then_some(*reserve)
+        let on_trial = self.flight.trial.as_ref().and_then(|trial| trial.reserve);
+        let reserve = on_trial.or_else(|| {
+            let (route, reserve) = self.flight.reserve.as_ref()?;
+            (*route == self.route()).then_some(*reserve)
+        })?;
+        (reserve < self.request.reserve()?).then_some(reserve)
     }
 
     /// Gives the machine any input that a host's log takes, carries out its commands, and returns the last.
     ///
-    /// The other methods are short for this. Use [`refused`](Self::refused) for a failure: it also makes trials.
+    /// The other methods are short for this. [`Command::Try`] means what [`Command::Retry`] does: send the body.
     pub fn step(&mut self, input: Input) -> Command {
+        if let Input::Failed(failure) = &input
+            && let Some(command) = self.end_trial(Reply::Refused(failure.clone()))
+        {
+            return command;
+        }
         self.run(input, None)
     }
 
@@ -181,7 +225,24 @@ impl Conversation {
                 journal: &self.journal,
                 request: &self.request,
             };
-            let (ticket, reply) = match self.machine.step(input, &rows) {
+            let command = self.machine.step(input, &rows);
+            if let Command::Try {
+                ticket,
+                transaction,
+                max_tokens,
+                ..
+            } = &command
+            {
+                self.start_trial(*ticket, transaction, *max_tokens);
+            }
+            let (ticket, reply) = match command {
+                // A note may have been written while a trial was out.
+                Command::Commit {
+                    ticket,
+                    transaction,
+                } if transaction.first_seq() != self.journal.next_seq() => {
+                    (ticket, Reply::Failed("the history has moved on".into()))
+                }
                 Command::Commit {
                     ticket,
                     transaction,

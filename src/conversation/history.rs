@@ -34,6 +34,7 @@ impl Conversation {
         let request = Request::read(layout, api.unwrap_or_default().grammar(), &[&self.request])?;
         let update = self.take(Arc::new(request))?;
         self.api = api;
+        self.trade_saved_limits();
         Ok(update)
     }
 

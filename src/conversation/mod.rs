@@ -25,7 +25,7 @@ pub use recall_tool::{RECALL_PENDING, RECALL_TOOL, recall_tool};
 pub use relay::{Relay, RequestId};
 pub use setup::Setup;
 
-use crate::budget::Route;
+use crate::budget::{Route, Store};
 use crate::dialect::Api;
 use crate::dialect::array::{Changes, Request};
 use crate::machine::Machine;
@@ -67,6 +67,8 @@ pub struct Conversation {
     machine: Machine,
     /// The machine's mark store, once it has one.
     marks: Option<String>,
+    /// The limits that were loaded or saved, also of models that no request has named since.
+    limits: Store,
     /// The server has demanded thinking that a fold had voided, so it checks no signature against the history.
     keeps_thinking: bool,
     flight: exchange::Flight,
@@ -87,6 +89,7 @@ impl Conversation {
             journal: Journal::default(),
             loaded: None,
             marks: None,
+            limits: Store::default(),
             keeps_thinking: false,
             flight: exchange::Flight::default(),
             reply: exchange::Awaited::No,
@@ -175,3 +178,7 @@ impl fmt::Debug for Conversation {
             .finish_non_exhaustive()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Guide;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, Setup, Verdict};
+use crate::budget::Store;
 use crate::dialect::Api;
 use crate::dialect::array::{ConversationError, Layout, Request};
 use crate::machine::Outcome;
@@ -17,6 +18,9 @@ const MOST_CONVERSATIONS: usize = 1024;
 /// About what a conversation's machine and settings take, and what each message adds to its text.
 const CONVERSATION_BYTES: usize = 16 << 10;
 const MESSAGE_BYTES: usize = 1024;
+/// A relay has no clock, so each request counts as a minute. A limit that is kept to is then tested again after
+/// about ten thousand requests, in case the server was upgraded.
+const REQUEST_MS: u64 = 60_000;
 
 /// One request of a [`Relay`], from `begin` to `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +49,7 @@ pub struct Relay {
     /// By the number of each one's newest request, so the least recently used comes first.
     slots: BTreeMap<u64, Slot>,
     requests: u64,
+    limits: Store,
 }
 
 struct Slot {
@@ -63,6 +68,7 @@ impl Relay {
             max_bytes,
             slots: BTreeMap::new(),
             requests: 0,
+            limits: Store::default(),
         }
     }
 
@@ -76,8 +82,10 @@ impl Relay {
         let request = self.read(endpoint, api, body)?;
         let mut conversation = self.conversation_for(endpoint, api, &request);
         conversation.take(request)?;
-        let outcome = conversation.preflight();
         self.requests += 1;
+        let now = self.now();
+        conversation.machine.trade_limits(&mut self.limits, now);
+        let outcome = conversation.preflight();
         let slot = Slot {
             bytes: weight(&conversation),
             conversation,
@@ -110,9 +118,11 @@ impl Relay {
         })?
     }
 
-    /// The server's count of an accepted prompt, with its cached part. It is too late once the conversation goes on.
-    pub fn usage(&mut self, id: RequestId, prompt_tokens: u64) {
-        self.change(id, |slot| slot.conversation.accepted(Some(prompt_tokens)));
+    /// The server's count of a prompt, with its cached part. It is too late once the conversation goes on.
+    ///
+    /// A count also shows that the request was [`accepted`](Self::accepted).
+    pub fn usage(&mut self, id: RequestId, prompt_tokens: u64) -> Option<Box<Outcome>> {
+        self.change(id, |slot| slot.conversation.accepted(Some(prompt_tokens)))?
     }
 
     /// The request is over, however it went.
@@ -174,10 +184,17 @@ impl Relay {
     }
 
     fn change<T>(&mut self, id: RequestId, change: impl FnOnce(&mut Slot) -> T) -> Option<T> {
+        let now = self.now();
         let slot = self.slots.get_mut(&self.key(id))?;
         let result = change(slot);
+        let machine = &mut slot.conversation.machine;
+        machine.trade_limits(&mut self.limits, now);
         slot.bytes = weight(&slot.conversation);
         Some(result)
+    }
+
+    fn now(&self) -> u64 {
+        self.requests.saturating_mul(REQUEST_MS)
     }
 
     /// An id is the low half of a request's number, and no request outlives four billion others.

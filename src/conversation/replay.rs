@@ -29,6 +29,7 @@ pub(super) fn host(setup: &Setup) -> Host {
     let is_live = !setup.is_closed;
     Host {
         live: is_live,
+        trials: is_live,
         declared_window: setup.window.filter(|_| is_live),
         given_window: setup.window.filter(|_| !is_live),
         ..Host::default()

@@ -5,9 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::Conversation;
 use super::exchange::Awaited;
 use super::journal::Journal;
+use crate::budget::Store;
 use crate::dialect::array::ConversationError;
 
 const VERSION: u64 = 1;
+/// A conversation has no clock, so its limits never expire. The store takes 0 for "never".
+const ANY_TIME: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,6 +18,7 @@ struct State {
     version: u64,
     journal: Journal,
     marks: Option<String>,
+    limits: Store,
     keeps_thinking: bool,
     reply: Awaited,
 }
@@ -23,10 +27,12 @@ impl Conversation {
     /// The folds, checkpoints, notes and learned limits, as versioned JSON. Of the history it holds only what
     /// digests and excerpts quote.
     pub fn save(&mut self) -> String {
+        self.trade_saved_limits();
         let state = State {
             version: VERSION,
             journal: self.loaded.as_ref().unwrap_or(&self.journal).clone(),
             marks: self.marks.clone(),
+            limits: self.limits.clone(),
             keeps_thinking: self.keeps_thinking,
             reply: self.reply,
         };
@@ -41,14 +47,20 @@ impl Conversation {
         let mut loaded = Self::new(self.setup.clone());
         (loaded.api, loaded.loaded, loaded.reply) = (self.api, Some(state.journal), state.reply);
         (loaded.marks, loaded.keeps_thinking) = (state.marks, state.keeps_thinking);
+        loaded.limits = state.limits;
         if let Some(marks) = &loaded.marks {
             loaded.machine.load_marks(marks).map_err(corrupt)?;
         }
         if !self.request.parts.is_empty() {
             loaded.take(self.request.clone())?;
+            loaded.trade_saved_limits();
         }
         *self = loaded;
         Ok(())
+    }
+
+    pub(super) fn trade_saved_limits(&mut self) {
+        self.machine.trade_limits(&mut self.limits, ANY_TIME);
     }
 }
 

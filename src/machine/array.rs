@@ -1,6 +1,7 @@
 //! The machine's door for a host with no log of its requests, whose caller says how each one went.
 
 use super::Machine;
+use crate::budget::Store;
 use crate::model::{Error, Event};
 
 impl Machine {
@@ -24,6 +25,13 @@ impl Machine {
         let size = self.session.size();
         self.budget.accept(size, prompt_tokens, &self.session);
         self.memory.note_answer();
+    }
+
+    /// Brings `store` and this machine up to date with what the other knows of servers' limits.
+    pub(crate) fn trade_limits(&mut self, store: &mut Store, now: u64) {
+        let route = self.route().clone();
+        self.budget
+            .share(store, &route, self.host.declared_window, now);
     }
 
     /// Takes over what `other` has learned of servers.

@@ -1,6 +1,6 @@
 //! Recall, checkpoint, rewind, undo, keep and note.
 
-use ctxfold::{Api, Conversation, RECALL_PENDING, RECALL_TOOL, Recall, RewindError, View};
+use ctxfold::{Api, Conversation, RECALL_PENDING, RECALL_TOOL, Recall, RewindError, Seq, View};
 use serde_json::json;
 
 use crate::world::{APIS, Call, Caller, Server, prose, send};
@@ -130,5 +130,33 @@ fn status_and_show_describe_the_request_and_change_nothing() {
             ["system", "user", "assistant", "tool", "tool", "assistant"]
         );
         assert!(conversation.rescue().ok && conversation.status().fits);
+    }
+}
+
+#[test]
+fn a_digest_and_an_excerpt_mention_recall_only_where_the_tool_is_offered() {
+    for api in APIS {
+        let mut caller = Caller::working(api, "north", TURNS);
+        caller.say(&prose("paste", 40_000));
+        assert!(!folded(&caller).1.contains("recall"));
+        caller.tools = vec![ctxfold::recall_tool(api)];
+        let items = crate::items(&folded(&caller).1);
+        let mentions = items
+            .iter()
+            .filter(|it| it.to_string().contains(RECALL_TOOL));
+        assert_eq!(mentions.count(), 2);
+    }
+}
+
+#[test]
+fn a_kept_message_and_a_note_outlast_a_fold() {
+    for api in APIS {
+        let caller = Caller::working(api, "north", TURNS);
+        let mut conversation = sized();
+        conversation.update(caller.body()).unwrap();
+        assert!(conversation.keep(Seq(18)).ok && conversation.note("March is short.").ok);
+        let exchange = send(&mut conversation, &caller, &Server::new(WINDOW));
+        assert!(exchange.body().contains("The entry 17 of north-3 agrees"));
+        assert!(exchange.body().contains("March is short."));
     }
 }

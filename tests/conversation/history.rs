@@ -1,6 +1,6 @@
 //! Edited histories, and saved state.
 
-use ctxfold::{Api, Conversation, ConversationError};
+use ctxfold::{Api, Conversation, ConversationError, Seq};
 use serde_json::{Value, json};
 
 use crate::world::{APIS, Caller, Server, Style, send};
@@ -135,4 +135,17 @@ fn state_that_is_newer_or_corrupt_is_refused_and_changes_nothing() {
         );
         assert_eq!(conversation.body(), body);
     }
+}
+
+/// The prints in it must stay the same in every later release, and on every platform.
+#[test]
+fn state_of_version_1_opens() {
+    let history = r#"[{"role":"user","content":"Count."},{"role":"assistant","content":"One, two."},{"role":"user","content":"More."}]"#;
+    let mut conversation = Conversation::default();
+    conversation.update(history).unwrap();
+    conversation.load(include_str!("state-v1.json")).unwrap();
+    let seqs: Vec<Seq> = conversation.nodes().map(|node| node.seq).collect();
+    assert_eq!(seqs, [Seq(3), Seq(2)]);
+    assert_eq!(items(&conversation.body())[0]["content"], "They counted.");
+    assert_eq!(conversation.status().window.window_tokens, 16_000);
 }

@@ -14,6 +14,7 @@ mod reading;
 mod relay;
 mod roles;
 mod thinking;
+mod trials;
 pub mod world;
 
 use ctxfold::{Conversation, Setup};

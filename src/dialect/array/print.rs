@@ -1,24 +1,25 @@
 //! Fingerprints, by which a message is known again in a later request.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 
 use serde::{Deserialize, Serialize};
+use siphasher::sip128::{Hasher128, SipHasher13};
 
 use crate::model::{Block, Message};
 
-/// A 128-bit hash of what a message says. It is saved, so it is the same on every platform.
+/// A 128-bit hash of what a message says. It is saved, so it is the same on every platform and in every release.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub(crate) struct Print(u128);
 
 impl Print {
     pub fn of_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = SipHasher13::new();
         for text in texts {
             hasher.write(&(text.len() as u64).to_le_bytes());
             hasher.write(text.as_bytes());
         }
-        Self::finish(hasher)
+        Self(hasher.finish128().into())
     }
 
     /// The neutral message holds no cache mark, and does not tell a string from one text block.
@@ -45,18 +46,12 @@ impl Print {
         Self::of_texts(texts)
     }
 
-    fn finish(mut hasher: DefaultHasher) -> Self {
-        let high = u128::from(hasher.finish());
-        hasher.write(&[1]);
-        Self(high << 64 | u128::from(hasher.finish()))
-    }
-
     /// The print of this followed by `next`.
     pub fn then(self, next: Self) -> Self {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = SipHasher13::new();
         hasher.write(&self.0.to_le_bytes());
         hasher.write(&next.0.to_le_bytes());
-        Self::finish(hasher)
+        Self(hasher.finish128().into())
     }
 }
 

@@ -102,7 +102,9 @@ pub fn forward(relay: &mut Relay, caller: &Caller, server: &Server) -> Exchange 
     if let Ok(answer) = &exchange.answer {
         exchange.outcomes.extend(relay.accepted(id).map(|it| *it));
         if let Some(usage) = answer.usage {
-            relay.usage(id, usage);
+            exchange
+                .outcomes
+                .extend(relay.usage(id, usage).map(|it| *it));
         }
     }
     relay.end(id);

@@ -12,8 +12,8 @@ type Exports = Record<Name, (session: number, capacity: number) => number> & {
 /** Gives a text that the engine asks for: a session's event by its seq, or else the call's attachment. It must not throw. */
 export type ReadText = (seq: number) => string | undefined;
 
-/** Below this length, room for three bytes a character costs less than counting them. */
-const SHORT_TEXT = 1 << 16;
+/** Below this length, room for three bytes a character costs less than counting them, and is no huge block. */
+const SHORT_TEXT = 1 << 20;
 /** Freed bytes that are worth a move to fresh memory. */
 const WORTH_A_MOVE = 32 << 20;
 /** The move waits this long, because the job that freed a huge text is likely to read it again. */

@@ -50,3 +50,7 @@ export type PastFold = { seq: Seq, kind: Kind, start: Seq, end: Seq, shadowedNod
 export type Steer = { "keep": Seq } | { "unkeep": Seq } | { "note": string } | { "unnote": number } | "list" | { "typed": string };
 export type Steered = { ok: boolean, message: string, kept: Array<Seq>, notes: Array<Note>, };
 export type Note = { number: number, text: string, };
+export type Api = "chat" | "messages" | "responses";
+export type Fitted = { outcome: Outcome | null, update: Update, };
+export type Update = { added: number, edited: number | null, };
+export type Verdict = { retry: boolean, outcome: Outcome | null, };

@@ -42,5 +42,8 @@ impl Log for HostLog {
 
 /// The long text that comes with a call. It crosses as it is, where JSON would have it escaped and read again.
 pub fn attachment() -> String {
-    take(stage_event(0.0))
+    let mut text = take(stage_event(0.0));
+    // The engine may keep it.
+    text.shrink_to_fit();
+    text
 }

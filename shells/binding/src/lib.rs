@@ -15,15 +15,17 @@ macro_rules! exports {
 }
 
 mod boundary;
+mod conversation;
 mod machine;
 mod memory;
+mod relay;
 mod text;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use ctxfold::{Config, Machine};
+use ctxfold::{Config, Conversation, Machine, Relay};
 use serde::Serialize;
 use serde_json::from_str;
 
@@ -33,6 +35,8 @@ type Answer = Result<Option<String>, Box<dyn Error>>;
 struct Engine {
     config: Config,
     machines: BTreeMap<u32, Machine>,
+    conversation: Option<Conversation>,
+    relay: Option<Relay>,
 }
 
 thread_local!(static ENGINE: RefCell<Engine> = RefCell::default());

@@ -64,7 +64,11 @@ fn the_plugins_types_are_the_engines() {
         PastFold,
         Steer,
         Steered,
-        Note
+        Note,
+        Api,
+        Fitted,
+        Update,
+        Verdict
     );
     let comments = regex::Regex::new(r"(?s)\s*/\*\*.*?\*/\s*").unwrap();
     let line =

@@ -1,0 +1,42 @@
+// What `createFetch` and `Conversation` both take.
+import { Engine } from "./binding/engine.js";
+import type { Config } from "./binding/protocol.js";
+
+/** Any of the engine's settings. */
+export type Settings = Partial<Omit<Config, "checkpoint" | "rewind">> & {
+  checkpoint?: Partial<Config["checkpoint"]>;
+  rewind?: Partial<Config["rewind"]>;
+};
+
+export interface Options {
+  /** The model's context window in tokens. Without it, the first refusal teaches the limit. */
+  window?: number;
+  settings?: Settings;
+  /** Keeps user and assistant messages in strict alternation, as some local chat templates demand. */
+  alternating?: boolean;
+}
+
+/** Throws for a bad value, and warns of an unknown setting. */
+export function engineFor({ window, settings }: Options): Engine {
+  if (window !== undefined) demandCount("window", window);
+  const engine = new Engine();
+  const faults = engine.call("bad_values", settings ?? null);
+  if (faults.length > 0) throw new TypeError(`ctxfold: ${faults.join("; ")}`);
+  const [, warnings] = engine.configure(settings);
+  warnings.forEach(warn);
+  return engine;
+}
+
+export function demandCount(name: string, value: unknown): void {
+  if (Number.isSafeInteger(value) && Number(value) > 0) return;
+  const given =
+    typeof value === "string" ? JSON.stringify(value) : String(value);
+  throw new TypeError(
+    `ctxfold: ${name} must be a whole number above 0, not ${given}`,
+  );
+}
+
+export function warn(problem: unknown): void {
+  const message = problem instanceof Error ? problem.message : String(problem);
+  process.emitWarning(message, "CtxfoldWarning");
+}

@@ -7,8 +7,10 @@ use crate::session::Size;
 
 /// Less output than this cuts ordinary replies short, whatever the window.
 const LEAST_RESERVE: u64 = 1024;
-/// Enough for nearly every reply, and a quarter of the smallest common window.
-const MODEST_RESERVE: u64 = 8192;
+/// Where no window is known: first enough for nearly every reply, then a quarter of the smallest common window.
+const BLIND_RESERVES: [u64; 2] = [8192, 2048];
+/// No model in use has a smaller window, so a smaller prompt is not refused for its own size.
+const LEAST_WINDOW: u64 = 4096;
 /// Rounding, on the way from the engine's sizes to the server's and back.
 const ROUNDING: u64 = 2;
 
@@ -37,11 +39,16 @@ impl Machine {
 
     pub(super) fn reserve_remedy(&self, size: Size, goal: &Goal) -> Option<Remedy> {
         let (window, reserve) = (goal.limit.window_tokens, goal.limit.reserve_tokens);
-        if reserve == 0 || size.tokens <= goal.quiet.tokens {
+        if size.tokens <= goal.quiet.tokens {
             return None;
         }
         if goal.limit.source == Source::Refused {
-            return self.blind_reserve().map(Remedy::Lower);
+            let is_to_blame = reserve > 0 || window < LEAST_WINDOW;
+            let lower = self.blind_reserve().filter(|_| is_to_blame);
+            return lower.map(Remedy::Lower);
+        }
+        if reserve == 0 {
+            return None;
         }
         // An eighth of the window is a whole reply. More than a quarter would only bring the next fold nearer.
         let least = (window / 8).max(LEAST_RESERVE);
@@ -77,7 +84,12 @@ impl Machine {
 
     /// A reserve to try when the server names no window, and nothing can be folded or it blames the reserve.
     pub(super) fn blind_reserve(&self) -> Option<u64> {
-        (self.host.live && self.reserve() > MODEST_RESERVE).then_some(MODEST_RESERVE)
+        self.blind_reserve_below(self.reserve())
+    }
+
+    pub(super) fn blind_reserve_below(&self, refused: u64) -> Option<u64> {
+        let lower = BLIND_RESERVES.into_iter().find(|tokens| *tokens < refused);
+        lower.filter(|_| self.host.live)
     }
 
     /// The output that the newest request reserved.

@@ -102,6 +102,13 @@ impl Machine {
             Rung::TryReserve(tokens) => return self.tried_reserve(climb, tokens, reply, log),
             Rung::Host(name, before) => (name, before, size.tokens < before.tokens),
             Rung::Reserve(max_tokens) => {
+                if let Some(cause) = error.as_ref().filter(|_| climb.has_passed(TierName::Trial)) {
+                    // The server has taken this very history, so a fold would be the wrong cure.
+                    let message = format!(
+                        "The host did not lower the reserved output ({cause}). Set the model's maxTokens to at most {max_tokens}."
+                    );
+                    return self.finish(climb, (Reason::Reserve, message), None);
+                }
                 if error.is_none() {
                     self.budget.lower_reserve(&climb.route, max_tokens);
                     climb.max_tokens = Some(max_tokens);
@@ -176,7 +183,10 @@ impl Machine {
         if let Some(max_tokens) = self.blind_reserve().filter(|_| may_lower) {
             return self.lower_reserve(climb, max_tokens);
         }
+        // A reserve that the shell failed to lower may be lowered next time.
+        let has_failed = |tier: &Tier| tier.tier == TierName::LowerReserve && tier.error.is_some();
         if matches!(verdict.0, Reason::Hopeless | Reason::Overhead)
+            && !climb.tiers.iter().any(has_failed)
             && !matches!(climb.errand, Errand::Fold(_))
         {
             let predicament = self.predicament(self.size_of(&climb), &goal);

@@ -22,8 +22,17 @@ const FAR_BELOW: u64 = 2;
 pub(super) struct Doubts {
     /// This turn's request has been sent again unchanged.
     pub has_resent: bool,
-    /// Smaller requests did not cure this route's unexplained refusal with this status.
-    incurable: Option<(Route, Option<u16>)>,
+    /// Smaller requests did not cure this unexplained refusal.
+    incurable: Option<Complaint>,
+}
+
+/// What tells one unexplained refusal from another.
+#[derive(PartialEq, Eq)]
+struct Complaint {
+    route: Route,
+    status: Option<u16>,
+    /// Without those that hold a digit, such as a request's id.
+    words: Vec<String>,
 }
 
 /// The trials of one climb.
@@ -91,11 +100,19 @@ impl Machine {
             plans_refused: 0,
         });
 
-        // A plan's trial reserves next to nothing. It would pass, and history go, where the reserve alone is at fault.
-        let reserve_outweighs_prompt = self.reserve() > climb.before.tokens;
-        let may_be_the_reserve =
-            reserve_outweighs_prompt && detection.reading.kind != Cause::Payload;
-        match self.blind_reserve().filter(|_| may_be_the_reserve) {
+        if detection.reading.kind == Cause::Payload {
+            return self.advance(climb, log);
+        }
+        self.try_reserve_below(climb, self.reserve(), log)
+    }
+
+    /// A plan's trial reserves next to nothing. It would pass, and history go, where the reserve alone is at fault.
+    fn try_reserve_below(&mut self, climb: Climb, refused: u64, log: &dyn Log) -> Command {
+        let outweighs_prompt = refused > climb.before.tokens;
+        match self
+            .blind_reserve_below(refused)
+            .filter(|_| outweighs_prompt)
+        {
             Some(max_tokens) => Command::Try {
                 route: climb.route.clone(),
                 transaction: Transaction::new(self.session.next_seq),
@@ -115,11 +132,17 @@ impl Machine {
     ) -> Command {
         let tokens = climb.before.tokens;
         climb.tiers.push(tier(&reply, tokens, tokens));
-        if reply != Reply::Done {
-            return self.advance(climb, log);
+        match reply {
+            Reply::Done => {
+                climb.trial = None;
+                self.lower_reserve(climb, max_tokens)
+            }
+            Reply::Refused(_) => self.try_reserve_below(climb, max_tokens, log),
+            _ if climb.trial.as_ref().is_some_and(Trial::trusts_the_wording) => {
+                self.advance(climb, log)
+            }
+            _ => self.without_a_verdict(climb),
         }
-        climb.trial = None;
-        self.lower_reserve(climb, max_tokens)
     }
 
     pub(super) fn try_plan(&mut self, climb: Climb, commit: Commit) -> Command {
@@ -156,8 +179,7 @@ impl Machine {
                 return self.commit(climb, commit, log);
             }
             climb.trial = Some(trial);
-            let message = "The server gave no verdict on a smaller request, so nothing was folded. Send the message again.";
-            return self.finish(climb, (Reason::TrialsRefused, message.into()), None);
+            return self.without_a_verdict(climb);
         };
 
         let reading = Some(refusal.reading).filter(|it| it.kind.is_overflow());
@@ -182,6 +204,11 @@ impl Machine {
         }
     }
 
+    fn without_a_verdict(&mut self, climb: Climb) -> Command {
+        let message = "The server gave no verdict on a smaller request, so nothing was folded. Send the message again.";
+        self.finish(climb, (Reason::TrialsRefused, message.into()), None)
+    }
+
     pub(super) fn give_up_trials(&mut self, climb: Climb) -> Command {
         self.memory.doubts.incurable = Some(self.newest_refusal());
         let has_tried = climb.trial.as_ref().is_none_or(|it| it.plans_refused > 0);
@@ -200,10 +227,15 @@ impl Machine {
         }
     }
 
-    fn newest_refusal(&self) -> (Route, Option<u16>) {
+    fn newest_refusal(&self) -> Complaint {
         let failure = self.budget.failure.as_ref();
-        let status = failure.and_then(|failure| failure.reading.effective_status);
-        (self.budget.route.clone(), status)
+        let words = failure.iter().flat_map(|it| it.message.split_whitespace());
+        let words = words.filter(|word| !word.contains(char::is_numeric));
+        Complaint {
+            route: self.budget.route.clone(),
+            status: failure.and_then(|failure| failure.reading.effective_status),
+            words: words.map(str::to_owned).collect(),
+        }
     }
 }
 

@@ -61,6 +61,9 @@ pub use conversation::{
 };
 pub use dialect::array::ConversationError;
 pub use dialect::dsh::{Format, Header, ParsedRow, repair};
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub use dialect::sized as simulation;
 pub use dialect::{Api, Transaction, Written, pi};
 pub use machine::{
     Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Note,

@@ -3,8 +3,9 @@
 //! Each has been through a rescue or a rewind, and comes with a damaged copy.
 
 use arbitrary::Unstructured;
+use ctxfold_fuzz::agent::Agent;
 use ctxfold_fuzz::damage::Damage;
-use ctxfold_fuzz::host::Host;
+use ctxfold_fuzz::dsh::Dsh;
 use ctxfold_fuzz::noise;
 use ctxfold_fuzz::script::Script;
 
@@ -13,18 +14,23 @@ fn main() {
         .nth(1)
         .and_then(|count| count.parse().ok())
         .expect("a count");
-    let played = (0..).map(|seed| (seed, Host::play(&Script::from_bytes(&noise(seed, 250)))));
+    let played = (0..).map(|seed| {
+        (
+            seed,
+            Agent::<Dsh>::play(&Script::from_bytes(&noise(seed, 250))),
+        )
+    });
     for (seed, host) in played
-        .filter(|(_, host)| host.rescues + host.rewinds > 0)
+        .filter(|(_, host)| host.tally.rescues + host.tally.rewinds > 0)
         .take(count)
     {
-        let rows = [vec![host.header], host.rows].concat();
+        let rows = host.world.into_rows();
         let mut damaged = rows.clone();
         Unstructured::new(&noise(!seed, 16))
             .arbitrary::<Damage>()
             .unwrap()
             .apply(&mut damaged);
-        let (rescues, rewinds) = (host.rescues, host.rewinds);
+        let (rescues, rewinds) = (host.tally.rescues, host.tally.rewinds);
         println!(
             "{}",
             serde_json::json!({ "seed": seed, "rescues": rescues, "rewinds": rewinds, "rows": rows, "damaged": damaged })

@@ -1,10 +1,14 @@
-//! Fuzz targets, and the simulated host and reference model that they share. See `docs/fuzzing.md`.
+//! Fuzz targets, and the simulated agent, server and hosts that they share. See `docs/fuzzing.md`.
 
+pub mod agent;
 pub mod damage;
-pub mod host;
-pub mod model;
+pub mod dsh;
 pub mod script;
+pub mod server;
+mod setup;
+pub mod sized;
 pub mod targets;
+pub mod world;
 
 /// Bytes that stand in for a fuzzer's, the same for the same seed (SplitMix64).
 pub fn noise(seed: u64, length: usize) -> Vec<u8> {

@@ -1,7 +1,8 @@
 //! What the fuzzer decides: the things that happen in a session, and what goes wrong meanwhile.
 
 use arbitrary::{Arbitrary, Unstructured};
-use serde_json::{Value, json};
+
+pub use crate::setup::Setup;
 
 const MOST_DEEDS: usize = 40;
 
@@ -26,42 +27,6 @@ impl Script {
             setup,
             deeds: std::iter::from_fn(deed).take(MOST_DEEDS).collect(),
         }
-    }
-}
-
-#[derive(Arbitrary, Clone, Copy, Debug, Default)]
-pub struct Setup {
-    /// 0 is the newest format.
-    age: u8,
-    window: u8,
-    /// Counts of 0 keep the default.
-    min_fold: u8,
-    retain: u8,
-    pub pruner: bool,
-    pub compactor: bool,
-    pub model: bool,
-    /// Otherwise a refusal is a bare status.
-    pub states_figures: bool,
-    unpinned: bool,
-    chinese: bool,
-}
-
-impl Setup {
-    pub fn format(self) -> u8 {
-        [4, 3, 4, 2, 4, 1, 4, 0][usize::from(self.age % 8)]
-    }
-
-    pub fn window(self) -> u64 {
-        3000 + 40 * u64::from(self.window)
-    }
-
-    pub fn settings(self) -> Value {
-        json!({
-            "minFoldTokens": 8 * u64::from(self.min_fold),
-            "retainMinTokens": 8 * u64::from(self.retain),
-            "pinFirstUserMessage": !self.unpinned,
-            "reportLanguage": if self.chinese { "zh" } else { "en" },
-        })
     }
 }
 
@@ -91,6 +56,8 @@ pub enum Deed {
     ForeignPrune(u8),
     /// A request fails for another reason than its size.
     RateLimit,
+    /// The server refuses every request of a turn, and names no cause.
+    Outage,
     /// Between turns.
     Command(Request, Faults),
     Restart,
@@ -105,6 +72,18 @@ pub enum Call {
     Ask(Request),
 }
 
+impl Call {
+    pub fn tool(&self) -> &'static str {
+        match self {
+            Self::Read(_) => "read",
+            Self::Write(_) => "write",
+            Self::Fail(_) => "bash",
+            Self::Checkpoint => "checkpoint",
+            Self::Ask(_) => "rewind",
+        }
+    }
+}
+
 #[derive(Arbitrary, Clone, Copy, Debug)]
 pub enum Request {
     Rewind(Report),
@@ -113,6 +92,11 @@ pub enum Request {
     Fold,
     /// Positions on the surface.
     FoldSpan(u8, u8),
+    DropMark,
+    /// A position on the surface.
+    Keep(u8),
+    UnkeepAll,
+    Note,
 }
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -122,9 +106,9 @@ pub enum Report {
     CutOff,
 }
 
-/// What befalls the first two commands of an exchange.
+/// What befalls the first commands of an exchange. After a half-written commit, the next is inside its bracket.
 #[derive(Arbitrary, Clone, Copy, Debug, Default)]
-pub struct Faults([u8; 2]);
+pub struct Faults([u8; 3]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -165,6 +149,14 @@ pub struct Text {
 }
 
 impl Text {
+    /// Most are short, and one in eight is up to 40 KB long.
+    pub fn bytes(self) -> usize {
+        match usize::from(self.size) {
+            size @ ..224 => size * size / 16,
+            size => (size - 223) * 1250,
+        }
+    }
+
     /// `nth` makes it differ from every other text of the session.
     pub fn write(self, nth: usize) -> String {
         let line = |n: usize| match self.shape % 6 {
@@ -180,15 +172,9 @@ impl Text {
             ),
             _ => format!("{:x}", (nth * 7919 + n + 1).wrapping_mul(0x9E37_79B9)),
         };
-        let size = usize::from(self.size);
-        let bytes = if size < 224 {
-            size * size / 16
-        } else {
-            (size - 223) * 1250
-        };
         let mut text = line(0);
         for n in 1.. {
-            if text.len() >= bytes {
+            if text.len() >= self.bytes() {
                 break;
             }
             text += &line(n);

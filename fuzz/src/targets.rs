@@ -1,4 +1,4 @@
-//! The six targets. Each takes any bytes, and panics if a promise is broken.
+//! The targets. Each takes any bytes, and panics if a promise is broken.
 
 use std::sync::LazyLock;
 
@@ -7,14 +7,18 @@ use ctxfold::text::{Classifier, ExcerptOptions, Failure, estimate, excerpt};
 use ctxfold::{Command, Config, Header, Input, Machine, Recall, Reply, repair};
 use serde_json::{Value, json};
 
+use crate::agent::Agent;
 use crate::damage::Damage;
-use crate::host::Host;
+use crate::dsh::Dsh;
 use crate::script::{Faults, Request, Script, Setup};
+use crate::sized::Sized;
+use crate::world::World;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 6] = [
+pub const ALL: [(&str, Target); 7] = [
     ("machine", machine),
+    ("planner", planner),
     ("events", events),
     ("errors", errors),
     ("texts", texts),
@@ -22,16 +26,32 @@ pub const ALL: [(&str, Target); 6] = [
     ("repair", repair),
 ];
 
-/// The machine in a simulated host, beside the reference model.
+/// The machine in a simulated DSH, beside the reference model.
 pub fn machine(bytes: &[u8]) {
     let script = Script::from_bytes(bytes);
-    let host = Host::play(&script);
-    if bytes.len().is_multiple_of(8) {
-        assert!(
-            host.rows == Host::play(&script).rows,
+    let dsh = Agent::<Dsh>::play(&script).world;
+    dsh.check_log();
+    // These two cost as much as the script, so each is left to one input in eight.
+    match bytes.len() % 8 {
+        0 => assert!(
+            dsh.rows == Agent::<Dsh>::play(&script).world.rows,
             "the same inputs give other bytes"
-        );
+        ),
+        1 => dsh.check_undo(),
+        _ => {}
     }
+}
+
+/// The same scripts and promises, for every kind of host, with texts that are only sizes.
+pub fn planner(bytes: &[u8]) {
+    play_sized(bytes);
+}
+
+pub fn play_sized(bytes: &[u8]) -> Agent<Sized> {
+    let mut script = Script::from_bytes(bytes);
+    // A clamp counts characters, and these texts have none.
+    script.setup.clamps = false;
+    Agent::play(&script)
 }
 
 /// Any bytes as a log: a refused row changes nothing, and a rescue of what was taken does no harm.
@@ -141,10 +161,18 @@ pub fn errors(bytes: &[u8]) {
         Config::default(),
         &["Is the ledger right?", "It is."].map(|it| it.repeat(100)),
     );
-    let before = host.model.surface.clone();
+    let seqs = |host: &Agent<Dsh>| {
+        host.world
+            .surface()
+            .iter()
+            .map(|node| node.seq)
+            .collect::<Vec<_>>()
+    };
+    let before = seqs(&host);
     let is_retried = host.fail(failure, Faults::default());
     assert!(
-        reading.kind.is_overflow() || !is_retried && host.model.surface == before,
+        reading.kind.is_overflow()
+            || (!is_retried || reading.is_unexplained()) && seqs(&host) == before,
         "{reading:?} is not quiet"
     );
 }
@@ -171,21 +199,23 @@ pub fn texts(bytes: &[u8]) {
         Config::parse(&settings).0,
         &[text.to_string(), filler.clone()],
     );
-    host.say("Go on.", false, Faults::default());
-    let arguments = serde_json::from_str(&text).unwrap_or_else(|_| json!({ "command": text }));
-    let calls = host.reply(
-        &text,
-        &[
-            ("bash", arguments),
-            ("write", json!({ "file_path": text, "content": filler })),
-        ],
-    );
-    calls
-        .iter()
+    host.say(&"Go on.".into(), false, Faults::default());
+    let arguments: Value =
+        serde_json::from_str(&text).unwrap_or_else(|_| json!({ "command": text }));
+    let written = json!({ "file_path": text, "content": filler });
+    let calls = vec![
+        ("bash", arguments.to_string()),
+        ("write", written.to_string()),
+    ];
+    for (call, failed) in host
+        .reply(text.to_string(), calls)
+        .into_iter()
         .zip([true, false])
-        .for_each(|(call, failed)| host.result(call, &text, failed));
+    {
+        host.result(call, text.to_string(), failed);
+    }
     host.end_turn();
-    let last = host.model.surface.len() as u8 - 1;
+    let last = host.world.surface().len() as u8 - 1;
     let Command::Done { outcome } = host.ask(Request::FoldSpan(1, last), Faults::default()) else {
         panic!()
     };
@@ -240,6 +270,7 @@ pub fn settings(bytes: &[u8]) {
         },
         Faults::default(),
     );
+    let mut host = host.world;
     host.check_log();
 
     let is_newer = matches!(
@@ -271,10 +302,10 @@ pub fn settings(bytes: &[u8]) {
 }
 
 /// A session with one request and its answer.
-fn chat(config: Config, [request, answer]: &[String; 2]) -> Host {
-    let mut host = Host::new(Setup::default(), config);
+fn chat(config: Config, [request, answer]: &[String; 2]) -> Agent<Dsh> {
+    let mut host = Agent::new(Setup::default(), config);
     host.say(request, false, Faults::default());
-    host.reply(answer, &[]);
+    host.reply(answer.clone(), Vec::new());
     host.end_turn();
     host
 }
@@ -285,8 +316,7 @@ pub fn damaged_log(bytes: &[u8]) -> Vec<String> {
     let (first, more) = <(Damage, [Option<Damage>; 2])>::arbitrary(&mut bytes).unwrap();
     let mut script = Script::from_bytes(bytes.take_rest());
     script.deeds.truncate(10);
-    let host = Host::play(&script);
-    let mut rows = [vec![host.header], host.rows].concat();
+    let mut rows = Agent::<Dsh>::play(&script).world.into_rows();
     more.into_iter()
         .flatten()
         .chain([first])

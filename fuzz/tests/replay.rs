@@ -1,7 +1,10 @@
 //! The fuzz targets on stable Rust, without a fuzzer.
 
-use ctxfold_fuzz::host::Host;
+use ctxfold_fuzz::agent::{Agent, Tally};
+use ctxfold_fuzz::dsh::Dsh;
 use ctxfold_fuzz::script::Script;
+use ctxfold_fuzz::sized::Sized;
+use ctxfold_fuzz::world::World;
 use ctxfold_fuzz::{noise, targets};
 
 #[test]
@@ -18,18 +21,27 @@ fn the_corpus_keeps_every_promise() {
     }
 }
 
-#[test]
-fn seeded_scripts_keep_every_promise_and_reach_rescues_and_rewinds() {
-    let (mut rescues, mut rewinds) = (0, 0);
-    for seed in 0..300 {
+/// Promises that no script puts to the test would hold of any engine.
+fn play_and_reach_everything<W: World>(scripts: usize) {
+    let play = |seed| {
         println!("seed {seed}");
-        let host = Host::play(&Script::from_bytes(&noise(seed, 600)));
-        (rescues, rewinds) = (rescues + host.rescues, rewinds + host.rewinds);
-    }
-    assert!(
-        rescues > 300 && rewinds > 30,
-        "{rescues} rescues, {rewinds} rewinds"
-    );
+        Agent::<W>::play(&Script::from_bytes(&noise(seed as u64, 600))).tally
+    };
+    let tallies: Vec<Tally> = (0..scripts).map(play).collect();
+    let total = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
+    assert!(total(|it| it.rescues) > scripts);
+    assert!(total(|it| it.rewinds) > scripts / 20);
+    assert!(total(|it| it.trials) > scripts / 2);
+}
+
+#[test]
+fn seeded_scripts_keep_every_promise_in_dsh() {
+    play_and_reach_everything::<Dsh>(300);
+}
+
+#[test]
+fn seeded_scripts_keep_every_promise_in_a_host_of_sizes() {
+    play_and_reach_everything::<Sized>(3000);
 }
 
 #[test]

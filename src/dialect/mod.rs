@@ -9,6 +9,8 @@ mod json;
 mod messages;
 pub mod pi;
 mod responses;
+#[cfg(feature = "simulation")]
+pub mod sized;
 mod transaction;
 
 use std::any::Any;
@@ -20,6 +22,7 @@ use serde_json::value::RawValue;
 pub use transaction::{Transaction, Written};
 
 use crate::model::{Abilities, Change, Content, Directive, Error, Message, Profile, Seq};
+use crate::plan::Author;
 use crate::session::{History, Log, Reader, Session};
 
 /// One session's host, as the machine sees it.
@@ -30,6 +33,11 @@ pub(crate) trait Dialect: Reader + Any + Send + Sync {
     /// What the host's tools mean, and how its agent recalls while the session runs, or else from a closed log.
     fn profile(&self, _is_live: bool) -> Profile {
         Profile::default()
+    }
+
+    /// Who writes the digests and excerpts.
+    fn author(&self) -> Author {
+        Author::default()
     }
 
     /// The rows for these changes, and those among them that hold the digest.

@@ -13,6 +13,8 @@ mod protocol;
 mod reserve;
 mod rewind;
 mod show;
+#[cfg(feature = "simulation")]
+mod sized;
 mod status;
 mod steer;
 mod summary;
@@ -225,6 +227,7 @@ impl Machine {
             incoming,
             &self.config.options,
             self.abilities(),
+            self.dialect.author(),
             goal.clone(),
         )
     }

@@ -8,7 +8,7 @@ use super::{Edit, Planner, fair_share};
 use crate::digest::quote;
 use crate::model::{Block, Content, Image, Kind, Message, RECALL_TOOL, Replaced, Seq};
 use crate::session::{Meter, Node, Size, Span};
-use crate::text::{ExcerptOptions, estimate, excerpt};
+use crate::text::ExcerptOptions;
 
 /// Below this, an excerpt would be all frame.
 const LEAST_SHARE: u64 = 250;
@@ -172,7 +172,7 @@ impl<'a> Planner<'a> {
         mut dropped: usize,
         share: u64,
     ) -> Content {
-        let sizes: Vec<u64> = parts.iter().map(|part| estimate(&part.text)).collect();
+        let sizes: Vec<u64> = parts.iter().map(|part| self.tokens(&part.text)).collect();
         let image_room = share
             .saturating_sub(sizes.iter().sum::<u64>() + LEAST_SHARE)
             .max(share / 2);
@@ -197,7 +197,7 @@ impl<'a> Planner<'a> {
             images: dropped,
             parts: ends.map(|(first, last)| (left_out.len(), *first, *last)),
         };
-        let frame = estimate(self.frame(&shown, omitted, 0))
+        let frame = self.tokens(&self.frame(&shown, omitted, 0))
             + Meter::MESSAGE.tokens
             + 4 * shown.len() as u64;
         let each = fair_share(sizes, room.saturating_sub(frame));
@@ -247,7 +247,7 @@ impl<'a> Planner<'a> {
             let mut options = ExcerptOptions::new(tokens_each);
             options.edge_chars = self.options.excerpt_chars;
             options.about = self.request_about(part);
-            quote(&excerpt(&part.text, &options))
+            (self.author.excerpt)(&part.text, &options)
         };
         let mut text = String::from("<ctxfold-excerpt v=\"1\">\n");
         let _ = match parts {

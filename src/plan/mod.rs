@@ -1,5 +1,6 @@
 //! Which spans to fold or cut, proved to fit before anything is written.
 
+mod author;
 mod cut;
 mod fold;
 mod images;
@@ -8,6 +9,7 @@ mod report;
 mod rescue;
 mod rewind;
 
+pub(crate) use author::Author;
 pub(crate) use proof::{Edit, Plan, Refusal};
 pub use report::{Cut, Folded};
 
@@ -46,6 +48,7 @@ pub(crate) struct Planner<'a> {
     incoming: &'a [Incoming],
     options: &'a Options,
     abilities: Abilities,
+    author: Author,
     goal: Goal,
 }
 
@@ -55,6 +58,7 @@ impl<'a> Planner<'a> {
         incoming: &'a [Incoming],
         options: &'a Options,
         abilities: Abilities,
+        author: Author,
         goal: Goal,
     ) -> Self {
         Self {
@@ -63,12 +67,17 @@ impl<'a> Planner<'a> {
             incoming,
             options,
             abilities,
+            author,
             goal,
         }
     }
 
     fn session(&self) -> &'a Session {
         self.history.session
+    }
+
+    fn tokens(&self, text: &str) -> u64 {
+        self.session().meter.text(text).tokens
     }
 
     fn size(&self) -> Size {

@@ -5,7 +5,6 @@ use super::{Edit, Plan, Planner, Refusal};
 use crate::digest::Occasion;
 use crate::model::{Kind, Replaced, Seq};
 use crate::session::{Node, Size, Span};
-use crate::text::estimate;
 
 /// Room for the files, errors and work in hand that a model's report left out.
 const SUPPLEMENT_TOKENS: u64 = 1500;
@@ -90,7 +89,7 @@ impl<'a> Planner<'a> {
             )
         };
         if let Some(report) = report {
-            let (length, most) = (estimate(report), share(MOST_WITH_REPORT));
+            let (length, most) = (self.tokens(report), share(MOST_WITH_REPORT));
             if length + FRAME_TOKENS < most
                 && let Ok(plan) = attempt(Some(report), most.min(length + SUPPLEMENT_TOKENS))
             {

@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
             language,
             occasion,
         };
-        let text = digest::digest(self.history, &brief);
+        let text = (self.author.digest)(self.history, &brief);
         let pointer = |span: Span<'a>| {
             let (first, last) = (span.nodes().first()?, span.nodes().last()?);
             let text = digest::pointer(first.origin.0, last.origin.1, language);

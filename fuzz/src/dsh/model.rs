@@ -2,13 +2,18 @@
 //!
 //! [`Model::take`] panics on an event that the strictest host would refuse, or that would upset its meter.
 
+use std::rc::Rc;
+
 use serde_json::Value;
+
+use crate::server::count;
+use crate::world::{CallId, Node, Role, Weight, replace};
 
 #[derive(Clone, Default)]
 pub struct Model {
     pub format: u8,
-    pub events: Vec<Value>,
-    pub surface: Vec<usize>,
+    pub events: Vec<Rc<Value>>,
+    pub surface: Vec<Node>,
     pub turn: Option<u64>,
     /// The data of the open compaction's start, and whether it has its summary.
     pub bracket: Option<(Value, bool)>,
@@ -22,9 +27,24 @@ fn seqs(list: &Value) -> Vec<usize> {
         .collect()
 }
 
+/// The simulated model names each call `cREPLY-NTH`.
+fn call_id(id: &Value) -> Option<CallId> {
+    let (reply, nth) = id.as_str()?.strip_prefix('c')?.split_once('-')?;
+    Some((reply.parse().ok()?, nth.parse().ok()?))
+}
+
 impl Model {
+    pub fn new(format: u8) -> Self {
+        Self {
+            format,
+            ..Self::default()
+        }
+    }
+
     pub fn take(&mut self, event: Value) {
+        let event = Rc::new(event);
         let (seq, data) = (self.events.len(), &event["data"]);
+        self.events.push(event.clone());
         assert_eq!(event["seq"], seq);
         match event["type"].as_str().unwrap() {
             "turn/start" | "turn/end" => {
@@ -66,29 +86,34 @@ impl Model {
                     "a success without a summary"
                 );
             }
+            "image/offload" => {
+                for target in data["targets"].as_array().unwrap() {
+                    let node = self
+                        .surface
+                        .iter_mut()
+                        .find(|node| target["seq"] == node.seq);
+                    node.expect("not on the surface").weight.images -=
+                        seqs(&target["imageIndexes"]).len() as u64;
+                }
+            }
             "session/end-seed" => self.bracket = None,
-            _ if event["surfaceOp"] == "append" => self.surface.push(seq),
-            _ if event["surfaceOp"].is_object() => self.replace(&event),
+            _ if event["surfaceOp"] == "append" => self.surface.push(self.node(seq)),
+            _ if event["surfaceOp"].is_object() => self.replace(seq, &event),
             _ => {}
         }
-        self.events.push(event);
-    }
-
-    fn positions(&self, start: &Value, end: &Value) -> std::ops::RangeInclusive<usize> {
-        let at = |seq: &Value| {
-            self.surface
-                .iter()
-                .position(|node| seq == node)
-                .expect("not on the surface")
-        };
-        at(start)..=at(end)
     }
 
     fn check_price(&self, data: &Value) {
-        let span = &self.surface[self.positions(
-            &data["shadowedRange"]["start"],
-            &data["shadowedRange"]["end"],
-        )];
+        let at = |end: &str| {
+            let mut nodes = self.surface.iter();
+            nodes
+                .position(|node| data["shadowedRange"][end] == node.seq)
+                .expect("not on the surface")
+        };
+        let span: Vec<usize> = self.surface[at("start")..=at("end")]
+            .iter()
+            .map(|node| node.seq)
+            .collect();
         assert_eq!(span, seqs(&data["shadowedSeqs"]));
         assert_eq!(
             data["shadowedTokenCount"],
@@ -96,27 +121,31 @@ impl Model {
         );
     }
 
-    fn replace(&mut self, event: &Value) {
+    fn replace(&mut self, seq: usize, event: &Value) {
         let (op, data) = (&event["surfaceOp"], &event["data"]);
         let (start, end) = if self.format >= 3 {
             ("startSeq", "endSeq")
         } else {
             ("start", "end")
         };
-        let positions = self.positions(&op[start], &op[end]);
-        let span = self.surface[positions.clone()].to_vec();
+        let (start, end) = (
+            op[start].as_u64().unwrap() as usize,
+            op[end].as_u64().unwrap() as usize,
+        );
+        let (before, node) = (self.surface.clone(), self.node(seq));
+        let span = replace(&mut self.surface, start, end, node);
         assert!(
             span.iter()
                 .all(|seq| seqs(&event["sourceEventSeqs"]).contains(seq)),
             "incomplete sources"
         );
         assert_eq!(
-            seqs(&self.events.last().unwrap()["data"]["shadowedSeqs"]),
+            seqs(&self.events[seq - 1]["data"]["shadowedSeqs"]),
             span,
             "no price just before"
         );
         assert!(
-            *positions.start() > 0 || !self.is(span[0], "system/message"),
+            start != before[0].seq || !self.is(span[0], "system/message"),
             "the head is folded"
         );
         if event["type"] == "tool/result" {
@@ -144,9 +173,9 @@ impl Model {
                 (&"user/message".into(), &"user".into())
             );
             assert!(
-                self.surface
+                before
                     .iter()
-                    .all(|seq| self.message(*seq)["id"] != data["id"]),
+                    .all(|node| self.message(node.seq)["id"] != data["id"]),
                 "an id is repeated"
             );
             assert_eq!(data["source"]["kind"] == "plugin", self.format < 4);
@@ -157,7 +186,6 @@ impl Model {
                 );
             }
         }
-        self.surface.splice(positions, [self.events.len()]);
     }
 
     pub fn is(&self, seq: usize, kind: &str) -> bool {
@@ -199,43 +227,45 @@ impl Model {
         }
     }
 
-    /// Every text and every call's arguments in a message.
-    pub fn texts(&self, seq: usize) -> impl Iterator<Item = &str> {
-        self.blocks(seq)
-            .iter()
-            .filter_map(|block| block["text"].as_str().or(block["arguments"].as_str()))
-    }
-
-    /// The calls that wait for a result after each node; `None` if a server would refuse the order.
-    pub fn waiting(&self) -> Option<Vec<usize>> {
-        let (mut waiting, mut counts) = (Vec::new(), Vec::new());
-        for &seq in &self.surface {
-            if self.is(seq, "tool/result") {
-                let call = &self.message(seq)["source"]["callId"];
-                waiting.remove(waiting.iter().position(|id| *id == call)?);
-            } else if waiting.is_empty() {
-                waiting.extend(self.blocks(seq).iter().filter_map(|block| block.get("id")));
-            } else {
-                return None;
+    fn node(&self, seq: usize) -> Node {
+        let (source, blocks) = (&self.message(seq)["source"], self.blocks(seq));
+        let is_ours = self.message(seq)["id"]
+            .as_str()
+            .unwrap()
+            .starts_with("ctxfold-");
+        let role = match self.events[seq]["type"].as_str().unwrap() {
+            "system/message" => Role::System,
+            "assistant/message" => Role::Assistant,
+            "tool/result" => Role::Result,
+            _ if is_ours => Role::Ours,
+            _ if source["kind"] == "user" => Role::User,
+            _ => Role::Summary,
+        };
+        let weigh = |block: &Value| {
+            let text = block["text"]
+                .as_str()
+                .or(block["arguments"].as_str())
+                .unwrap_or_default();
+            Weight {
+                tokens: count(text),
+                bytes: text.len() as u64,
+                units: text.encode_utf16().count() as u64,
+                images: u64::from(block["type"] == "image" && block["offloaded"] != true),
             }
-            counts.push(waiting.len());
-        }
-        Some(counts)
-    }
-
-    /// The surface, cut wherever no call waits. A reply that still waits is left out.
-    pub fn units(&self) -> Vec<Vec<usize>> {
-        let nodes: Vec<_> = self
-            .surface
+        };
+        let ids = blocks
             .iter()
-            .copied()
-            .zip(self.waiting().expect("unpaired"))
-            .collect();
-        let units = nodes
-            .split_inclusive(|(_, waiting)| *waiting == 0)
-            .filter(|unit| unit[unit.len() - 1].1 == 0);
-        units
-            .map(|unit| unit.iter().map(|(seq, _)| *seq).collect())
-            .collect()
+            .map(|block| &block["id"])
+            .chain([&source["callId"]]);
+        Node {
+            seq,
+            origin: seq,
+            role,
+            calls: ids.filter_map(call_id).collect(),
+            weight: blocks
+                .iter()
+                .map(weigh)
+                .fold(Weight::default(), |sum, it| sum + it),
+        }
     }
 }

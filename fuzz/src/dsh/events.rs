@@ -3,18 +3,90 @@
 use ctxfold::text::Failure;
 use serde_json::{Value, json};
 
-use super::Host;
+use super::Dsh;
+use crate::server::IMAGE_BYTES;
+use crate::world::{At, CallId, Event};
 
 fn text(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-impl Host {
-    /// The model and the engine both take a row.
-    pub(super) fn push(&mut self, row: &str) {
-        self.model.take(serde_json::from_str(row).unwrap());
-        self.machine.append(row.as_bytes()).unwrap();
-        self.rows.push(row.to_owned());
+/// The data of an event within a step.
+fn within(at: At, mut data: Value) -> Value {
+    (data["turn"], data["step"]) = (at.turn.into(), at.step.into());
+    data
+}
+
+fn logged(failure: &Failure) -> Value {
+    let code = failure.code.as_deref().unwrap_or("INVALID_REQUEST");
+    let mut logged = json!({ "message": failure.message, "code": code });
+    if let Some(status) = failure.status {
+        logged["status"] = status.into();
+    }
+    logged
+}
+
+impl Dsh {
+    pub(super) fn log_event(&mut self, event: Event<String>, at: At) {
+        let (kind, data) = match event {
+            Event::TurnStart => ("turn/start", json!({ "turn": at.turn })),
+            Event::TurnEnd(None) => (
+                "turn/end",
+                json!({ "turn": at.turn, "reason": { "kind": "completed" } }),
+            ),
+            Event::TurnEnd(Some(failure)) => {
+                let reason = json!({ "kind": "error", "error": logged(&failure) });
+                ("turn/end", json!({ "turn": at.turn, "reason": reason }))
+            }
+            Event::StepStart => ("step/start", within(at, json!({}))),
+            Event::StepEnd => ("step/end", within(at, json!({}))),
+            Event::Request(reserve) => ("request/header", self.request_header(reserve)),
+            Event::Window(tokens) => (
+                "request/context",
+                json!({ "provider": "p", "model": "m", "contextWindow": tokens }),
+            ),
+            Event::Failed(failure) => {
+                let chunk = json!({ "type": "finish", "reason": { "kind": "error", "failure": logged(&failure) } });
+                let stream = json!([{ "type": "chunk", "time": 1, "chunk": chunk }]);
+                match self.model.format {
+                    2.. => ("assistant/attempt", within(at, json!({ "stream": stream }))),
+                    _ => ("assistant/chunk", within(at, json!({ "chunk": chunk }))),
+                }
+            }
+            Event::Streamed if self.model.format >= 2 => return,
+            Event::Streamed => {
+                let chunk = json!({ "type": "finish", "reason": { "kind": "stop" } });
+                ("assistant/chunk", within(at, json!({ "chunk": chunk })))
+            }
+            Event::Noise => ("plan/mode", json!({ "active": false })),
+            Event::Prompt(prompt) => return self.system(&prompt, at),
+            Event::Reply {
+                words,
+                calls,
+                usage,
+            } => return self.reply(&words, &calls, usage, at),
+            Event::Result {
+                call,
+                words,
+                failed,
+            } => return self.result(call, &words, failed, at),
+            Event::Summary(span) => return self.summarise(&span),
+            Event::Pruned(seq) => return self.prune(seq),
+        };
+        self.note(kind, data);
+    }
+
+    fn request_header(&self, reserve: Option<u64>) -> Value {
+        let mut config = json!({ "provider": "p", "model": "m" });
+        if let Some(tokens) = reserve {
+            config["maxTokens"] = tokens.into();
+        }
+        let is_change = self
+            .model
+            .events
+            .iter()
+            .any(|event| event["type"] == "request/header");
+        json!({ "header": { "config": config }, "reason": if is_change { "change" } else { "initial" } })
     }
 
     fn event(
@@ -38,7 +110,7 @@ impl Host {
         seq
     }
 
-    pub(super) fn note(&mut self, kind: &str, data: Value) -> usize {
+    fn note(&mut self, kind: &str, data: Value) -> usize {
         self.event(kind, data, None, None)
     }
 
@@ -50,80 +122,25 @@ impl Host {
         json!({ "id": format!("m{}", self.rows.len()), "role": role, "content": content, "source": source })
     }
 
-    fn here(&self, mut data: Value) -> Value {
-        (data["turn"], data["step"]) = (self.turns.into(), self.steps.into());
-        data
-    }
-
-    pub(super) fn open_turn(&mut self) {
-        if self.model.turn.is_none() {
-            (self.turns, self.steps, self.was_disturbed) = (self.turns + 1, 0, false);
-            self.note("turn/start", json!({ "turn": self.turns }));
-        }
-    }
-
-    pub(super) fn open_step(&mut self) {
-        self.open_turn();
-        if std::mem::replace(&mut self.in_step, true) {
-            return;
-        }
-        self.steps += 1;
-        self.note("step/start", self.here(json!({})));
-        if !self
-            .model
-            .events
-            .iter()
-            .any(|event| event["type"] == "request/header")
-        {
-            if self.model.format >= 3 {
-                self.system("You keep the books.");
-            }
-            let (provider, model) = ("p", "m");
-            let header = json!({ "config": { "provider": provider, "model": model } });
-            self.note(
-                "request/header",
-                json!({ "header": header, "reason": "initial" }),
-            );
-            self.note(
-                "request/context",
-                json!({ "provider": provider, "model": model, "contextWindow": 1_000_000 }),
-            );
-        }
-    }
-
-    pub(super) fn end_step(&mut self) {
-        if std::mem::take(&mut self.in_step) {
-            self.note("step/end", self.here(json!({})));
-        }
-    }
-
-    pub fn end_turn(&mut self) {
-        self.end_step();
-        if let Some(turn) = self.model.turn {
-            self.note(
-                "turn/end",
-                json!({ "turn": turn, "reason": { "kind": "completed" } }),
-            );
-        }
-    }
-
-    pub(super) fn system(&mut self, prompt: &str) {
+    /// Before format 3 the prompt is no event.
+    fn system(&mut self, prompt: &str, at: At) {
         let source = match self.model.format {
             4.. => json!({ "kind": "system-prompt" }),
-            _ => json!({ "kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt" }),
+            3 => json!({ "kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt" }),
+            _ => return,
         };
         let message = self.message("system", json!([text(prompt)]), source);
         self.append(
             "system/message",
-            self.here(json!({ "message": message })),
+            within(at, json!({ "message": message })),
             None,
         );
     }
 
     /// Puts the user's message in the inbox, and takes it out for the coming step.
-    pub(super) fn queue(&mut self, words: &str, has_image: bool) -> Value {
+    pub(super) fn pass_through_inbox(&mut self, words: &str, has_image: bool) -> Value {
         let id = format!("sha256:{:064x}", self.rows.len());
-        let attachment = json!({ "attachmentId": id, "mediaType": "image/png", "bytes": 900, "width": 90, "height": 60 });
+        let attachment = json!({ "attachmentId": id, "mediaType": "image/png", "bytes": IMAGE_BYTES, "width": 90, "height": 60 });
         let image = has_image.then(|| json!({ "type": "image", "attachment": attachment }));
         let message = self.message(
             "user",
@@ -141,14 +158,12 @@ impl Host {
         message
     }
 
-    /// Returns each call's id and the seq of its `tool/call`.
-    pub fn reply(&mut self, words: &str, calls: &[(&str, Value)]) -> Vec<(String, usize)> {
-        self.open_step();
+    fn reply(&mut self, words: &str, calls: &[(&str, String)], usage: Option<u64>, at: At) {
         let nth = self.rows.len();
         let calls: Vec<_> = calls
             .iter()
             .zip(0..)
-            .map(|((name, arguments), n)| (format!("c{nth}-{n}"), name, arguments.to_string()))
+            .map(|((name, arguments), n)| (format!("c{nth}-{n}"), name, arguments))
             .collect();
         let blocks = calls.iter().map(|(id, name, arguments)| json!({ "type": "tool-call", "id": id, "name": name, "arguments": arguments }));
         let source = json!({ "kind": "model", "provider": "p", "model": "m" });
@@ -156,18 +171,24 @@ impl Host {
         if self.model.format >= 2 {
             data["stream"] = json!([]);
         }
-        self.append("assistant/message", self.here(data), None);
-        let log = |(id, name, arguments)| {
-            let seq = self.note(
+        if let Some(tokens) = usage {
+            data["usage"] = json!({ "inputTokens": tokens, "outputTokens": 1 });
+        }
+        let chunks = (self.model.format < 2).then(|| vec![nth - 1]);
+        self.append("assistant/message", within(at, data), chunks);
+        for (id, name, arguments) in calls {
+            self.note(
                 "tool/call",
-                self.here(json!({ "callId": id, "name": name, "arguments": arguments })),
+                within(
+                    at,
+                    json!({ "callId": id, "name": name, "arguments": arguments }),
+                ),
             );
-            (id, seq)
-        };
-        calls.into_iter().map(log).collect()
+        }
     }
 
-    pub fn result(&mut self, (id, call): &(String, usize), output: &str, failed: bool) {
+    fn result(&mut self, (reply, nth): CallId, output: &str, failed: bool, at: At) {
+        let id = format!("c{reply}-{nth}");
         let source = json!({ "kind": "tool", "callId": id });
         let mut message = self.message("tool", json!([text(output)]), source.clone());
         (message["toolCallId"], message["isError"]) = (id.as_str().into(), failed.into());
@@ -177,27 +198,9 @@ impl Host {
         }
         self.append(
             "tool/result",
-            self.here(json!({ "message": message })),
-            Some(vec![*call]),
+            within(at, json!({ "message": message })),
+            Some(vec![reply + 1 + nth]),
         );
-    }
-
-    pub(super) fn log_failure(
-        &mut self,
-        Failure {
-            message,
-            code,
-            status,
-        }: &Failure,
-    ) {
-        let failure = json!({ "message": message, "code": code.as_deref().unwrap_or("INVALID_REQUEST"), "status": status.unwrap_or(400) });
-        let chunk = json!({ "type": "finish", "reason": { "kind": "error", "failure": failure } });
-        if self.model.format >= 2 {
-            self.note(
-                "assistant/attempt",
-                self.here(json!({ "stream": [{ "type": "chunk", "time": 1, "chunk": chunk }] })),
-            );
-        }
     }
 
     fn shadow(&mut self, pricing: (&str, Value), span: &[usize], kind: &str, data: Value) {
@@ -217,18 +220,7 @@ impl Host {
         self.event(kind, data, Some(op), Some(span.into()));
     }
 
-    /// The host's own compaction of some units.
-    pub(super) fn summarise(&mut self, first: usize, count: usize) {
-        let units = self.model.units();
-        let units = units.iter().skip(first % units.len().max(1)).take(count);
-        let span: Vec<usize> = units
-            .flatten()
-            .copied()
-            .take_while(|seq| !self.model.is(*seq, "system/message"))
-            .collect();
-        if span.is_empty() || self.model.bracket.is_some() {
-            return;
-        }
+    fn summarise(&mut self, span: &[usize]) {
         let (id, content) = (
             format!("fold-{}", self.rows.len()),
             json!([text("The books were kept.")]),
@@ -243,28 +235,14 @@ impl Host {
             json!({ "compactionId": id, "summary": content, "provider": "p", "model": "m" });
         self.shadow(
             ("compaction/summary", summary),
-            &span,
+            span,
             "user/message",
             self.message("user", content, source),
         );
         self.note("compaction/end", bracket);
     }
 
-    /// The host's own pruning of one tool result.
-    pub(super) fn prune(&mut self, nth: usize) {
-        let results: Vec<usize> = self
-            .model
-            .surface
-            .iter()
-            .copied()
-            .filter(|seq| self.model.is(*seq, "tool/result"))
-            .collect();
-        let Some(&seq) = results
-            .get(nth % results.len().max(1))
-            .filter(|_| self.model.turn.is_some())
-        else {
-            return;
-        };
+    fn prune(&mut self, seq: usize) {
         let mut data = self.model.events[seq]["data"].clone();
         let content = if self.model.format >= 4 {
             "/message/content"

@@ -8,6 +8,7 @@ import type {
   Fitted,
   Host,
   Input,
+  Moment,
   Outcome,
   Recall,
   Recalled,
@@ -45,9 +46,11 @@ export interface Calls {
     { type: "session"; version: number; id: string; cwd?: string },
     undefined,
   ];
+  open_pi: [object, undefined];
   close: [null, undefined];
   append: [unknown, undefined];
   set_host: [Host, undefined];
+  pi_drafts: [Moment, unknown[]];
   load_marks: [string, undefined];
   step: [Input, Command];
 

@@ -1,5 +1,5 @@
 // The file in which sessions share what they know of servers' limits.
-import { ending, type Machine } from "./machine.js";
+import { ending, type Machine, messageOf } from "./machine.js";
 import { StoreFile } from "./store.js";
 
 export class LimitFile {
@@ -19,8 +19,7 @@ export class LimitFile {
     warn: (warning: string) => void,
   ): Promise<void> {
     const report = (problem: unknown): undefined => {
-      const cause = problem instanceof Error ? problem.message : problem;
-      const warning = `${this.#file.path}: ${String(cause)}`;
+      const warning = `${this.#file.path}: ${messageOf(problem)}`;
       if (warning !== this.#warning) warn(warning);
       this.#warning = warning;
     };

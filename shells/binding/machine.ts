@@ -1,7 +1,8 @@
 // One session's state machine. The log and the mark store are its whole state, so it can always be built again.
+import type { Answer, Argument } from "./calls.js";
 import type { Engine } from "./engine.js";
 import { type Instance, newSession } from "./instance.js";
-import type { Command, Host, Input, Reply } from "./protocol.js";
+import type { Command, Host, Input, Moment, Reply } from "./protocol.js";
 
 /** A command that the shell carries out and replies to. */
 export type Errand = Extract<Command, { ticket: unknown }>;
@@ -11,6 +12,8 @@ export type Ending = Exclude<Command, Errand>;
 /** The part of a session that the engine reads. */
 export interface Log {
   readonly id: string;
+  /** Whose log it is, if not DSH's. */
+  readonly host?: "pi";
   readonly header: { version: number; cwd?: string };
   /** The length of the log. */
   readonly seq: number;
@@ -58,7 +61,7 @@ export class Machine {
     input: Input,
     carryOut: (errand: Errand) => Promise<Reply>,
   ): Promise<Ending> {
-    let command = this.#step(input);
+    let command = this.#ask("step", input);
     const opened = this.#opened;
     while ("ticket" in command) {
       if (command.do === "saveMarks") this.#marks = command.store;
@@ -67,9 +70,14 @@ export class Machine {
         throw new Error(
           "the session was closed, or the engine stopped, during this job",
         );
-      command = this.#step({ reply: { ticket: command.ticket, reply } });
+      command = this.#ask("step", { reply: { ticket: command.ticket, reply } });
     }
     return command;
+  }
+
+  /** The drafts of the entries that make pi's own context agree with the surface. */
+  piDrafts(moment: Moment): unknown[] {
+    return this.#ask("pi_drafts", moment);
   }
 
   /** Frees the machine's memory. A later step reads the log again. */
@@ -80,16 +88,21 @@ export class Machine {
       opened.instance.call("close", null, opened.session);
   }
 
-  #step(input: Input): Command {
+  /** A call that may read the log, once the machine has caught up with it. */
+  #ask<Call extends "step" | "pi_drafts">(
+    call: Call,
+    argument: Argument<Call>,
+  ): Answer<Call> {
     return this.#guarded((opened) => {
       const { instance, session } = opened;
+      // First, because it also says how to read the events.
+      if (this.#host) instance.call("set_host", this.#host, session);
       for (; opened.nextSeq < this.log.seq; opened.nextSeq++)
         instance.call("append", this.log.eventAt(opened.nextSeq), session);
-      if (this.#host) instance.call("set_host", this.#host, session);
 
       // An exception must not pass through the module's frames: it would be a trap, which all sessions share.
       const failures: unknown[] = [];
-      const command = instance.call("step", input, session, (seq) => {
+      const answer = instance.call(call, argument, session, (seq) => {
         try {
           return seq < this.log.seq
             ? JSON.stringify(this.log.eventAt(seq))
@@ -99,7 +112,7 @@ export class Machine {
           return undefined;
         }
       });
-      if (failures.length === 0) return command;
+      if (failures.length === 0) return answer;
       // The machine went on without some text, and must not keep what it made of that.
       this.close();
       throw failures[0];
@@ -124,13 +137,15 @@ export class Machine {
 
   #openIn(instance: Instance): Opened {
     if (this.#opened?.instance === instance) return this.#opened;
-    const { id, header } = this.log;
+    const { id, host, header } = this.log;
     const session = newSession();
-    instance.call(
-      "open",
-      { type: "session", version: header.version, id, cwd: header.cwd },
-      session,
-    );
+    if (host === "pi") instance.call("open_pi", header, session);
+    else
+      instance.call(
+        "open",
+        { type: "session", version: header.version, id, cwd: header.cwd },
+        session,
+      );
     this.#opened = { instance, session, nextSeq: 0 };
     try {
       if (this.#marks !== undefined)
@@ -152,3 +167,6 @@ export function ending<Do extends Ending["do"]>(
     throw new Error(`the engine ended with ${command.do}, not ${expected}`);
   return command as Extract<Ending, { do: Do }>;
 }
+
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);

@@ -45,6 +45,7 @@ const KEYS: &[Key] = &[
     ("trimOversizedMessages", Switch, "Excerpt what is still too large after a fold."),
     ("excerptChars", Count { least: 200, floor: 200 }, "The most plain text that an excerpt keeps at each end."),
     ("repairTransactions", Switch, "End a compaction that another writer left open."),
+    ("digestCompaction", Switch, "Only in pi: /compact and the threshold write the digest, with no model call."),
     ("extraPatterns", Texts, "Regular expressions for further overflow messages, in any letter case."),
     ("laneRefusalPatterns", Texts, "Words by which the host's compaction says that it must not be used."),
     ("reportLanguage", LANGUAGE, "The language of a digest's headings. auto: the one that the user writes in."),

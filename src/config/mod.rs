@@ -57,6 +57,7 @@ pub(crate) struct Options {
     pub trim_oversized_messages: bool,
     pub excerpt_chars: usize,
     pub repair_transactions: bool,
+    pub digest_compaction: bool,
     pub extra_patterns: Vec<String>,
     pub lane_refusal_patterns: Vec<String>,
     pub report_language: Language,
@@ -110,6 +111,7 @@ impl Default for Options {
             trim_oversized_messages: true,
             excerpt_chars: 3000,
             repair_transactions: true,
+            digest_compaction: false,
             extra_patterns: Vec::new(),
             lane_refusal_patterns: vec![
                 "dsh_compaction_refused".into(),

@@ -18,6 +18,10 @@ exports! {
         engine.machines.insert(session, Machine::new(Header::parse(header.as_bytes())?, engine.config.clone()));
         Ok(None)
     }
+    open_pi(engine, session, header) {
+        engine.machines.insert(session, Machine::for_pi(header.as_bytes(), engine.config.clone())?);
+        Ok(None)
+    }
     close(engine, session, _) {
         engine.machines.remove(&session);
         Ok(None)
@@ -36,5 +40,9 @@ exports! {
     }
     step(engine, session, input) {
         reply(engine.machine(session)?.step(from_str(input)?, &boundary::HostLog))
+    }
+    pi_drafts(engine, session, moment) {
+        let drafts = engine.machine(session)?.pi_drafts(from_str(moment)?, &boundary::HostLog);
+        reply(drafts.ok_or("an entry of the session cannot be read back")?)
     }
 }

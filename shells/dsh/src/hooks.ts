@@ -60,7 +60,9 @@ export function attachHooks(shell: Shell): void {
   ctx.on(
     "agent/pre-step",
     async (payload, next) => {
-      const preflight = (incoming: typeof payload.messages) =>
+      const preflight = (
+        incoming: typeof payload.messages,
+      ): Promise<Ending | undefined> =>
         guarded(() => shell.run(payload, { step: { incoming } }));
       let cut: typeof payload.messages | undefined;
 

@@ -1,8 +1,9 @@
 // The rescue tools. None of them throws.
 import type { Caller, Tool } from "./host.js";
 import type { Outcome, Status } from "./binding/protocol.js";
+import { parameters } from "./binding/tools.js";
 import { ending, type Shell } from "./shell.js";
-import { needsSession, parameters, safeTool } from "./tool.js";
+import { needsSession, safeTool } from "./tool.js";
 
 async function status(
   shell: Shell,
@@ -25,7 +26,7 @@ async function compactStatus(
   return compact;
 }
 
-export async function rescue(shell: Shell, caller: Caller): Promise<Outcome> {
+async function rescue(shell: Shell, caller: Caller): Promise<Outcome> {
   return ending(await shell.run(caller, { rescue: { force: true } }), "done")
     .outcome;
 }
@@ -87,12 +88,4 @@ export function rescueTools(shell: Shell): Tool<never, object>[] {
       },
     }),
   ];
-}
-
-/** The status, for a person. */
-export async function statusText(
-  shell: Shell,
-  caller: Caller,
-): Promise<string> {
-  return (await status(shell, caller)).summary.join("\n");
 }

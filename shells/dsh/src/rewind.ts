@@ -6,8 +6,9 @@ import type {
   RewindError as Code,
   Rewound,
 } from "./binding/protocol.js";
+import { explorationDeclarations, rewoundText } from "./binding/tools.js";
 import { ending, type Shell } from "./shell.js";
-import { needsSession, parameters, tool } from "./tool.js";
+import { needsSession, tool } from "./tool.js";
 
 /** `ctx.checkpoint` */
 export interface CheckpointService {
@@ -66,10 +67,7 @@ export function rewindService(shell: Shell): RewindService {
       const end = await shell.run({ agent, signal }, "rewind");
       if (end.do === "rewindFailed")
         throw new RewindError(end.code, end.message);
-      const { rewound } = ending(end, "rewound");
-      if (shell.config.verbose)
-        shell.log("info", `${agent.session.id}: ${rewoundLine(rewound)}`);
-      return rewound;
+      return ending(end, "rewound").rewound;
     },
   };
 }
@@ -79,10 +77,7 @@ interface Dropped {
   message: string;
 }
 
-export async function dropMark(
-  shell: Shell,
-  session: Session,
-): Promise<Dropped> {
+async function dropMark(shell: Shell, session: Session): Promise<Dropped> {
   const { mark, message } = ending(
     await shell.runOnMarks(session, "dropMark"),
     "markDropped",
@@ -90,29 +85,12 @@ export async function dropMark(
   return { mark, message };
 }
 
-export const rewoundLine = ({
-  markId,
-  foldedNodes,
-  start,
-  end,
-  foldedChars,
-  reportChars,
-}: Rewound): string =>
-  `Rewound to checkpoint ${markId}: ${foldedNodes} messages (seq ${start} to ${end}, ${foldedChars} characters) became a report of ${reportChars} characters.`;
-
 export function explorationTools(shell: Shell): Tool<never, object>[] {
-  const names = shell.config;
+  const { checkpoint, rewind } = explorationDeclarations(shell.config);
   return [
     tool(
       {
-        name: names.checkpoint.toolName,
-        description: `Mark the start of an exploration, so that ${names.rewind.toolName} can later fold it into a short report.`,
-        parameters: parameters({
-          objective: {
-            type: "string",
-            description: "What you want to find out.",
-          },
-        }),
+        ...checkpoint.declaration,
         execute: async ({ objective }: { objective?: string }, caller) =>
           checkpointService(shell).mark(
             needsSession(caller).agent.session,
@@ -123,14 +101,7 @@ export function explorationTools(shell: Shell): Tool<never, object>[] {
     ),
     tool(
       {
-        name: names.rewind.toolName,
-        description: `Replace everything since the last open ${names.checkpoint.toolName} with a short report. Files on disk stay as they are.`,
-        parameters: parameters({
-          drop: {
-            type: "boolean",
-            description: "Only close it; fold nothing.",
-          },
-        }),
+        ...rewind.declaration,
         async execute(
           { drop }: { drop?: boolean },
           caller,
@@ -141,7 +112,7 @@ export function explorationTools(shell: Shell): Tool<never, object>[] {
             : rewindService(shell).rewind(agent, signal);
         },
       },
-      (result) => ("message" in result ? result.message : rewoundLine(result)),
+      (result) => ("message" in result ? result.message : rewoundText(result)),
     ),
   ];
 }
@@ -149,20 +120,9 @@ export function explorationTools(shell: Shell): Tool<never, object>[] {
 export function explorationSections({
   config,
 }: Shell): { name: string; order: number; text: string }[] {
-  const [checkpoint, rewind] = [
-    config.checkpoint.toolName,
-    config.rewind.toolName,
-  ];
+  const { checkpoint, rewind } = explorationDeclarations(config);
   return [
-    {
-      name: "tool:checkpoint",
-      order: 150,
-      text: `Before an exploration of more than one tool call, call \`${checkpoint}\` with its objective.`,
-    },
-    {
-      name: "tool:rewind",
-      order: 151,
-      text: `When that exploration has its answer, call \`${rewind}\` once: a report replaces it and frees the context.`,
-    },
+    { name: "tool:checkpoint", order: 150, text: checkpoint.guideline },
+    { name: "tool:rewind", order: 151, text: rewind.guideline },
   ];
 }

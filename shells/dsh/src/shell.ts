@@ -6,6 +6,7 @@ import {
   type Errand,
   type Log,
   Machine,
+  messageOf,
 } from "./binding/machine.js";
 import type { Agent, Caller, Context, Services, Session } from "./host.js";
 import type {
@@ -16,21 +17,19 @@ import type {
   Transaction,
 } from "./binding/protocol.js";
 import type { StoreFile } from "./binding/store.js";
+import { rewoundText } from "./binding/tools.js";
 import { writeReport } from "./report.js";
 import { Routes } from "./routes.js";
 import { limitFile, markFile } from "./stores.js";
 import { tryRequest } from "./trial.js";
 
-export { ending } from "./binding/machine.js";
+export { ending, messageOf } from "./binding/machine.js";
 export type { Ending };
 
 interface Open {
   machine: Machine;
   marks: StoreFile;
 }
-
-export const messageOf = (error: unknown): string =>
-  error instanceof Error ? error.message : String(error);
 
 export class Shell {
   readonly config: Config;
@@ -141,6 +140,8 @@ export class Shell {
       this.log("info", JSON.stringify({ session, ...outcome }));
     if (outcome && this.config.verbose && outcome.reason !== "not-overflow")
       this.log("info", `${session}: ${outcome.message}`);
+    if (command.do === "rewound" && this.config.verbose)
+      this.log("info", `${session}: ${rewoundText(command.rewound)}`);
     return command;
   }
 

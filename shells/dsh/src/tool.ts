@@ -9,11 +9,6 @@ export interface Refused {
   error: string;
 }
 
-export const parameters = (properties: object): object => ({
-  type: "object",
-  properties,
-});
-
 export function needsSession({ agent, signal }: Partial<Caller>): Caller {
   if (!agent) throw new Error("there is no session: call this from an agent");
   return { agent, signal };

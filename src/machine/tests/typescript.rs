@@ -64,6 +64,7 @@ fn the_plugins_types_are_the_engines() {
         PastFold,
         Steer,
         Steered,
+        pi::Moment,
         Note,
         Api,
         Fitted,

@@ -1,0 +1,165 @@
+// pi's hooks. Whatever goes wrong in one, pi goes on as it would without the extension.
+import { type Ending, ending, messageOf } from "./binding/machine.js";
+import type { Input } from "./binding/protocol.js";
+import { contextWith, isSystem } from "./branch.js";
+import type { Boundary, Context, Draft, Hooks } from "./host.js";
+import type { Shell } from "./shell.js";
+
+/** Where the three model APIs name the output that a request reserves. */
+const RESERVE_KEYS = [
+  "max_tokens",
+  "max_completion_tokens",
+  "max_output_tokens",
+];
+
+/** Anthropic's API takes no smaller budget for thinking. */
+const LEAST_THINKING = 1024;
+
+/** A budget for thinking is a part of the reserve, and must stay below it. */
+function withReserve(
+  body: Record<string, unknown>,
+  key: string,
+  tokens: number,
+): object {
+  const thinking = body.thinking as { budget_tokens?: number } | undefined;
+  if ((thinking?.budget_tokens ?? 0) < tokens)
+    return { ...body, [key]: tokens };
+  const budget = Math.max(LEAST_THINKING, Math.floor(tokens / 2));
+  return {
+    ...body,
+    [key]: Math.max(tokens, budget + 1),
+    thinking: { ...thinking, budget_tokens: budget },
+  };
+}
+
+export function attachHooks(shell: Shell): void {
+  const { pi, config } = shell;
+  /** pi has taken the newest failure for an overflow. */
+  let isOverflow = false;
+
+  function guarded<Event, Result>(
+    handler: (
+      event: Event,
+      ctx: Context,
+    ) => Promise<Result | undefined> | Result,
+  ) {
+    return async (event: Event, ctx: Context): Promise<Result | undefined> => {
+      try {
+        return await handler(event, ctx);
+      } catch (error) {
+        shell.tell(
+          ctx,
+          `ctxfold stood aside, because ${messageOf(error)}`,
+          "warning",
+        );
+        return undefined;
+      }
+    };
+  }
+
+  /** Runs an exchange, and tells the person what came of it. */
+  async function aloud(ctx: Context, input: Input): Promise<Ending> {
+    const end = await shell.run(ctx, input);
+    const outcome = "outcome" in end ? end.outcome : null;
+    if (outcome && config.debug) shell.tell(ctx, JSON.stringify(outcome));
+    if (
+      outcome &&
+      config.verbose &&
+      !["not-overflow", "resent"].includes(outcome.reason)
+    )
+      shell.tell(ctx, outcome.message, outcome.ok ? "info" : "warning");
+    return end;
+  }
+
+  const adding = (event: Boundary, drafts: Draft[]): Partial<Boundary> => ({
+    entries: [...event.entries, ...drafts],
+  });
+
+  // Before each request. pi takes entries only at the end of a turn, so until then a fold is applied here.
+  const preflight: Hooks["context"] = async (_, ctx) => {
+    await aloud(ctx, { step: { incoming: [] } });
+    const drafts = shell.drafts(ctx, "boundary");
+    return drafts.length > 0
+      ? {
+          messages: contextWith(ctx, drafts).filter(
+            (message) => !isSystem(message),
+          ),
+        }
+      : undefined;
+  };
+
+  const lowerReserve: Hooks["before_provider_request"] = async (
+    { payload },
+    ctx,
+  ) => {
+    const body = payload as Record<string, unknown>;
+    const key = RESERVE_KEYS.find((key) => typeof body[key] === "number");
+    if (!key || !ctx.model) return undefined;
+    const request = {
+      route: { provider: ctx.model.provider, model: ctx.model.id },
+      maxTokens: body[key] as number,
+    };
+    const { maxTokens } = ending(await shell.run(ctx, { request }), "send");
+    return maxTokens === null || maxTokens === body[key]
+      ? undefined
+      : withReserve(body, key, maxTokens);
+  };
+
+  const settle: Hooks["agent_before_settle"] = async (event, ctx) => {
+    const code = isOverflow ? "CONTEXT_WINDOW_EXCEEDED" : null;
+    isOverflow = false;
+    const message = shell.branch(ctx).failedReply?.errorMessage;
+    if (event.outcome === "error" && message !== undefined) {
+      const end = await aloud(ctx, { failed: { message, code, status: null } });
+      return end.do === "retry"
+        ? { ...adding(event, shell.drafts(ctx, "retry")), continue: true }
+        : undefined;
+    }
+    // Without a person, the last reply is the run's whole output, and a reminder would replace it.
+    if (event.outcome !== "completed" || !ctx.hasUI) return undefined;
+    const end = await shell.run(ctx, "turnStopping");
+    return end.do === "inject"
+      ? { ...adding(event, [end.message as unknown as Draft]), continue: true }
+      : undefined;
+  };
+
+  const compact: Hooks["session_before_compact"] = async (
+    { reason, preparation },
+    ctx,
+  ) => {
+    // pi's own recovery asks a model for a summary, and tries once. `settle` comes after it.
+    if (reason === "overflow" && shell.branch(ctx).failedReply) {
+      isOverflow = true;
+      return { cancel: true };
+    }
+    // pi's measure is stale while a fold from between turns waits for it.
+    const hasFolded =
+      reason === "threshold" &&
+      shell.drafts(ctx, "boundary").some(({ type }) => type === "compaction");
+    if (!hasFolded && reason !== "overflow" && !config.digestCompaction)
+      return undefined;
+    const isReady =
+      hasFolded ||
+      ending(await aloud(ctx, { rescue: { force: true } }), "done").outcome.ok;
+    const [draft] = isReady ? shell.drafts(ctx, "compaction") : [];
+    if (draft?.type !== "compaction")
+      return config.digestCompaction ? { cancel: true } : undefined;
+    return { compaction: { ...draft, tokensBefore: preparation.tokensBefore } };
+  };
+
+  pi.on("context", guarded(preflight));
+  pi.on("before_provider_request", guarded(lowerReserve));
+  pi.on(
+    "turn_end",
+    guarded((event: Boundary, ctx) =>
+      adding(event, shell.drafts(ctx, "boundary")),
+    ),
+  );
+  pi.on("agent_before_settle", guarded(settle));
+  if (config.mode !== "diagnose")
+    pi.on("session_before_compact", guarded(compact));
+  pi.on("session_shutdown", () => {
+    shell.close();
+    return undefined;
+  });
+}

@@ -1,0 +1,172 @@
+// The loop: hands the engine an input, and carries out its commands until one ends the exchange.
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+import { Engine } from "./binding/engine.js";
+import { LimitFile } from "./binding/limits.js";
+import {
+  type Ending,
+  ending,
+  type Errand,
+  Machine,
+  messageOf,
+} from "./binding/machine.js";
+import type {
+  Config,
+  Host,
+  Input,
+  Moment,
+  Reply,
+  Transaction,
+} from "./binding/protocol.js";
+import { Branch, contextWith, MARKS } from "./branch.js";
+import type { Context, Draft, Entry, Pi } from "./host.js";
+import { tryRequest, writeReport } from "./model.js";
+
+interface Open {
+  branch: Branch;
+  machine: Machine;
+}
+
+type Custom = Extract<Draft, { type: "custom" }>;
+
+/** In pi, a transaction holds the drafts of custom entries. */
+const recordsOf = ({ events }: Transaction): Custom[] =>
+  events as unknown as Custom[];
+
+function agentFolder(): string {
+  const named = process.env.PI_CODING_AGENT_DIR?.replace(
+    /^~(?=$|[/\\])/,
+    homedir(),
+  );
+  return named?.length ? named : join(homedir(), ".pi", "agent");
+}
+
+export class Shell {
+  readonly config: Config;
+  readonly warnings: string[];
+  readonly #engine = new Engine();
+  readonly #limits = new LimitFile(join(agentFolder(), "ctxfold-limits.json"));
+  #open: Open | undefined;
+
+  constructor(readonly pi: Pi) {
+    [this.config, this.warnings] = this.#engine.configure(
+      pi.getSettings().ctxfold,
+    );
+  }
+
+  /** Without a terminal of its own, pi shows no notice, and standard output is the answer's. */
+  tell(
+    ctx: Context,
+    text: string,
+    level: "info" | "warning" | "error" = "info",
+  ): void {
+    const safe = text.replace(/(?![\n\t])\p{Cc}/gu, " ");
+    if (ctx.hasUI) ctx.ui.notify(safe, level);
+    else process.stderr.write(`[ctxfold] ${safe}\n`);
+  }
+
+  async run(ctx: Context, input: Input): Promise<Ending> {
+    const { branch, machine } = this.#opened(ctx);
+    machine.setHost(hostOf(ctx));
+    const warn = (text: string): void => {
+      this.tell(ctx, text, "warning");
+    };
+    await this.#limits.share(machine, warn);
+    const end = await machine.exchange(input, async (errand) => {
+      const reply = await this.#carryOut(ctx, errand).catch(
+        (error: unknown) => ({ failed: messageOf(error) }),
+      );
+      branch.follow(ctx);
+      return ctx.signal?.aborted && errand.do !== "commit"
+        ? "cancelled"
+        : reply;
+    });
+    await this.#limits.share(machine, warn);
+    return end;
+  }
+
+  /** The entries that pi's own context still lacks. */
+  drafts(ctx: Context, moment: Moment): Draft[] {
+    return this.#opened(ctx).machine.piDrafts(moment) as Draft[];
+  }
+
+  branch(ctx: Context): Branch {
+    return this.#opened(ctx).branch;
+  }
+
+  close(): void {
+    this.#open?.machine.close();
+    this.#open = undefined;
+  }
+
+  #opened(ctx: Context): Open {
+    if (this.#open?.branch.follow(ctx)) return this.#open;
+    this.close();
+    const branch = new Branch(ctx);
+    this.#open = { branch, machine: new Machine(this.#engine, branch) };
+    if (branch.marks !== undefined) this.#open.machine.loadMarks(branch.marks);
+    return this.#open;
+  }
+
+  async #carryOut(ctx: Context, errand: Errand): Promise<Reply> {
+    switch (errand.do) {
+      case "commit":
+        if (this.branch(ctx).seq !== errand.transaction.firstSeq)
+          throw new Error("the session has moved on");
+        for (const { customType, data } of recordsOf(errand.transaction))
+          this.pi.appendEntry(customType, data);
+        return "done";
+      case "saveMarks":
+        this.pi.appendEntry(MARKS, errand.store);
+        return "done";
+      case "try":
+        return tryRequest(
+          ctx,
+          errand,
+          contextWith(ctx, this.#draftsAfter(ctx, errand.transaction)),
+        );
+      case "writeReport":
+        return writeReport(
+          ctx,
+          errand,
+          ending(await this.run(ctx, { show: "surface" }), "shown").shown,
+        );
+      case "lowerReserve":
+        // The engine remembers it, and is asked before each request.
+        return "done";
+      case "prune":
+      case "compact":
+        return { failed: "pi has no such service" };
+    }
+  }
+
+  /** What pi's context would lack if a transaction were written. A trial is rare, so it reads the branch anew. */
+  #draftsAfter(ctx: Context, transaction: Transaction): Draft[] {
+    const records = recordsOf(transaction).map((record, nth): Entry => ({
+      ...record,
+      id: `trial-${nth}`,
+    }));
+    const machine = new Machine(this.#engine, new Branch(ctx, records));
+    try {
+      return machine.piDrafts("retry") as Draft[];
+    } finally {
+      machine.close();
+    }
+  }
+}
+
+function hostOf({ model }: Context): Host {
+  return {
+    live: true,
+    trials: true,
+    model: true,
+    pruner: false,
+    compactor: false,
+    route: model ? { provider: model.provider, model: model.id } : null,
+    declaredWindow: model?.contextWindow ?? null,
+    givenWindow: null,
+    reserve: model?.maxTokens,
+    adapter: "pi-ai",
+  };
+}

@@ -1,6 +1,6 @@
 // The agent loop's hooks. Whatever goes wrong in one, the host goes on as it would without the plugin.
-import { failureOf } from "./failure.js";
-import type { Caller, Chunk } from "./host.js";
+import { failureOf, withTrueCode } from "./failure.js";
+import type { Caller, Chunk, Finish } from "./host.js";
 import { type Ending, messageOf, type Shell } from "./shell.js";
 
 /** The host's own plugin answers this code, by the adapter's exact count of images. */
@@ -13,9 +13,7 @@ export function attachHooks(shell: Shell): void {
   /** By session: the agent whose request the loop is about to stream. */
   const requesting = new Map<string | undefined, Caller>();
 
-  async function guarded(
-    job: () => Promise<Ending>,
-  ): Promise<Ending | undefined> {
+  async function guarded<T>(job: () => Promise<T>): Promise<T | undefined> {
     try {
       return await job();
     } catch (error) {
@@ -24,24 +22,29 @@ export function attachHooks(shell: Shell): void {
     }
   }
 
-  /** The host ends a turn at a reply that was cut off. As a failure, one that had no room is rescued and asked for again. */
-  async function* failingIfStarved(
+  /** How a request has really ended. */
+  async function judged(caller: Caller, reason: Finish): Promise<Finish> {
+    if (reason.failure)
+      return { ...reason, failure: withTrueCode(shell.engine, reason.failure) };
+    if (reason.kind !== "max-tokens") return reason;
+    // The host ends a turn at a reply that was cut off. As a failure, one that had no room is rescued and asked for again.
+    const end = await shell.run(caller, "cutOff");
+    if (end.do !== "fail") return reason;
+    const { message, code } = end.failure;
+    return { kind: "error", failure: { message, code: code ?? undefined } };
+  }
+
+  async function* withEndJudged(
     caller: Caller,
     stream: AsyncIterable<Chunk>,
   ): AsyncIterable<Chunk> {
     for await (const chunk of stream) {
-      const isCutOff =
-        chunk.type === "finish" && chunk.reason.kind === "max-tokens";
-      const end = isCutOff
-        ? await guarded(() => shell.run(caller, "cutOff"))
-        : undefined;
-      if (end?.do !== "fail") {
+      if (chunk.type !== "finish") {
         yield chunk;
         continue;
       }
-      const { message, code } = end.failure;
-      const failure = { message, code: code ?? undefined };
-      yield { type: "finish", reason: { kind: "error", failure } };
+      const reason = await guarded(() => judged(caller, chunk.reason));
+      yield { ...chunk, reason: reason ?? chunk.reason };
     }
   }
 
@@ -109,7 +112,7 @@ export function attachHooks(shell: Shell): void {
     // Titles and summaries are streamed for the same session.
     if (!caller || purpose || caller.signal !== signal) return next();
     requesting.delete(sessionId);
-    return failingIfStarved(caller, next());
+    return withEndJudged(caller, next());
   });
 
   ctx.on(

@@ -105,10 +105,15 @@ export interface SlashCommand {
   handler(invocation: Caller & { rawInput: string }): Promise<CommandResult>;
 }
 
+export interface Finish {
+  kind: string;
+  failure?: HostFailure;
+}
+
 export type Chunk =
   | { type: "text-delta"; index: number; text: string }
   | { type: "block-end"; index: number; block: { type: string; text?: string } }
-  | { type: "finish"; reason: { kind: string; failure?: HostFailure } }
+  | { type: "finish"; reason: Finish }
   | { type: "block-start" | "reasoning-delta" | "tool-call-delta" | "usage" };
 
 export interface ModelInfo {

@@ -102,9 +102,10 @@ export function apply(ctx: Context, settings?: unknown): void {
     });
   }
 
+  // Not to standard error: the host loads its plugins even to print its help.
   if (config.verbose)
-    shell.log(
-      "info",
-      `armed: mode ${config.mode}, preflight ${config.preflight ? "on" : "off"}`,
+    ctx.logger.info(
+      "%s",
+      `[ctxfold] armed: mode ${config.mode}, preflight ${config.preflight ? "on" : "off"}`,
     );
 }

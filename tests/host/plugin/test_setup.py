@@ -49,6 +49,7 @@ def dsh(home, *arguments):
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "[ctxfold]" not in done.stdout + done.stderr
     return done.stdout
 
 
@@ -87,6 +88,11 @@ def test_the_host_dumps_the_schema(latest_home):
         json.loads(dsh(latest_home, "--profile", "sdk", "--dump-config-schema"))
     )
     assert "A request fits up to this share of the window." in dumped
+
+
+def test_the_help_has_nothing_of_ours(latest_home):
+    dsh(latest_home, "plugin", "--profile", "web", "add", plugin.tarball())
+    assert "ctxfold" not in dsh(latest_home, "web", "--help")
 
 
 def test_settings_rename_tools_leave_some_out_and_name_a_misspelt_key(home, entry):

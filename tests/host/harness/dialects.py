@@ -1,4 +1,7 @@
-"""The two model APIs that hosts speak: chat completions up to 0.1.5, Anthropic-style messages from 0.2."""
+"""The model APIs that hosts speak.
+
+To DeepSeek: chat completions up to 0.1.5, Anthropic-style messages from 0.2. On a custom route: those, or responses.
+"""
 
 import json
 from collections.abc import Iterator
@@ -25,7 +28,7 @@ class Reply:
 
 @dataclass
 class Message:
-    """A message of either dialect."""
+    """A message of any dialect."""
 
     role: str
     texts: list[str] = field(default_factory=list)
@@ -46,6 +49,8 @@ class Message:
             match block["type"]:
                 case "text" | "thinking" as kind:
                     self.texts.append(block[kind])
+                case "input_text" | "output_text":
+                    self.texts.append(block["text"])
                 case "tool_use":
                     self.add_call(
                         block["id"],
@@ -55,7 +60,7 @@ class Message:
                 case "tool_result":
                     self.results.append(block["tool_use_id"])
                     self.add(block.get("content"))
-                case "image" | "image_url":
+                case "image" | "image_url" | "input_image":
                     self.images += 1
                 case _:
                     self.texts.append(json.dumps(block))
@@ -66,10 +71,29 @@ class Message:
 
 
 def read_messages(body: Json) -> list[Message]:
+    if "input" in body:
+        return _read_items(body["input"])
     system = (
         [{"role": "system", "content": body["system"]}] if body.get("system") else []
     )
     return [_read_message(raw) for raw in system + body["messages"]]
+
+
+def _read_items(items: list[Json]) -> list[Message]:
+    """In the responses API each call is an item of its own, and joins the reply before it here."""
+    messages: list[Message] = []
+    for item in items:
+        match item.get("type", "message"):
+            case "function_call":
+                if messages[-1].role != "assistant":
+                    messages.append(Message("assistant"))
+                messages[-1].add_call(item["call_id"], item["name"], item["arguments"])
+            case "function_call_output":
+                messages.append(Message("tool", results=[item["call_id"]]))
+                messages[-1].add(item["output"])
+            case _:
+                messages.append(_read_message(item))
+    return messages
 
 
 def _read_message(raw: Json) -> Message:
@@ -115,12 +139,13 @@ def chat_stream(
     yield "data: [DONE]\n\n"
 
 
+def _event(kind: str, **fields: object) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+
 def messages_stream(
     reply: Reply, ids: list[str], prompt: int, output: int
 ) -> Iterator[str]:
-    def event(kind: str, **fields: object) -> str:
-        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
-
     blocks: list[tuple[Json, Json]] = [
         ({"type": kind, kind: ""}, {"type": f"{kind}_delta", kind: text})
         for kind, text in (("thinking", reply.reasoning), ("text", reply.text))
@@ -136,16 +161,54 @@ def messages_stream(
         )
 
     usage = {"input_tokens": prompt, "output_tokens": 0}
-    yield event(
+    yield _event(
         "message_start",
         message={"id": "reply", "role": "assistant", "content": [], "usage": usage},
     )
     for index, (opening, delta) in enumerate(blocks):
-        yield event("content_block_start", index=index, content_block=opening)
-        yield event("content_block_delta", index=index, delta=delta)
-        yield event("content_block_stop", index=index)
+        yield _event("content_block_start", index=index, content_block=opening)
+        yield _event("content_block_delta", index=index, delta=delta)
+        yield _event("content_block_stop", index=index)
     stop = "max_tokens" if reply.cut_off else "tool_use" if ids else "end_turn"
-    yield event(
+    yield _event(
         "message_delta", delta={"stop_reason": stop}, usage={"output_tokens": output}
     )
-    yield event("message_stop")
+    yield _event("message_stop")
+
+
+def responses_stream(
+    reply: Reply, ids: list[str], prompt: int, output: int
+) -> Iterator[str]:
+    content = [{"type": "output_text", "text": reply.text}]
+    said: Json = {
+        "type": "message",
+        "id": "msg",
+        "role": "assistant",
+        "content": content,
+    }
+    items = [said] if reply.text else []
+    items += [
+        {
+            "type": "function_call",
+            "id": f"fc_{id}",
+            "call_id": id,
+            "name": call.name,
+            "arguments": json.dumps(call.arguments, ensure_ascii=False),
+        }
+        for id, call in zip(ids, reply.calls, strict=True)
+    ]
+    yield _event("response.created", response={"id": "reply"})
+    for index, item in enumerate(items):
+        yield _event("response.output_item.added", output_index=index, item=item)
+        yield _event("response.output_item.done", output_index=index, item=item)
+    status = "incomplete" if reply.cut_off else "completed"
+    response = {
+        "id": "reply",
+        "status": status,
+        "incomplete_details": {"reason": "max_output_tokens"}
+        if reply.cut_off
+        else None,
+        "output": items,
+        "usage": {"input_tokens": prompt, "output_tokens": output},
+    }
+    yield _event(f"response.{status}", response=response)

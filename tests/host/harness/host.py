@@ -53,6 +53,22 @@ class Home:
             self.root, {"id": id, "cwd": str(self.cwd), "version": self.release.format}
         )
 
+    @property
+    def limits(self) -> Path:
+        """The file in which ctxfold remembers the limits of servers."""
+        return self.root / "storages/ctxfold-limits.json"
+
+    def custom_route(self, api: str, models: Sequence[Json]) -> Json:
+        """The profile row by which pi-ai serves `models` as the provider `local`."""
+        path = "" if api == "anthropic-messages" else "/v1"
+        provider = {
+            "api": api,
+            "apiKeyEnv": "DEEPSEEK_API_KEY",
+            "baseURL": self.model.url + path,
+            "models": models,
+        }
+        return {"id": "llm-pi-ai", "config": {"providers": {"local": provider}}}
+
     def add(self, id: str, rows: Sequence[Json]) -> Path:
         """Stores a log, header first, as session `id` of this home's project."""
         header = {**rows[0], "id": id, "cwd": str(self.cwd)}
@@ -163,13 +179,14 @@ class Host:
             raise HostError(answer["error"])
         return answer["value"]
 
-    def create(self, id: str) -> "Session":
-        self.order("create", id=id)
+    def create(self, id: str, **agent: object) -> "Session":
+        """`agent` overrides the agent's options: `provider`, `model` and `maxTokens`."""
+        self.order("create", id=id, agent=agent)
         return Session(self, id)
 
-    def open(self, id: str) -> "Session":
+    def open(self, id: str, **agent: object) -> "Session":
         """Loads a session from disk, or raises `HostError` with the host's reason."""
-        self.order("resume", id=id)
+        self.order("resume", id=id, agent=agent)
         return Session(self, id)
 
     def read(self, log: Path) -> None:

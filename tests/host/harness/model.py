@@ -9,12 +9,27 @@ from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
-from .dialects import Call, Message, Reply, chat_stream, messages_stream, read_messages
+from .dialects import (
+    Call,
+    Message,
+    Reply,
+    chat_stream,
+    messages_stream,
+    read_messages,
+    responses_stream,
+)
 from .logs import Json
 
 __all__ = ["REFUSALS", "Call", "Failure", "Model", "Reply", "Request", "count_tokens"]
 
 IMAGE_TOKENS = 300
+# With less output than this, a reply is cut off at its first letter.
+SHORTEST_REPLY = 100
+_STREAMS = {
+    "completions": chat_stream,
+    "messages": messages_stream,
+    "responses": responses_stream,
+}
 _TOKEN = re.compile(
     r" ?[A-Za-z]{1,7}| ?[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\s{1,16}|.", re.DOTALL
 )
@@ -74,6 +89,12 @@ class Request:
         return sum(message.images for message in self.messages)
 
     @property
+    def reserve(self) -> int:
+        """The most output that it asks for."""
+        keys = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+        return next((self.body[key] for key in keys if key in self.body), 0)
+
+    @property
     def paired(self) -> bool:
         """Each call has one result, and nothing but results comes between the two."""
         waiting: list[str] = []
@@ -105,6 +126,10 @@ class Model:
         self.window = 1_000_000
         self.refusal = "standard"
         self.max_bytes: int | None = None
+        self.refuse: Callable[[Request], Failure | None] = lambda _: None
+        """A further reason to refuse a request that fits."""
+        self.usage: Callable[[Request], int] = lambda request: request.tokens
+        """What an answer reports as the size of its prompt."""
         self.script: list[Answer | Callable[[Request], Answer]] = []
         """Answers to the coming requests that fit, the host's summarising ones aside. Then `Done.`"""
         self.summary: Answer = Reply("Summary: the work so far went as planned.")
@@ -124,9 +149,7 @@ class Model:
         self, path: str, payload: bytes, summarising: bool
     ) -> tuple[int, str, str]:
         """The status, content type and body of the response."""
-        stream = {"completions": chat_stream, "messages": messages_stream}.get(
-            path.split("?")[0].split("/")[-1]
-        )
+        stream = _STREAMS.get(path.split("?")[0].split("/")[-1])
         if stream is None:
             # Without a files endpoint, hosts send images inline.
             return 404, "text/plain", "no such endpoint"
@@ -140,7 +163,9 @@ class Model:
         request = Request(body, messages, len(payload), tokens, summarising)
         self.requests.append(request)
 
-        answer = self._refuse(request) or self._next_answer(request)
+        answer = (
+            self._refuse(request) or self.refuse(request) or self._next_answer(request)
+        )
         if isinstance(answer, Failure):
             request.status = answer.status
             if answer.raw:
@@ -162,7 +187,9 @@ class Model:
         return (
             200,
             "text/event-stream",
-            "".join(stream(answer, ids, tokens, count_tokens("".join(written)))),
+            "".join(
+                stream(answer, ids, self.usage(request), count_tokens("".join(written)))
+            ),
         )
 
     def _refuse(self, request: Request) -> Failure | None:
@@ -175,7 +202,7 @@ class Model:
             return Failure(400, "The body holds half of a surrogate pair.")
         if not request.paired:
             return Failure(400, "Tool calls and tool results do not pair up.")
-        reserve = request.body.get("max_tokens", 0) if self.refusal == "standard" else 0
+        reserve = request.reserve if self.refusal == "standard" else 0
         if request.tokens + reserve <= self.window:
             return None
         refusal = REFUSALS[self.refusal]
@@ -185,6 +212,8 @@ class Model:
         )
 
     def _next_answer(self, request: Request) -> Answer:
+        if 0 < request.reserve < SHORTEST_REPLY:
+            return Reply("D", cut_off=True)
         if request.summarising:
             return self.summary
         answer = self.script.pop(0) if self.script else Reply("Done.")

@@ -10,7 +10,7 @@ export const inject = ["agents", "sessions"];
 
 const AsyncFunction = (async () => {}).constructor;
 
-export function apply(ctx, { fd, cwd, agentOptions }) {
+export function apply(ctx, { fd, cwd, agentOptions: usual }) {
   const handles = new Map();
   const agentOf = (id) => handles.get(id)?.agent;
 
@@ -27,14 +27,16 @@ export function apply(ctx, { fd, cwd, agentOptions }) {
   const orders = {
     ready: () => ctx.get("loader").await(),
 
-    async create({ id }) {
+    async create({ id, agent }) {
+      const agentOptions = { ...usual, ...agent };
       handles.set(
         id,
         await ctx.agents.create({ sessionId: id, meta: { cwd }, agentOptions }),
       );
     },
 
-    async resume({ id }) {
+    async resume({ id, agent }) {
+      const agentOptions = { ...usual, ...agent };
       handles.set(
         id,
         await ctx.agents.resume({ resumeSessionId: id, agentOptions }),

@@ -25,6 +25,7 @@ def hosts(
 @pytest.fixture
 def host(hosts: tuple[Host, Host]) -> Host:
     hosts[0].home.model.reset()
+    hosts[0].home.limits.unlink(missing_ok=True)
     hosts[0].logged()
     return hosts[0]
 

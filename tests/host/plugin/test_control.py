@@ -47,6 +47,7 @@ def test_what_is_kept_or_noted_outlasts_folds_and_a_restart(host, server, start)
     seen = session.say("Go on.").requests[-1].text
     assert answer in seen
     assert "Staging listens on 8443." in session.command("/rescue show digest")["text"]
+    assert "No fold will take seq" in session.command("/rescue status")["text"]
     assert "a digest of seq" in session.command("/rescue show folds")["text"]
     for order in ("unkeep all", "unnote 1"):
         assert session.command(f"/rescue {order}")["kind"] == "success"
@@ -55,6 +56,22 @@ def test_what_is_kept_or_noted_outlasts_folds_and_a_restart(host, server, start)
     seen = session.say("Go on.").requests[-1].text
     assert answer not in seen
     assert "8443" not in seen
+
+
+def test_kept_messages_that_cannot_fit_are_named(host, server, start):
+    session = start()
+    session.say(texts.prose(Random(0), 90_000))
+    seq = session.command("/rescue keep last")["text"].split()[1]
+    server.window, server.refusal = 16_000, "gateway"
+    assert not session.say("Go on.").completed
+    named = f"What you keep cannot be folded: seq {seq} ("
+    assert named in host.logged()[-1]
+    assert named in session.command("/rescue status")["text"]
+    session.command(f"/rescue unkeep {seq}")
+    assert session.say("Go on.").completed
+    server.window = 1_000_000
+    session.command("/rescue limit auto")
+    grow(session, 4)
 
 
 def test_a_fork_keeps_what_its_parent_kept(latest_home, entry):
@@ -103,6 +120,7 @@ def test_the_user_marks_and_rewinds_and_is_never_nagged(server, start):
     session.say("Hello.")
     assert "NO_CHECKPOINT" in session.command("/rewind")["text"]
     assert "Checkpoint 1" in session.command("/checkpoint the limit")["text"]
+    assert "Checkpoint 1 is open." in session.command("/rescue status")["text"]
     options = "Two ways: 1) cache it, 2) drop it."
     server.script = [*reads(session, "east"), Reply(options)]
     assert len(session.say("Look.").requests) == 2

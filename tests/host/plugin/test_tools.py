@@ -95,7 +95,7 @@ def test_the_commands_look_and_fold_between_turns(host, start):
     session = start(varied_session(host.home.release, seed=2, turns=20).rows)
     before = session.meter()["surfaceTokens"]
     assert session.command("/rescue status") == session.command("/rescue-status")
-    assert "of 1000000 tokens" in session.command("/rescue Status")["text"]
+    assert "a window of 1,000,000" in session.command("/rescue Status")["text"]
     assert session.command("/rescue everything")["kind"] == "error"
     assert session.meter()["surfaceTokens"] == before
     done = session.command("/rescue")
@@ -107,7 +107,7 @@ def test_the_commands_look_and_fold_between_turns(host, start):
         == "compaction/summary"
     )
     assert session.meter()["surfaceTokens"] < before
-    assert "last attempt: rescued" in session.command("/rescue-status")["text"]
+    assert "Last rescue: From" in session.command("/rescue-status")["text"]
 
 
 def test_the_tools_and_the_prompt_never_change(host, start):

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::home::LogName;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug)]
@@ -54,12 +56,18 @@ impl Error {
 
     /// The engine refused a row.
     pub fn bad_row(path: &Path, line: usize, cause: &ctxfold::Error) -> Self {
-        use ctxfold::Error::{NewerFormat, TooDeep, TooLong};
+        use ctxfold::Error::{NewerFormat, NotASession, TooDeep, TooLong};
         let kind = match cause {
             NewerFormat(_) | TooLong | TooDeep => Kind::Unreadable,
             _ => Kind::Damaged,
         };
-        Self::at_line(kind, path, line, cause)
+        let others = match cause {
+            NotASession(_) if LogName::of(path).is_none() => {
+                ". It does not start as a request body or a pi session does, either"
+            }
+            _ => "",
+        };
+        Self::at_line(kind, path, line, format!("{cause}{others}"))
     }
 
     /// Refuses a pipe or a device, without opening it.
@@ -82,10 +90,15 @@ impl Error {
     }
 
     pub fn unwritten(path: &Path, cause: &io::Error) -> Self {
-        let message = format!(
-            "cannot write {}: {cause}. Nothing was changed; check the free space and the permissions",
-            path.display()
-        );
+        let path = path.display();
+        let message = match cause.kind() {
+            io::ErrorKind::NotFound => {
+                format!("cannot write {path}: its folder does not exist; make that first")
+            }
+            _ => format!(
+                "cannot write {path}: {cause}. Nothing was changed; check the free space and the permissions"
+            ),
+        };
         Self::could_not("write-failed", message)
     }
 

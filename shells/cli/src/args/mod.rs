@@ -29,7 +29,7 @@ Examples:
   ctxfold rescue request.json --window 32k --output fitted.json
 
 LOG is a session file, its folder, or the start of a session's id.
-It may also be a request body or an array of messages.
+It may also be a request body, an array of messages or a pi session.
 Without --output or --in-place, nothing is written.
 Exit code 0: done, or nothing to do. 1: could not. 2: wrong usage or unreadable input."
 )]
@@ -54,7 +54,7 @@ pub enum Command {
         after_help = "Examples:\n  ctxfold status 7f3a\n  ctxfold status session.v4.jsonl.zstd --window 128k"
     )]
     Status {
-        /// A session file, its folder, or the start of its id
+        /// A session file, its folder, or the start of its id; or a request body, or a pi session
         log: PathBuf,
         #[command(flatten)]
         measure: Measure,
@@ -64,7 +64,7 @@ pub enum Command {
         after_help = "Examples:\n  ctxfold show 7f3a | less\n  ctxfold show 7f3a --outline\n  ctxfold show 7f3a --digest"
     )]
     Show {
-        /// A session file, its folder, or the start of its id
+        /// A session file, its folder, or the start of its id; or a request body, or a pi session
         log: PathBuf,
         #[command(flatten)]
         part: Part,
@@ -91,7 +91,7 @@ pub enum Command {
         after_help = "Examples:\n  ctxfold fold 7f3a --in-place\n  ctxfold fold 7f3a --start 14 --end 230 --set reportLanguage=zh"
     )]
     Fold {
-        /// A session file, its folder, or the start of its id
+        /// A session file, its folder, or the start of its id; or a request body
         log: PathBuf,
         #[command(flatten)]
         measure: Measure,
@@ -120,6 +120,7 @@ pub enum Command {
     },
     /// Search a session's text, folded or not, or print messages
     #[command(
+        override_usage = "ctxfold recall [OPTIONS] <LOG> [QUERY]...\n       ctxfold recall --all [OPTIONS] <QUERY>...",
         after_help = "Examples:\n  ctxfold recall 7f3a \"retry limit\"\n  ctxfold recall 7f3a --seq 42 --lines 100-140\n  ctxfold recall 7f3a --seq 40-60\n  ctxfold recall --all \"retry limit\""
     )]
     Recall(Wanted),
@@ -227,7 +228,7 @@ pub struct Keeps {
 
 #[derive(Args)]
 pub struct Wanted {
-    /// A session file, its folder, or the start of its id; left out with --all
+    /// A session file, its folder, or the start of its id; or a request body, or a pi session
     pub log: PathBuf,
     /// Words to search for
     #[arg(required_unless_present_any = ["seq", "all"])]
@@ -249,7 +250,7 @@ pub struct Wanted {
 /// What a session is measured against.
 #[derive(Args, Default)]
 pub struct Measure {
-    /// The model's window in tokens, such as 131072 or 128k [default: from the last refusal, else as declared]
+    /// The model's window in tokens, such as 131072 or 128k [default: as the server has shown, else as declared]
     #[arg(long, value_name = "N", value_parser = size)]
     pub window: Option<u64>,
     #[command(flatten)]

@@ -1,5 +1,7 @@
 //! Closing lines that several commands share: what was saved, and what to run next.
 
+use ctxfold::{Limit, Source};
+
 use crate::home::Stray;
 use crate::store::Saved;
 use crate::terminal::{BAD, BOLD, paint, quoted, safe};
@@ -32,6 +34,14 @@ pub fn how_to_apply(name: &str, has_a_lock: bool) -> String {
     };
     let command = command_line(name, " --in-place");
     format!("This was a dry run. To apply it{first}:\n  {command}\n")
+}
+
+/// A line for a verdict that rests on a guess; otherwise empty.
+pub fn window_hint(limit: &Limit) -> &'static str {
+    match limit.source {
+        Source::Config => "Give the model's window with --window, such as --window 32k.\n",
+        _ => "",
+    }
 }
 
 pub fn stray_lines(strays: &[Stray]) -> String {

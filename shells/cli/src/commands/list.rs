@@ -75,7 +75,12 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
     let ids = Ids::new(&entries);
     let text = match entries.first() {
         Some(worst) => {
-            let next = next_step(worst, &ids, is_home).unwrap_or_default();
+            let mut next = next_step(worst, &ids, is_home).unwrap_or_default();
+            let is_stuck = |entry: &&Entry| entry.state == Verdict::Read(State::Stuck);
+            if is_home && entries.iter().filter(is_stuck).count() > 1 {
+                let command = paint(BOLD, "ctxfold rescue --all");
+                next += &format!("For all that are stuck: {command}\n");
+            }
             render(&entries, &ids) + &unreadable_lines(&entries) + &stray_lines(&strays) + &next
         }
         None => {

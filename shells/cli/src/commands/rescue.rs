@@ -7,7 +7,7 @@ use ctxfold::{Command, Config, Count, Input, Outcome, Reason, Seq, State, Steer,
 use serde_json::{Value, json};
 
 use super::batch::{Batch, Need};
-use super::hints::saved_or_how;
+use super::hints::{saved_or_how, window_hint};
 use crate::args::{Keeps, Logs, Measure, Save};
 use crate::error::{Error, Result};
 use crate::report::{Report, merged};
@@ -129,7 +129,13 @@ impl<'a> Job<'a> {
 
         let said = steered.iter().map(|steered| safe(&steered.message) + "\n");
         let mut text: String = said.collect();
+        if file.is_request && !steered.is_empty() {
+            text += "A request body records nothing, so that holds for this run only.\n";
+        }
         text += &account(&outcome, &saved, &file);
+        if outcome.reason == Reason::Fits {
+            text += window_hint(&outcome.window);
+        }
         if !is_checked {
             text += UNCHECKED;
         }
@@ -164,7 +170,7 @@ fn account(outcome: &Outcome, saved: &Saved, file: &File) -> String {
         (Some(folded), None) => paint(DIM, safe(&folded.digest)) + "\n\n",
         _ => String::new(),
     };
-    let originals = if file.loses_originals {
+    let originals = if file.is_request {
         "The originals are only in the old file: keep it, and `ctxfold recall` reads them from there."
     } else {
         "Nothing is deleted: `ctxfold recall` reads the originals back."

@@ -6,12 +6,12 @@ use std::path::Path;
 use ctxfold::{Kind, NodeSize, State, Status};
 use serde_json::json;
 
-use super::hints::command_line;
+use super::hints::{command_line, window_hint};
 use crate::args::Measure;
 use crate::error::Result;
 use crate::home::locate;
 use crate::report::{Report, merged};
-use crate::session;
+use crate::session::{self, File};
 use crate::store::{Keep, is_held};
 use crate::terminal::{
     BOLD, DIM, bar, clip, headings, paint, quoted, safe, state_word, table, thousands,
@@ -27,12 +27,14 @@ pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     let mut session = session::open(&path, &config, measure.window, Keep::Chosen)?;
     let status = session.status(true)?;
     let (nodes, file, is_open) = (session.nodes(), session.file(), is_held(&path));
-    let sentences = status.summary.iter().map(|sentence| safe(sentence) + "\n");
+    let mut verdict = safe(&status.summary.join("\n")) + "\n";
+    verdict += window_hint(&status.window);
+    verdict.extend(next_step(&status, log));
     let parts = [
-        Some(heading(&status, &path, &file.name)),
+        Some(heading(&status, &path, &file)),
         Some(gauge(&status, is_open)),
         largest(nodes.clone()).map(|largest| fills(&status) + &largest),
-        Some(sentences.chain(next_step(&status, log)).collect()),
+        Some(verdict),
     ];
     let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
     let path = path.to_string_lossy();
@@ -40,11 +42,11 @@ pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     Ok(Report::done(text, merged(&status, file)))
 }
 
-fn heading(status: &Status, path: &Path, kind: &str) -> String {
-    let id = Some(status.session_id.as_str()).filter(|id| !id.is_empty());
+fn heading(status: &Status, path: &Path, file: &File) -> String {
+    let id = Some(status.session_id.as_str()).filter(|_| !file.is_request);
     let path = path.to_string_lossy();
     let title = status.title.as_deref().or(id).unwrap_or(&path);
-    let facts = [id, Some(kind), status.window.model.as_deref()];
+    let facts = [id, Some(&file.name), status.window.model.as_deref()];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     format!(
         "{}\n{}\n",

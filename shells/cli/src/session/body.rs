@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::path::PathBuf;
 
-use ctxfold::{Api, Command, Config, Conversation, Input, NodeSize, Setup};
+use ctxfold::{Api, Command, Config, Conversation, Input, Kind, NodeSize, Setup};
 use serde_json::json;
 
 use super::{File, Session, Writable};
@@ -33,6 +33,12 @@ impl Body {
         let mut conversation = Conversation::new(setup.closed());
         let updated = conversation.update(json);
         updated.map_err(|error| Error::unreadable(&path, error))?;
+        // Responses passes items of unknown types as the model's own, so any list of typed objects gets this far.
+        let kinds: Vec<Kind> = conversation.nodes().map(|node| node.kind).collect();
+        if !kinds.is_empty() && kinds.iter().all(|kind| *kind == Kind::Assistant) {
+            let cause = "nothing in its list is said to the model, so it is no request; a session log has one row in each line";
+            return Err(Error::unreadable(&path, cause));
+        }
         Ok(Self {
             conversation,
             path,
@@ -60,7 +66,7 @@ impl Session for Body {
         File {
             name: name.into(),
             format: json!(api),
-            loses_originals: true,
+            is_request: true,
             ..File::default()
         }
     }

@@ -67,8 +67,8 @@ pub struct File {
     pub is_slow_to_check: bool,
     /// Its host may have it open, and no lock would show that.
     pub may_be_open_unseen: bool,
-    /// A fold takes the originals out of it.
-    pub loses_originals: bool,
+    /// It is one request and no log: it has no id, and records neither the originals of a fold nor what is kept.
+    pub is_request: bool,
 }
 
 /// Opens a file for a command that takes only these kinds.

@@ -35,7 +35,7 @@ impl Destination {
     pub fn claim(log: &Path, save: &Save) -> Result<Self> {
         match &save.output {
             Some(output) if output == Path::new("-") => Err(Error::usage(
-                "a log is not printed; give --output a file's name",
+                "the result is not printed; give --output a file's name",
             )),
             Some(output) if output.symlink_metadata().is_ok() => Err(Error::usage(format!(
                 "{} exists already; name a new file, or use --in-place to replace the log",

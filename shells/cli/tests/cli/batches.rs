@@ -12,6 +12,7 @@ fn every_stuck_session_is_rescued_and_a_failure_does_not_stop_the_rest() {
         home.session("d", &titled("Fine")),
     ];
     let before = logs.each_ref().map(read);
+    assert!(home.run(&["list"], 0).ends_with("ctxfold rescue --all\n"));
     let said = home.run(&["rescue", "--all"], 1);
     assert!(said.contains("[3/3] c: would be rescued"), "{said}");
     assert!(said.contains("ctxfold rescue --all --in-place"), "{said}");

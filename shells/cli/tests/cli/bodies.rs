@@ -122,6 +122,30 @@ fn a_body_reads_the_same_however_it_is_saved() {
 }
 
 #[test]
+fn what_a_body_does_not_record_is_said() {
+    let home = Home::new();
+    home.write("in.json", body("chat").to_string());
+    assert!(home.run(&["status", "in.json"], 0).starts_with("in.json\n"));
+    for command in ["status", "rescue"] {
+        assert!(home.run(&[command, "in.json"], 0).contains("with --window"));
+    }
+    let kept = home.run(&["rescue", "in.json", "--window", "16k", "--keep", "4"], 0);
+    assert!(kept.contains("this run only"), "{kept}");
+    let said = home.run(
+        &[
+            "fold",
+            "in.json",
+            "--window",
+            "16k",
+            "-o",
+            "missing/out.json",
+        ],
+        1,
+    );
+    assert!(said.contains("its folder does not exist"), "{said}");
+}
+
+#[test]
 #[cfg(unix)]
 fn a_body_may_come_through_a_pipe() {
     let home = Home::new();
@@ -146,6 +170,14 @@ fn what_cannot_be_done_with_a_body_is_named() {
                 .contains("this is a request body")
         );
     }
+    let rows = unpack(&stuck());
+    home.write("rows.json", format!("[{}]", rows.trim().replace('\n', ",")));
+    assert!(home.run(&["status", "rows.json"], 2).contains("no request"));
+    home.write("fenced.json", format!("```json\n{text}\n```"));
+    assert!(
+        home.run(&["status", "fenced.json"], 2)
+            .contains("request body")
+    );
     home.write("cut.json", text.split_at(text.len() / 2).0);
     assert_eq!(
         home.json(&["status", "cut.json"], 2)["reason"],

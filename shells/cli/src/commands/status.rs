@@ -29,7 +29,7 @@ pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     let (nodes, file, is_open) = (session.nodes(), session.file(), is_held(&path));
     let mut verdict = safe(&status.summary.join("\n")) + "\n";
     verdict += window_hint(&status.window);
-    verdict.extend(next_step(&status, log));
+    verdict.extend(next_step(&status, log, &file));
     let parts = [
         Some(heading(&status, &path, &file)),
         Some(gauge(&status, is_open)),
@@ -111,12 +111,15 @@ fn largest(mut nodes: Vec<NodeSize>) -> Option<String> {
     Some(format!("Largest: {list}\n"))
 }
 
-fn next_step(status: &Status, log: &Path) -> Option<String> {
-    let command = if status.state == State::Damaged {
-        let log = quoted(&log.to_string_lossy());
-        paint(BOLD, format!("ctxfold repair {log}"))
-    } else {
-        status.preview_tokens.map(|_| command_line("rescue", ""))?
+fn next_step(status: &Status, log: &Path, file: &File) -> Option<String> {
+    let command = match (status.state, file.rescued_by) {
+        (State::Damaged, None) if !file.is_request => {
+            let log = quoted(&log.to_string_lossy());
+            paint(BOLD, format!("ctxfold repair {log}"))
+        }
+        _ if status.preview_tokens.is_none() => return None,
+        (_, Some(other)) => other.into(),
+        (_, None) => command_line("rescue", ""),
     };
     Some(format!("\nNext: {command}\n"))
 }

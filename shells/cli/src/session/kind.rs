@@ -1,6 +1,6 @@
 //! The kinds of file that hold a session.
 
-use ctxfold::Conversation;
+use ctxfold::{Conversation, pi};
 
 use crate::error::{Error, Result};
 use crate::home::LogName;
@@ -10,6 +10,7 @@ use crate::store::Source;
 pub enum Kind {
     Dsh,
     Body,
+    Pi,
 }
 
 impl Kind {
@@ -19,6 +20,7 @@ impl Kind {
             return Self::Dsh;
         }
         match source.start() {
+            start if pi::is_session(&start) => Self::Pi,
             start if Conversation::recognises(&start) => Self::Body,
             _ => Self::Dsh,
         }
@@ -32,6 +34,10 @@ impl Kind {
             Self::Body => (
                 "a request body",
                 "status, show, rescue, fold and recall do, and the file from before a fold is its undo",
+            ),
+            Self::Pi => (
+                "a pi session",
+                "status, show and recall do, and in pi the extension pi-ctxfold has /rescue",
             ),
         };
         let cause = format!("this is {name}, which {command} does not take; {instead}");

@@ -3,6 +3,7 @@
 mod body;
 mod dsh;
 mod kind;
+mod pi;
 
 use std::path::Path;
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 use self::body::Body;
 pub use self::dsh::{DshLog, status_of_rows};
 pub use self::kind::Kind;
+use self::pi::PiSession;
 use crate::error::{Error, Result};
 use crate::store::{Destination, Keep, Saved, Source};
 
@@ -69,6 +71,8 @@ pub struct File {
     pub may_be_open_unseen: bool,
     /// It is one request and no log: it has no id, and records neither the originals of a fold nor what is kept.
     pub is_request: bool,
+    /// What rescues it, where the command line does not.
+    pub rescued_by: Option<&'static str>,
 }
 
 /// Opens a file for a command that takes only these kinds.
@@ -89,6 +93,7 @@ pub fn open(
     Ok(match Kind::of(&source) {
         Kind::Dsh => Box::new(DshLog::read(source, config, window, keep)?),
         Kind::Body => Box::new(Body::read(source, config, window)?),
+        Kind::Pi => Box::new(PiSession::read(&source, config, window)?),
     })
 }
 

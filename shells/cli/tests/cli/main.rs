@@ -8,6 +8,7 @@ mod commands;
 mod failures;
 mod homes;
 mod locks;
+mod pi;
 mod reading;
 mod steering;
 mod texts;

@@ -123,6 +123,26 @@ pub(crate) enum Flaw {
     Header(String),
     Envelope(String),
     Payload(String),
+    /// A value that the loader lets pass, and another part of the host fails on.
+    Field(String),
+    NoCallId,
+    /// Two calls of one reply have the same id.
+    SharedCallId,
+    /// A call has no name, or arguments that are no string.
+    BadCall {
+        loads: bool,
+    },
+    OldDescriptor,
+}
+
+impl Flaw {
+    /// Whether the cure lies in a call's other events.
+    pub fn is_of_a_call(&self) -> bool {
+        matches!(
+            self,
+            Self::NoCallId | Self::SharedCallId | Self::BadCall { .. }
+        )
+    }
 }
 
 /// The commonest flaws, which cost nothing to see, each with the formats in which it is one.
@@ -145,4 +165,12 @@ impl Suspicion {
             },
         ))))
     }
+}
+
+/// The messages that an event takes out of one list of the inbox, and where it puts its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Splice {
+    pub is_next_turn: bool,
+    pub start: usize,
+    pub removed: usize,
 }

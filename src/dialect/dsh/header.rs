@@ -33,6 +33,15 @@ impl Format {
         self.0 >= 3
     }
 
+    /// The keys of a replacing `surfaceOp`.
+    pub(super) fn span_keys(self) -> [&'static str; 2] {
+        if self.0 < 3 {
+            ["start", "end"]
+        } else {
+            ["startSeq", "endSeq"]
+        }
+    }
+
     /// The output that the host reserves for its own summary.
     pub(crate) fn summary_reserve(self) -> u64 {
         if self.0 >= 4 { 65_536 } else { 8192 }

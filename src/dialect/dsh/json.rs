@@ -15,10 +15,15 @@ impl<'de> Deserialize<'de> for Ordinal {
     }
 }
 
-/// The text that `JSON.stringify` would give, but for the order of keys.
-pub(super) fn compact(raw: &RawValue) -> String {
-    serde_json::from_str::<serde_json::Value>(raw.get())
-        .map_or_else(|_| raw.get().to_owned(), |value| value.to_string())
+/// The text that `JSON.stringify` would give.
+pub(super) fn compact(json: &str) -> String {
+    let mut compact = Vec::with_capacity(json.len());
+    let written = serde_transcode::transcode(
+        &mut serde_json::Deserializer::from_str(json),
+        &mut serde_json::Serializer::new(&mut compact),
+    );
+    let compact = written.ok().and_then(|()| String::from_utf8(compact).ok());
+    compact.unwrap_or_else(|| json.to_owned())
 }
 
 /// JavaScript's `text.length`.

@@ -4,15 +4,22 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::edit::result_holder;
-use super::read::event_type;
+use super::facts::{Run, Splice};
+use super::header::Format;
 use super::tree::Json;
-use super::{Format, Run};
 use crate::model::{At, Seq};
+use crate::session::Id;
 
 pub(crate) enum Link {
     Call {
         name: String,
         arguments: String,
+    },
+    /// A hash of all that a tool result says besides its content.
+    Result(Id),
+    Inbox {
+        splice: Splice,
+        inserted: Vec<Id>,
     },
     /// Part of a stream that is logged as events of its own.
     Chunk {
@@ -27,6 +34,7 @@ pub(crate) enum Link {
     ToolsAdded {
         header: Option<Seq>,
         tools: Vec<String>,
+        has_text: bool,
     },
     CommandRun(String),
     CommandDone {
@@ -88,17 +96,8 @@ impl Lineage {
 }
 
 impl Link {
-    pub fn of(row: &[u8], format: Format) -> Option<Self> {
-        let text = super::json::text(row);
-        let kind = event_type(&text).ok()?;
-        match &*kind {
-            "user/message" | "tool/result" | "step/start" | "step/end" | "agent/inbox/spliced" => {
-                return None;
-            }
-            "assistant/message" if format.version() >= 2 => return None,
-            _ => {}
-        }
-        let event = Json::parse(row).ok()?;
+    pub fn of(event: &Json, format: Format) -> Option<Self> {
+        let kind = event.get("type").text();
         let data = event.get("data");
         let text = |key| data.get(key).text();
         let number = |key| data.get(key).count().unwrap_or(0);
@@ -119,15 +118,34 @@ impl Link {
                     finishes: chunk.get("type").text() == "finish",
                 }
             }
-            "assistant/message" => Self::Reply(event.get("sourceEventSeqs").read()),
+            "assistant/message" if format.version() < 2 => {
+                Self::Reply(event.get("sourceEventSeqs").read())
+            }
+            "tool/result" => Self::Result(print(data, format)?),
+            "agent/inbox/spliced" => {
+                let index = |key| usize::try_from(number(key)).unwrap_or(usize::MAX);
+                let inserted = data.get("inserted").items().iter();
+                Self::Inbox {
+                    splice: Splice {
+                        is_next_turn: text("target") == "next-turn",
+                        start: index("start"),
+                        removed: index("removedCount"),
+                    },
+                    inserted: inserted
+                        .map(|message| Id::of(&message.get("id").text()))
+                        .collect(),
+                }
+            }
             "request/header" => request(data.get("header")),
             "developer/message" => {
                 let blocks = data.get("message").get("content").items().iter();
+                let has_text = blocks.clone().any(|block| block.has("text"));
                 let added = blocks.filter(|block| block.get("type").text() == "tool-addition");
                 let tools = added.map(|block| block.get("toolName").text()).collect();
                 Self::ToolsAdded {
                     header: data.get("headerSeq").read(),
                     tools,
+                    has_text,
                 }
             }
             "command/run" => Self::CommandRun(text("commandId")),
@@ -163,7 +181,7 @@ impl Link {
             | "tool/ptc-dispatch"
             | "tool/code-dispatch-start"
             | "tool/code-dispatch"
-                if super::vocabulary::lookup(&kind).0.hold(format) =>
+                if super::vocabulary::formats(&kind).hold(format) =>
             {
                 Self::Dispatch {
                     starts: kind.ends_with("-start"),
@@ -195,7 +213,9 @@ fn is_catalog_entry(data: &Json) -> bool {
         (Some(0 | 1), "continuable" | "one-shot") | (Some(1), "unknown") | (Some(2), "external")
     );
     let is_labelled = label || !data.has("label") && mode != "continuable";
+    let keys = ["version", "mode", "label", "childId", "childCreatedAt"];
     is_known
+        && data.entries().iter().all(|(key, _)| keys.contains(&&**key))
         && is_labelled
         && data.get("childId").is_string()
         && data.get("childCreatedAt").count().is_some()
@@ -214,14 +234,13 @@ fn request(header: &Json) -> Link {
     }
 }
 
-/// Whether two tool results are the same but for their content.
-pub(crate) fn differ_only_in_content(rows: [&[u8]; 2], format: Format) -> bool {
-    let [one, other] = rows.map(|row| {
-        let mut event = Json::parse(row).ok()?;
-        let data = event.get_mut("data")?;
-        result_holder(data, format)?.remove("content");
-        Some(data.to_string())
+/// A hash of a tool result's data without its content, in which the order of keys does not count.
+fn print(data: &Json, format: Format) -> Option<Id> {
+    let mut data = data.clone();
+    result_holder(&mut data, format)?.remove("content");
+    let sorted = data.read::<Value>().map(|mut value| {
+        value.sort_all_objects();
+        value.to_string()
     });
-    let value = |json: &Option<String>| serde_json::from_str::<Value>(json.as_ref()?).ok();
-    one == other || value(&one).is_some_and(|one| Some(one) == value(&other))
+    Some(Id::of(&sorted.unwrap_or_else(|| data.to_string())))
 }

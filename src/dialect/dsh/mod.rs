@@ -19,12 +19,7 @@ mod vocabulary;
 mod write;
 
 pub(crate) use dialect::Dsh;
-use edit::{Calls, Edit, Insert, Numbering, conversation};
+#[cfg(test)]
 pub(crate) use entry::Entry;
-use facts::{Bracket, Fact, Flaw, Price, Replacement, Run};
 pub use header::{Format, Header};
-use json::quote;
-use link::{Lineage, Link, differ_only_in_content};
-use price::Priced;
 pub use read::ParsedRow;
-use shape::{Cure, Examined, examine, examine_header};

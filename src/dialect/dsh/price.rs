@@ -1,6 +1,7 @@
 //! The host's own size of a message. It decides nothing, but `shadowedTokenCount` must hold it exactly.
 
 use super::json::utf16_len;
+use super::tree::{Json, object};
 use crate::model::{Block, Image, Kind, Message, Seq};
 use crate::session::Node;
 
@@ -41,6 +42,15 @@ pub(crate) struct Priced {
 }
 
 impl Priced {
+    /// Writes the span and its price into the data of a prune or a summary.
+    pub fn state(&self, data: &mut Json) -> Option<()> {
+        let range = object! { "start": self.seqs.first()?, "end": self.seqs.last()? };
+        data.put("shadowedRange", range);
+        data.set("shadowedSeqs", &self.seqs);
+        data.set("shadowedTokenCount", self.price);
+        Some(())
+    }
+
     pub fn of(nodes: &[&Node]) -> Self {
         Self {
             seqs: nodes.iter().map(|node| node.seq).collect(),

@@ -4,19 +4,43 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
-use serde::{Deserializer, Serialize};
+use serde::{Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::json::Text;
 
 /// The keys whose values are opened. Streams, tool schemas and a plugin's own data stay whole.
-const OPENED: &str = "data message content source inserted messages summary rawOutput header config \
-                      adapterDefaults surfaceOp shadowedRange targets error reason";
+const OPENED: [&str; 16] = [
+    "data",
+    "message",
+    "content",
+    "source",
+    "inserted",
+    "messages",
+    "summary",
+    "rawOutput",
+    "header",
+    "config",
+    "adapterDefaults",
+    "surfaceOp",
+    "shadowedRange",
+    "targets",
+    "error",
+    "reason",
+];
 /// Deep enough for a block in a tool result's wrapper in a queued message.
 const DEPTH: usize = 8;
 
+/// An object whose keys stay in this order. With `serde_json::json!`, that would depend on the embedder's features.
+macro_rules! object {
+    ($($key:literal: $value:expr),* $(,)?) => {
+        $crate::dialect::dsh::tree::Json::object([$(($key, $crate::dialect::dsh::tree::Json::of(&$value))),*])
+    };
+}
+pub(super) use object;
+
 #[derive(Clone, Debug)]
-pub(super) enum Json<'a> {
+pub(crate) enum Json<'a> {
     /// The text of a value. It is empty for a key that is absent.
     Leaf(Cow<'a, str>),
     Object(Vec<(String, Json<'a>)>),
@@ -24,6 +48,8 @@ pub(super) enum Json<'a> {
 }
 
 impl<'a> Json<'a> {
+    pub const ABSENT: Self = Self::Leaf(Cow::Borrowed(""));
+
     pub fn parse(row: &'a [u8]) -> serde_json::Result<Self> {
         Self::open(
             str::from_utf8(row)
@@ -51,6 +77,16 @@ impl<'a> Json<'a> {
         parser.end().map(|()| json)
     }
 
+    /// An object or a list that parsing left whole, opened by one level.
+    pub fn opened(&self) -> Option<Self> {
+        match self {
+            Self::Leaf(Cow::Borrowed(text)) if text.starts_with(['{', '[']) => {
+                Self::open(text, 1).ok()
+            }
+            _ => None,
+        }
+    }
+
     pub fn of(value: impl Serialize) -> Self {
         Self::Leaf(
             serde_json::to_string(&value)
@@ -73,7 +109,7 @@ impl<'a> Json<'a> {
 
     /// The value under a key; as in JavaScript, the last of several.
     pub fn get(&self, key: &str) -> &Self {
-        static ABSENT: Json<'static> = Json::Leaf(Cow::Borrowed(""));
+        static ABSENT: Json<'static> = Json::ABSENT;
         self.entries()
             .iter()
             .rfind(|(name, _)| name == key)
@@ -130,6 +166,10 @@ impl<'a> Json<'a> {
         } else {
             &mut []
         }
+    }
+
+    pub fn is_present(&self) -> bool {
+        !matches!(self, Self::Leaf(text) if text.is_empty())
     }
 
     pub fn is_object(&self) -> bool {
@@ -212,6 +252,13 @@ impl fmt::Display for Json<'_> {
     }
 }
 
+impl Serialize for Json<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let raw = RawValue::from_string(self.to_string()).map_err(serde::ser::Error::custom)?;
+        raw.serialize(serializer)
+    }
+}
+
 struct Entries(usize);
 
 impl<'a> Visitor<'a> for Entries {
@@ -224,8 +271,7 @@ impl<'a> Visitor<'a> for Entries {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
         while let Some((Text(key), value)) = map.next_entry::<Text, &RawValue>()? {
-            let opens = value.get().starts_with(['{', '['])
-                && OPENED.split(' ').any(|opened| opened == key);
+            let opens = value.get().starts_with(['{', '[']) && OPENED.contains(&&*key);
             let value = Json::open(value.get(), if opens { self.0 } else { 0 });
             entries.push((key, value.map_err(serde::de::Error::custom)?));
         }

@@ -1,36 +1,34 @@
 //! The events that ctxfold appends, in the log's own format.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
 
 use super::directive;
 use super::facts::Bracket;
 use super::header::Format;
 use super::price::Priced;
+use super::tree::{Json, object};
 use crate::dialect::{Transaction, Written};
 use crate::model::{Content, Directive, Replaced, Seq};
 use crate::session::Session;
 
 pub(super) const PLUGIN: &str = "ctxfold";
 
-fn blocks(content: &Content) -> Value {
-    let text = json!({ "type": "text", "text": content.text });
+fn blocks(content: &Content) -> Json<'_> {
+    let text = object! { "type": "text", "text": content.text };
     let images = content
         .images
         .iter()
-        .filter_map(|image| serde_json::from_str(&image.json).ok());
-    [text].into_iter().chain(images).collect()
+        .map(|image| Json::Leaf(image.json.as_str().into()));
+    Json::Array([text].into_iter().chain(images).collect())
 }
 
 /// A message for the shell to inject.
 pub(crate) fn notice(format: Format, time: u64, seq: Seq, text: &str) -> Value {
     let content = Content::from(text.to_owned());
-    user_message(
-        &format!("ctxfold-notice-{time:x}-{seq}"),
-        &content,
-        own_source(format),
-    )
+    let id = format!("ctxfold-notice-{time:x}-{seq}");
+    serde_json::json!(user_message(&id, &content, own_source(format)))
 }
 
 /// A message with its content replaced, and every other byte kept.
@@ -57,15 +55,20 @@ fn splice(whole: &RawValue, part: &RawValue, content: &Content) -> Option<Box<Ra
     RawValue::from_string(format!("{before}{}{after}", blocks(content))).ok()
 }
 
-fn user_message(id: &str, content: &Content, source: Value) -> Value {
-    json!({ "id": id, "role": "user", "content": blocks(content), "source": source })
+fn user_message(id: &str, content: &Content, source: Json) -> Json<'static> {
+    object! { "id": id, "role": "user", "content": blocks(content), "source": source }
 }
 
-pub(super) fn own_source(format: Format) -> Value {
+pub(super) fn own_source(format: Format) -> Json<'static> {
     match format.version() {
-        ..4 => json!({ "kind": "plugin", "plugin": PLUGIN }),
-        4.. => json!({ "kind": format!("plugin:{PLUGIN}") }),
+        ..4 => object! { "kind": "plugin", "plugin": PLUGIN },
+        4.. => object! { "kind": format!("plugin:{PLUGIN}") },
     }
+}
+
+pub(super) fn offload_data(targets: &[(Seq, Vec<usize>)]) -> Json<'static> {
+    let target = |(seq, indexes): &(_, _)| object! { "seq": seq, "imageIndexes": indexes };
+    object! { "targets": targets.iter().map(target).collect::<Vec<_>>() }
 }
 
 #[derive(Serialize)]
@@ -79,7 +82,7 @@ struct Row<'a, D> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     source_event_seqs: Vec<Seq>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    surface_op: Option<Value>,
+    surface_op: Option<Json<'a>>,
 }
 
 /// Builds a [`Transaction`]. A method that returns `None` leaves a writer that must be dropped.
@@ -110,10 +113,9 @@ impl Writer {
 
     /// Ends a compaction that its writer left open.
     pub fn abandon(&mut self, bracket: &Bracket) -> Option<()> {
-        let mut data = json!({ "compactionId": bracket.compaction_id, "turn": bracket.turn, "error": "interrupted" });
+        let mut data = object! { "compactionId": bracket.compaction_id, "turn": bracket.turn, "error": "interrupted" };
         if let Some(command) = &bracket.source_command_id {
-            data.as_object_mut()?
-                .insert("sourceCommandId".into(), json!(command));
+            data.set("sourceCommandId", command);
         }
         self.log("compaction/end", data).map(drop)
     }
@@ -123,12 +125,12 @@ impl Writer {
         let content = &Content::from(digest.to_owned());
         let told = Content::from(format!("{headline}\n\n{digest}"));
         let id = self.id("digest");
-        let bracket = json!({ "compactionId": id, "turn": self.turn });
+        let bracket = object! { "compactionId": id, "turn": self.turn };
         let source = match self.format.version() {
-            ..4 => json!({ "kind": "plugin", "plugin": "compact", "compactionId": id }),
-            4.. => json!({ "kind": "compact-checkpoint", "compactionId": id }),
+            ..4 => object! { "kind": "plugin", "plugin": "compact", "compactionId": id },
+            4.. => object! { "kind": "compact-checkpoint", "compactionId": id },
         };
-        let summary = json!({ "compactionId": id, "summary": blocks(&told), "provider": PLUGIN, "model": PLUGIN });
+        let summary = object! { "compactionId": id, "summary": blocks(&told), "provider": PLUGIN, "model": PLUGIN };
         let (start, summary) = (
             self.log("compaction/start", &bracket)?,
             self.price("compaction/summary", summary, span)?,
@@ -155,7 +157,7 @@ impl Writer {
             Replaced::Pointer => self.id("digest"),
             Replaced::Report(id) => id.clone(),
         };
-        self.price("compaction/prune", json!({}), span)?;
+        self.price("compaction/prune", object! {}, span)?;
         self.shadow(
             "user/message",
             user_message(&id, content, own_source(self.format)),
@@ -180,19 +182,13 @@ impl Writer {
             let [wrapper]: [&RawValue; 1] = serde_json::from_str(held.get()).ok()?;
             held = content_of(wrapper)?;
         }
-        self.price("compaction/prune", json!({}), span)?;
+        self.price("compaction/prune", object! {}, span)?;
         self.shadow("tool/result", splice(data, held, content)?, span, &[])
             .map(drop)
     }
 
     pub fn offload(&mut self, targets: &[(Seq, Vec<usize>)]) -> Option<()> {
-        let target =
-            |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
-        self.log(
-            "image/offload",
-            json!({ "targets": targets.iter().map(target).collect::<Value>() }),
-        )
-        .map(drop)
+        self.log("image/offload", offload_data(targets)).map(drop)
     }
 
     /// A slash command's two rows, which are legal anywhere.
@@ -218,26 +214,9 @@ impl Writer {
         )
     }
 
-    fn price(&mut self, kind: &str, data: Value, span: &Priced) -> Option<Seq> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct WithPrice<'a> {
-            #[serde(flatten)]
-            data: Value,
-            shadowed_range: Value,
-            shadowed_seqs: &'a [Seq],
-            shadowed_token_count: u64,
-        }
-        let shadowed_range = json!({ "start": span.seqs.first()?, "end": span.seqs.last()? });
-        self.log(
-            kind,
-            WithPrice {
-                data,
-                shadowed_range,
-                shadowed_seqs: &span.seqs,
-                shadowed_token_count: span.price,
-            },
-        )
+    fn price(&mut self, kind: &str, mut data: Json, span: &Priced) -> Option<Seq> {
+        span.state(&mut data)?;
+        self.log(kind, data)
     }
 
     fn shadow(
@@ -249,8 +228,8 @@ impl Writer {
     ) -> Option<Seq> {
         let (start, end) = (span.seqs.first()?, span.seqs.last()?);
         let op = match self.format.version() {
-            ..3 => json!({ "op": "replace", "start": start, "end": end }),
-            3.. => json!({ "op": "replace", "startSeq": start, "endSeq": end }),
+            ..3 => object! { "op": "replace", "start": start, "end": end },
+            3.. => object! { "op": "replace", "startSeq": start, "endSeq": end },
         };
         self.replacements += 1;
         self.push(kind, data, [cited, &span.seqs].concat(), Some(op))
@@ -265,7 +244,7 @@ impl Writer {
         kind: &str,
         data: impl Serialize,
         cited: Vec<Seq>,
-        surface_op: Option<Value>,
+        surface_op: Option<Json>,
     ) -> Option<Seq> {
         let seq = self.transaction.end_seq();
         let row = Row {

@@ -8,6 +8,8 @@ fn step(rig: &mut Rig, text: &str, queued: bool) -> (Seq, Option<Value>, Option<
     let message = rig.typed(text);
     let inbox = rig.log("agent/inbox/spliced", json!({ "target": "next-turn", "start": 0, "inserted": if queued { json!([message]) } else { json!([]) } }));
     rig.start_turn();
+    let claim = json!({ "target": "next-turn", "start": 0, "removedCount": u8::from(queued), "inserted": [] });
+    rig.log("agent/inbox/spliced", claim);
     match rig.run(Input::Step {
         incoming: vec![&to_raw_value(&message).unwrap()],
     }) {

@@ -1,11 +1,10 @@
 //! Events that a log lacks. They take their seq when the log is renumbered.
 
-use serde_json::json;
-
-use super::name;
-use crate::dialect::dsh::tree::Json;
+use super::parts::name;
+use crate::dialect::dsh::facts::{Bracket, Splice};
+use crate::dialect::dsh::header::Format;
+use crate::dialect::dsh::tree::{Json, object};
 use crate::dialect::dsh::write::PLUGIN;
-use crate::dialect::dsh::{Bracket, Format};
 use crate::model::At;
 
 pub(crate) enum Insert<'a> {
@@ -18,6 +17,8 @@ pub(crate) enum Insert<'a> {
         bracket: &'a Bracket,
         summarised: bool,
     },
+    /// Takes messages out of the inbox.
+    Claim(Splice),
     /// The `tool/call` for one call of a reply.
     Call(&'a Calls, usize),
     /// A result which says that the real one is unknown.
@@ -78,7 +79,7 @@ impl Calls {
                 Json::object([("kind", Json::of("tool")), ("callId", call.clone())]),
             ),
         ]);
-        let content = Json::of(json!([{ "type": "text", "text": TEXT }]));
+        let content = Json::Array(vec![object! { "type": "text", "text": TEXT }]);
         let mut result = Json::object([
             ("toolCallId", call),
             ("content", content),
@@ -97,7 +98,7 @@ impl Calls {
         data.put("message", message);
         data.set(
             "error",
-            json!({ "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" }),
+            object! { "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" },
         );
         Some(data)
     }
@@ -120,10 +121,10 @@ fn bracket(bracket: &Bracket, failed: bool) -> Json<'static> {
 impl Insert<'_> {
     pub fn row(&self, format: Format, time: u64) -> Option<Vec<u8>> {
         let (kind, data) = match *self {
-            Self::TurnStart(turn) => ("turn/start", Json::of(json!({ "turn": turn }))),
+            Self::TurnStart(turn) => ("turn/start", object! { "turn": turn }),
             Self::TurnEnd(turn) => (
                 "turn/end",
-                Json::of(json!({ "turn": turn, "reason": { "kind": "interrupted" } })),
+                object! { "turn": turn, "reason": object! { "kind": "interrupted" } },
             ),
             Self::StepStart(at) => ("step/start", step(at)),
             Self::StepEnd(at) => ("step/end", step(at)),
@@ -132,6 +133,20 @@ impl Insert<'_> {
                 bracket: open,
                 summarised,
             } => ("compaction/end", bracket(open, !summarised)),
+            Self::Claim(claim) => {
+                let target = if claim.is_next_turn {
+                    "next-turn"
+                } else {
+                    "next-step"
+                };
+                let data = Json::object([
+                    ("target", Json::of(target)),
+                    ("start", Json::of(claim.start)),
+                    ("removedCount", Json::of(claim.removed)),
+                    ("inserted", Json::Array(Vec::new())),
+                ]);
+                ("agent/inbox/spliced", data)
+            }
             Self::Call(calls, nth) => {
                 let mut data = step(calls.at);
                 calls.repeat(nth, &mut data)?;

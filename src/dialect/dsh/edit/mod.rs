@@ -1,16 +1,20 @@
 //! The changes that mend a row, and the rows that mend a log.
 
 mod insert;
+mod parts;
 mod renumber;
 
 pub(crate) use insert::{Calls, Insert};
+use parts::name;
+pub(crate) use parts::{as_user_message, conversation, result_holder, retire, stored};
 pub(crate) use renumber::Numbering;
-use serde_json::json;
 
-use super::shape::is_surface;
+use super::facts::{Bracket, Run, Splice};
+use super::header::Format;
+use super::price::Priced;
 use super::tree::Json;
-use super::write::{PLUGIN, own_source};
-use super::{Bracket, Format, Priced, Run, vocabulary};
+use super::vocabulary;
+use super::write::{PLUGIN, offload_data, own_source};
 use crate::model::{At, Seq};
 
 pub(crate) enum Edit<'a> {
@@ -40,27 +44,16 @@ pub(crate) enum Edit<'a> {
     /// A `tool/call` repeats this call of a reply.
     Call(&'a Calls, usize),
     Offload(&'a [(Seq, Vec<usize>)]),
+    /// An inbox event stays within its list.
+    Splice(Splice),
+    /// A message gets an id of its own, which begins as the old one.
+    NewId(Seq),
     /// A user message gets back the content that it has in this inbox event.
     AsQueued(&'a [u8]),
     /// A reply no longer states the size of its request. Its stream still does, for the host's accounts.
     ForgetUsage,
     /// The host is to pass over the event.
     Retire,
-}
-
-impl Format {
-    /// Whether an event that the host must not act on can stay in the log.
-    pub(crate) fn can_retire(self) -> bool {
-        self.is_open()
-    }
-
-    pub(super) fn span_keys(self) -> [&'static str; 2] {
-        if self.version() < 3 {
-            ["start", "end"]
-        } else {
-            ["startSeq", "endSeq"]
-        }
-    }
 }
 
 impl Edit<'_> {
@@ -82,16 +75,13 @@ impl Edit<'_> {
             }
             Self::CiteChunks(runs) => event.put("sourceEventSeqs", stored(runs, "")),
             Self::AsUserMessage => as_user_message(&mut event, format),
-            Self::Retire => {
-                event.set("type", format!("plugin:{PLUGIN}/{kind}"));
-                event.set("ignorable", true);
-            }
+            Self::Retire => retire(&mut event),
             Self::Promote(..) => event.set("type", "compaction/summary"),
             // A replacing result keeps the numbers of its original, and a plugin's data is its own.
             Self::Rename { .. } if kind == "tool/result" && event.get("surfaceOp").is_object() => {
                 return None;
             }
-            Self::Rename { .. } if !vocabulary::lookup(&kind).0.hold(format) => return None,
+            Self::Rename { .. } if !vocabulary::formats(&kind).hold(format) => return None,
             _ => {}
         }
         self.apply_to_data(event.get_mut("data")?, &kind, format)?;
@@ -126,14 +116,7 @@ impl Edit<'_> {
                 data.set("provider", PLUGIN);
                 data.set("model", PLUGIN);
             }
-            Self::Price(Priced { seqs, price }) => {
-                data.set(
-                    "shadowedRange",
-                    json!({ "start": seqs.first()?, "end": seqs.last()? }),
-                );
-                data.set("shadowedSeqs", seqs);
-                data.set("shadowedTokenCount", price);
-            }
+            Self::Price(span) => span.state(data)?,
             Self::Disown => data.set("source", own_source(format)),
             Self::Repeat(original) => {
                 let content = result_holder(data, format)?.get("content").clone();
@@ -142,9 +125,19 @@ impl Edit<'_> {
             }
             Self::Call(calls, nth) => calls.repeat(nth, data)?,
             Self::Offload(targets) => {
-                let target = |(seq, indexes): &(Seq, Vec<usize>)| json!({ "seq": seq, "imageIndexes": indexes });
-                *data =
-                    Json::of(json!({ "targets": targets.iter().map(target).collect::<Vec<_>>() }));
+                *data = offload_data(targets);
+            }
+            Self::Splice(Splice { start, removed, .. }) => {
+                data.set("start", start);
+                data.set("removedCount", removed);
+            }
+            Self::NewId(seq) => {
+                let message = if data.has("message") {
+                    data.get_mut("message")?
+                } else {
+                    data
+                };
+                message.set("id", format!("{}-{seq}", message.get("id").text()));
             }
             Self::AsQueued(inbox) => {
                 let inbox = Json::parse(inbox).ok()?;
@@ -164,98 +157,4 @@ impl Edit<'_> {
         }
         Some(())
     }
-}
-
-fn name(object: &mut Json, bracket: &Bracket) {
-    object.set("compactionId", &bracket.compaction_id);
-    match &bracket.source_command_id {
-        Some(command) => object.set("sourceCommandId", command),
-        None => object.remove("sourceCommandId"),
-    }
-}
-
-/// What holds a tool result's own content: the message, or in older formats its wrapper.
-pub(super) fn result_holder<'j, 'r>(
-    data: &'j mut Json<'r>,
-    format: Format,
-) -> Option<&'j mut Json<'r>> {
-    let message = data.get_mut("message")?;
-    if format.version() < 4 {
-        message.items_mut("content").first_mut()
-    } else {
-        Some(message)
-    }
-}
-
-/// Makes a reply or a tool result a plugin's user message with the same id and blocks.
-pub(super) fn as_user_message(event: &mut Json, format: Format) {
-    let message = event.get("data").get("message");
-    let content = match message.get("content").items() {
-        [only] if only.get("type").text() == "tool-result" => only.get("content"),
-        _ => message.get("content"),
-    };
-    let data = Json::object([
-        ("id", message.get("id").clone()),
-        ("role", Json::of("user")),
-        ("content", content.clone()),
-        ("source", Json::of(own_source(format))),
-    ]);
-    event.set("type", "user/message");
-    event.put("data", data);
-}
-
-/// `sourceEventSeqs`. The oldest host knows no pairs, so they are used only where `before` had some.
-pub(super) fn stored(runs: &[Run], before: &str) -> Json<'static> {
-    if before.matches('[').count() > 1 {
-        let entry = |run: &Run| {
-            if run.0 == run.1 {
-                json!(run.0)
-            } else {
-                json!([run.0, run.1])
-            }
-        };
-        Json::of(runs.iter().map(entry).collect::<Vec<_>>())
-    } else {
-        Json::of(
-            runs.iter()
-                .flat_map(|run| run.0.0..=run.1.0)
-                .collect::<Vec<_>>(),
-        )
-    }
-}
-
-/// The JSON of each string of conversation in a row, in order: texts, summaries and the arguments of calls.
-pub(crate) fn conversation(row: &[u8]) -> Vec<String> {
-    fn collect(json: &Json, texts: &mut Vec<String>) {
-        if json.is_string() {
-            texts.push(json.raw().to_owned());
-        }
-        json.items().iter().for_each(|item| collect(item, texts));
-        for key in [
-            "message",
-            "inserted",
-            "summary",
-            "content",
-            "text",
-            "arguments",
-        ] {
-            if json.has(key) {
-                collect(json.get(key), texts);
-            }
-        }
-    }
-    let (mut texts, Ok(event)) = (Vec::new(), Json::parse(row)) else {
-        return Vec::new();
-    };
-    let (kind, data) = (event.get("type").text(), event.get("data"));
-    if is_surface(&kind)
-        || kind == "agent/inbox/spliced"
-        || kind.ends_with("compaction/summary")
-        || event.has("surfaceOp")
-        || data.has("role")
-        || data.get("message").has("role")
-    {
-        collect(data, &mut texts);
-    }
-    texts
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::stored;
+use super::parts::stored;
+use crate::dialect::dsh::facts::Run;
+use crate::dialect::dsh::header::Format;
 use crate::dialect::dsh::tree::Json;
-use crate::dialect::dsh::{Format, Run, vocabulary};
+use crate::dialect::dsh::vocabulary;
 use crate::model::Seq;
 
 /// Hands out consecutive seqs, and keeps each reference on the event that it meant.
@@ -95,7 +97,7 @@ impl Numbering {
         let kind = event.get("type").text();
         if let Some(data) = event
             .get_mut("data")
-            .filter(|_| vocabulary::lookup(&kind).0.hold(self.format))
+            .filter(|_| vocabulary::formats(&kind).hold(self.format))
         {
             self.data(data, seq);
         }

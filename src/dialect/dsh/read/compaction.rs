@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Row;
+use super::row::Row;
+use crate::dialect::dsh::facts::{Bracket, Fact, Price};
 use crate::dialect::dsh::json::Hint;
-use crate::dialect::dsh::{Bracket, Fact, Price};
 use crate::model::{Body, Seq};
 
 /// What any of them may hold. A field of the wrong shape is absent, which the load rules then refuse.

@@ -4,13 +4,16 @@ use serde::Deserialize;
 use serde::de::{Error as _, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::{Row, at, compaction};
-use crate::dialect::dsh::facts::Suspicion;
+use super::compaction;
+use super::row::{Row, SurfaceOp, at};
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::facts::{Fact, Flaw, Replacement, Suspicion};
 use crate::dialect::dsh::json::{self, Hint, Ordinal, Text};
 use crate::dialect::dsh::price::price;
+use crate::dialect::dsh::profile;
+use crate::dialect::dsh::tree::Json;
 use crate::dialect::dsh::vocabulary::Formats;
-use crate::dialect::dsh::{Entry, Fact, Flaw, Replacement, profile};
-use crate::model::{Block, Body, Error, Image, Kind, Message, Notice, Op, Seq, own_kind};
+use crate::model::{Block, Body, Error, Image, Kind, Message, Notice, Op, own_kind};
 
 #[derive(Clone, Copy)]
 pub(super) enum Role {
@@ -19,24 +22,6 @@ pub(super) enum Role {
     User,
     Assistant,
     Tool,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(untagged, expecting = "a surfaceOp that appends or replaces")]
-pub(super) enum SurfaceOp {
-    Append(Append),
-    Replace {
-        #[serde(alias = "startSeq")]
-        start: Seq,
-        #[serde(alias = "endSeq")]
-        end: Seq,
-    },
-}
-
-#[derive(Clone, Copy, Deserialize)]
-pub(super) enum Append {
-    #[serde(rename = "append")]
-    Append,
 }
 
 /// A message, or event data that holds one under `message`.
@@ -192,7 +177,7 @@ fn add_any<'a, B: AddTo + Deserialize<'a>>(raw: &'a RawValue, into: &mut Unwrapp
         Ok(block) => block.add_to(into),
         Err(_) => into.message.blocks.push(image(raw).map_or_else(
             || Block::Other {
-                json: json::compact(raw),
+                json: json::compact(raw.get()),
             },
             Block::Image,
         )),
@@ -200,19 +185,17 @@ fn add_any<'a, B: AddTo + Deserialize<'a>>(raw: &'a RawValue, into: &mut Unwrapp
 }
 
 fn image(raw: &RawValue) -> Option<Image> {
-    let mut block: serde_json::Map<_, _> = serde_json::from_str(raw.get()).ok()?;
-    block.get("type").filter(|kind| *kind == "image")?;
-    let offloaded = block
-        .shift_remove("offloaded")
-        .is_some_and(|flag| flag == true);
-    let figure = |key| u32::try_from(block.get("attachment")?.get(key)?.as_u64()?).ok();
-    let sides = figure("width").zip(figure("height"));
-    let bytes = figure("bytes").unwrap_or(0);
+    let mut block = Json::parse(raw.get().as_bytes()).ok()?;
+    (block.get("type").text() == "image").then_some(())?;
+    let offloaded = block.get("offloaded").is_true();
+    block.remove("offloaded");
+    let attachment = block.get("attachment").opened().unwrap_or(Json::ABSENT);
+    let figure = |key| attachment.get(key).read::<u32>();
     Some(Image {
-        bytes,
-        sides,
+        bytes: figure("bytes").unwrap_or(0),
+        sides: figure("width").zip(figure("height")),
         offloaded,
-        json: serde_json::Value::Object(block).to_string(),
+        json: json::compact(&block.to_string()),
     })
 }
 

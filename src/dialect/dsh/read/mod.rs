@@ -3,20 +3,21 @@
 mod compaction;
 mod message;
 mod request;
+mod row;
 mod work;
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 pub(super) use self::message::incoming;
-use super::facts::{Admitted, Suspicion};
+use self::row::{Row, at};
+use super::entry::Entry;
+use super::facts::{Admitted, Fact, Flaw};
 use super::json::{self, Hint, Ordinal, Text};
 use super::vocabulary::{self, Formats};
-use super::{Entry, Fact, Flaw};
-use crate::model::{At, Body, Error, Event, Kind, Seq, Todo, TodoStatus};
+use crate::model::{Body, Error, Kind, Seq, Todo, TodoStatus};
 
 /// A row that is ready to be appended. Parsing is most of the work, and needs no session.
 #[derive(Debug)]
@@ -34,33 +35,7 @@ impl ParsedRow {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a, D> {
-    #[serde(alias = "seq0")]
-    seq: Seq,
-    #[serde(alias = "time0")]
-    time: f64,
-    data: D,
-    surface_op: Option<message::SurfaceOp>,
-    #[serde(borrow)]
-    source_event_seqs: Option<&'a RawValue>,
-}
-
 impl Entry {
-    fn new(seq: Seq, time: f64, (body, fact): (Body, Fact)) -> Self {
-        Self {
-            event: Event {
-                seq,
-                count: 1,
-                time: time as u64,
-                body,
-            },
-            fact,
-            suspicion: Suspicion::default(),
-        }
-    }
-
     pub fn parse(row: &[u8]) -> Result<Self, Error> {
         json::check_limits(row)?;
         parse(&json::text(row)).map_err(|error| Error::Corrupt(json::describe(&error)))
@@ -75,7 +50,7 @@ fn parse(row: &str) -> serde_json::Result<Entry> {
     }
     let kind = event_type(row)?;
     let mut event = parse_as(&kind, row)?;
-    let (by, _) = vocabulary::lookup(&kind);
+    let by = vocabulary::formats(&kind);
     if by != Formats::ALL && event.suspicion.0.is_none() && !matches!(event.fact, Fact::InStep(_)) {
         let ignorable = serde_json::from_str::<Marked>(row)?.ignorable.0 == Some(true);
         event.suspicion.0 = Some(Box::new((
@@ -159,13 +134,6 @@ fn read_both<'a, D: Deserialize<'a>>(
     Ok(Entry::new(seq, time, both(data)))
 }
 
-fn at(turn: Ordinal, step: Ordinal) -> At {
-    At {
-        turn: turn.0,
-        step: step.0,
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Call {
@@ -185,7 +153,7 @@ fn call(data: Call) -> (Body, Fact) {
 }
 
 /// The host writes the type first, which saves a pass over the row.
-pub(super) fn event_type(row: &str) -> serde_json::Result<Cow<'_, str>> {
+fn event_type(row: &str) -> serde_json::Result<Cow<'_, str>> {
     #[derive(Deserialize)]
     struct Typed {
         #[serde(rename = "type")]

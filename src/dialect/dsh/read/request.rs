@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::at;
-use crate::dialect::dsh::Fact;
+use super::row::at;
+use crate::dialect::dsh::facts::Fact;
 use crate::dialect::dsh::json::{self, Hint, Ordinal, Text};
 use crate::model::{Body, CUT_OFF};
 use crate::text::Failure;
@@ -51,7 +51,7 @@ pub(super) fn header(Request { header }: Request) -> (Body, Fact) {
         .system
         .map(|text| text.0)
         .into_iter()
-        .chain(header.tools.map(json::compact))
+        .chain(header.tools.map(|tools| json::compact(tools.get())))
         .collect();
     (
         Body::Request {

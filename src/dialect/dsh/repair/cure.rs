@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::draft::Draft;
-use super::inspect::{self, Scope};
-use super::remedy;
+use super::replay::Scope;
 use super::report::Report;
-use crate::dialect::dsh::conversation;
+use super::{calls, inspect, remedy};
+use crate::dialect::dsh::edit::conversation;
 use crate::dialect::dsh::header::Header;
-use crate::dialect::dsh::rules::Finding;
+use crate::dialect::dsh::rules::{Fault, Finding};
 use crate::model::Error;
 
 /// One cure can call for another: a new row changes a span, and so its price. Such chains are short.
@@ -37,8 +37,14 @@ pub(super) fn cure(draft: &mut Draft, scope: Scope) -> Result<Report, Error> {
     for round in 1..=ROUNDS {
         let flaws = inspect::examine(draft);
         let are_rows_settled = flaws.iter().all(|flaw| !flaw.cured);
+        let has_bad_calls = flaws
+            .iter()
+            .any(|flaw| matches!(&flaw.fault, Fault::Flaw(flaw) if flaw.is_of_a_call()));
         report.note_rows(flaws, round == ROUNDS);
         draft.settle();
+        if has_bad_calls {
+            calls::identify(draft);
+        }
         let inspection = inspect::inspect(draft, scope)?;
         let mut faults = inspection.found.iter().map(|found| &found.fault);
         let is_settled = are_rows_settled && !faults.any(|fault| fault.is_mendable());

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::dialect::dsh::{Edit, Format, Insert, Numbering};
+use crate::dialect::dsh::edit::{Edit, Insert, Numbering};
+use crate::dialect::dsh::header::Format;
+use crate::dialect::dsh::tree::Json;
 use crate::model::Seq;
 
 pub(super) struct Draft<'a> {
@@ -40,6 +42,11 @@ impl<'a> Line<'a> {
             time: 0,
             examined: false,
         }
+    }
+
+    /// The seq that follows it.
+    pub fn next_seq(&self) -> Option<Seq> {
+        self.seq.map(|seq| Seq(seq.0.saturating_add(self.count)))
     }
 
     pub fn rewrite(&mut self, bytes: Vec<u8>) {
@@ -82,6 +89,19 @@ impl<'a> Draft<'a> {
         let line = self.lines.get_mut(line)?;
         edit.apply(&line.bytes, self.format)
             .map(|bytes| line.rewrite(bytes))
+    }
+
+    /// Changes a line's data, unless `change` gives `None`.
+    pub fn change(
+        &mut self,
+        line: usize,
+        change: impl FnOnce(&mut Json, Format) -> Option<()>,
+    ) -> Option<()> {
+        let line = self.lines.get_mut(line)?;
+        let mut event = Json::parse(&line.bytes).ok()?;
+        change(event.get_mut("data")?, self.format)?;
+        line.rewrite(event.bytes());
+        Some(())
     }
 
     pub fn insert_before(&mut self, line: usize, insert: &Insert) -> Option<()> {

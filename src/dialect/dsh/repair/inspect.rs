@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::draft::Draft;
-use crate::dialect::dsh::rules::{self, Audit, Fault, Found};
-use crate::dialect::dsh::{self, Cure, Dsh, Entry, Examined, Fact, Header, Lineage};
+use super::replay::{Replay, Replayed, Scope};
+use crate::dialect::dsh::dialect::Dsh;
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::link::Link;
+use crate::dialect::dsh::rules::{Fault, Found};
+use crate::dialect::dsh::shape::{self, Cure, Examined};
 use crate::model::{Body, Error, Seq};
-use crate::session::{Meter, Session};
+use crate::session::Session;
 
 /// A fault of one row, by its row in the original log.
 pub(super) struct RowFault {
@@ -19,35 +23,32 @@ pub(super) struct RowFault {
 /// Examines every line that is new or has changed, cures what it can, and sets aside those that cannot be read.
 pub(super) fn examine(draft: &mut Draft) -> Vec<RowFault> {
     let (mut faults, mut removals, format) = (Vec::new(), Vec::new(), draft.format);
-    for (index, line) in draft
-        .lines
-        .iter_mut()
-        .enumerate()
-        .filter(|(_, line)| !line.examined)
-    {
-        let examine = if index == 0 {
-            dsh::examine_header
-        } else {
-            dsh::examine
+    let mut next = Seq(0);
+    for (index, line) in draft.lines.iter_mut().enumerate() {
+        let due = next;
+        next = line.next_seq().unwrap_or(due);
+        if std::mem::replace(&mut line.examined, true) {
+            continue;
+        }
+        let examined = match index {
+            0 => shape::examine_header(&line.bytes, format).map(|examined| (examined, None)),
+            _ => shape::open(&line.bytes).map(|mut event| {
+                let (examined, entry) = shape::examine(&line.bytes, &mut event, format, due);
+                (examined, Some(entry))
+            }),
         };
-        let (Examined { flaws, cure }, mut error) = match examine(&line.bytes, format) {
-            Ok(examined) => (examined, None),
-            Err(error) => (Examined::default(), Some(error)),
-        };
-        line.examined = true;
+        let (Examined { flaws, cure }, entry) =
+            examined.unwrap_or_else(|error| (Examined::default(), Some(Err(error))));
         match cure {
             Some(Cure::Rewrite(bytes)) => line.rewrite(bytes),
             Some(Cure::Remove) => removals.push(index),
             None => {}
         }
-        if index > 0 && error.is_none() {
-            match Entry::parse(&line.bytes) {
-                Ok(event) => {
-                    (line.seq, line.count, line.time) = (Some(event.seq), event.count, event.time)
-                }
-                Err(unreadable) => error = Some(unreadable),
-            }
+        if let Some(Ok(event)) = &entry {
+            (line.seq, line.count, line.time) = (Some(event.seq), event.count, event.time);
+            next = line.next_seq().unwrap_or(due);
         }
+        let error = entry.and_then(Result::err);
         let (row, seq) = (line.row, line.seq);
         faults.extend(flaws.into_iter().map(|(flaw, cured)| RowFault {
             row,
@@ -104,14 +105,6 @@ pub(super) fn sequence(draft: &mut Draft) -> Vec<RowFault> {
     faults
 }
 
-/// Which faults to look for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
-    All,
-    /// Not those of the surface for which a server refuses requests. Their cures change what the model sees.
-    Loading,
-}
-
 /// A settled draft, replayed under every rule.
 pub(super) struct Inspection {
     pub session: Session,
@@ -124,42 +117,20 @@ pub(super) struct Inspection {
 }
 
 pub(super) fn inspect(draft: &Draft, scope: Scope) -> Result<Inspection, Error> {
-    let header = draft.bytes(0).unwrap_or_default();
-    // No rule asks for a token estimate.
-    let mut dsh = Dsh::new(Header::parse(header)?);
-    let mut session = dsh.session(Meter(Some(std::sync::Arc::new(|_| 0))));
-    let mut audit = Audit::new(draft.format, Lineage::of(header));
-    let (mut found, mut turns, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+    let mut replay = Replay::new(draft.bytes(0).unwrap_or_default())?;
+    let (mut turns, mut steps) = (Vec::new(), Vec::new());
     for (index, line) in draft.lines.iter().enumerate().skip(1) {
-        let mut event = Entry::parse(&line.bytes)?;
+        let event = Entry::parse(&line.bytes)?;
         turns.extend(matches!(event.body, Body::TurnStart(_)).then_some(index));
         steps
             .extend(matches!(event.body, Body::TurnStart(_) | Body::StepStart(_)).then_some(index));
-        audit.judge(index, &line.bytes, &event, &session, &dsh.rules);
-        if let Err(Error::NoSuchSpan { .. }) = dsh.take(&event, &mut session) {
-            found.push(Found::new(index, event.seq, Fault::NoSuchSpan));
-            (event.event.body, event.fact) = (Body::Other, Fact::None);
-            dsh.take(&event, &mut session)?;
-        }
+        replay.take(event, Link::of(&shape::open(&line.bytes)?, draft.format))?;
     }
-    // Flaws are the business of `examine`.
-    found.extend(
-        dsh.rules
-            .take_found()
-            .into_iter()
-            .filter(|found| !matches!(found.fault, Fault::Flaw(_))),
-    );
-    found.extend(audit.finish());
-    // Any other mend may change the surface, so its pairing is judged last.
-    if scope == Scope::All && found.iter().all(|found| !found.fault.is_mendable()) {
-        let place = |(seq, fault)| Some(Found::new(draft.find(seq)?, seq, fault));
-        found.extend(
-            rules::orphans(&session, &dsh.rules)
-                .into_iter()
-                .filter_map(place),
-        );
-    }
-    found.sort_by_key(|found| found.row);
+    let Replayed {
+        dsh,
+        session,
+        found,
+    } = replay.finish(scope);
     Ok(Inspection {
         session,
         dsh,

@@ -13,10 +13,13 @@
 //! # Ok::<(), ctxfold::repair::Unmendable>(())
 //! ```
 
+mod calls;
+mod checker;
 mod cure;
 mod draft;
 mod inspect;
 mod remedy;
+mod replay;
 mod report;
 #[cfg(test)]
 mod tests;
@@ -24,7 +27,8 @@ mod undo;
 
 use std::borrow::Cow;
 
-use inspect::Scope;
+pub use checker::Checker;
+use replay::Scope;
 pub use undo::{UndoError, Undone, UndoneKind, undo};
 
 pub use crate::dialect::dsh::rules::{Effect, Finding};
@@ -56,7 +60,12 @@ pub enum Unmendable {
 ///
 /// `rows[0]` is the header, and no row is blank. An `Err` means that the header cannot be read.
 pub fn check(rows: &[&[u8]]) -> Result<Vec<Finding>, Error> {
-    Ok(cure::mend(rows, Scope::All)?.1)
+    let mut checker = Checker::new(rows.first().copied().unwrap_or_default())?;
+    rows.iter().skip(1).for_each(|row| checker.take(row));
+    match checker.finish() {
+        None => Ok(Vec::new()),
+        Some(_) => Ok(cure::mend(rows, Scope::All)?.1),
+    }
 }
 
 /// Mends every finding of [`check`], or nothing.

@@ -2,27 +2,35 @@
 
 use std::collections::BTreeMap;
 
+use super::calls;
 use super::draft::Draft;
 use super::inspect::Inspection;
+use crate::dialect::dsh::edit::{Calls, Edit, Insert};
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::price::Priced;
 use crate::dialect::dsh::rules::{Fault, Found, Level, Waiting};
-use crate::dialect::dsh::{Calls, Edit, Entry, Insert, Priced};
-use crate::model::{Body, Content, Replaced, Seq};
+use crate::model::{Body, Content, Kind, Replaced, Seq};
 
 /// How the text begins with which a repair replaces a message.
 pub(super) const RETOLD: &str = "[An earlier ";
 
 pub(super) fn apply(draft: &mut Draft, inspection: &Inspection) {
+    // Until the calls can be told apart, other remedies would take their results for strays.
+    let is_shared = |found: &Found| matches!(found.fault, Fault::RepeatedCallId(_));
+    if inspection.found.iter().any(is_shared) {
+        return calls::identify(draft);
+    }
     let mut remedies = Remedies {
         draft,
         inspection,
         replies: BTreeMap::new(),
-        orphans: Vec::new(),
+        unsendable: Vec::new(),
     };
     for found in &inspection.found {
         // A remedy that fails leaves its fault for the next inspection to find.
         remedies.cure(found);
     }
-    remedies.retell_orphans();
+    remedies.retell_unsendable();
 }
 
 struct Remedies<'d, 'a> {
@@ -30,7 +38,7 @@ struct Remedies<'d, 'a> {
     inspection: &'d Inspection,
     /// The calls of the replies that have been read, by line.
     replies: BTreeMap<usize, Calls>,
-    orphans: Vec<Seq>,
+    unsendable: Vec<Seq>,
 }
 
 impl Remedies<'_, '_> {
@@ -125,6 +133,12 @@ impl Remedies<'_, '_> {
             | Fault::WrongPrice { due, .. } => {
                 draft.edit(line, &Edit::Price(due))?;
             }
+            &Fault::LostEnd(start, end) => draft.edit(line, &Edit::Span(start, end))?,
+            Fault::WrongSplice(due) => draft.edit(line, &Edit::Splice(*due))?,
+            Fault::StillQueued { claim, .. } => {
+                draft.insert_before(line, &Insert::Claim(*claim))?
+            }
+            Fault::RepeatedMessageId => draft.edit(line, &Edit::NewId(seq))?,
             Fault::Uncited(seqs) => draft.edit(line, &Edit::CiteAlso(seqs))?,
             Fault::ShadowsHead(Some((start, end))) => {
                 draft.edit(line, &Edit::Span(*start, *end))?
@@ -145,8 +159,8 @@ impl Remedies<'_, '_> {
             | Fault::WrongOffload(_)
             | Fault::Bookkeeping { .. } => draft.retire(line)?,
 
-            Fault::OrphanResult => self.orphans.push(seq),
-            Fault::OrphanCall(answers) => self.orphans.extend([seq].iter().chain(answers)),
+            Fault::OrphanResult | Fault::EmptyMessage => self.unsendable.push(seq),
+            Fault::OrphanCall(answers) => self.unsendable.extend([seq].iter().chain(answers)),
 
             // Cured before the rules run, or not at all.
             Fault::Flaw(_)
@@ -196,11 +210,11 @@ impl Remedies<'_, '_> {
         change(self.draft, self.replies.get(&call.reply)?)
     }
 
-    /// Appends, for each orphan, a replacement that says the same as plain text. History stays as it is.
-    fn retell_orphans(&mut self) -> Option<()> {
+    /// Appends, for each node that no server takes, a replacement that says the same as plain text. History stays as it is.
+    fn retell_unsendable(&mut self) -> Option<()> {
         let session = &self.inspection.session;
         let (mut writer, mut row) = (self.inspection.dsh.writer(session), 0);
-        for seq in &self.orphans {
+        for seq in &self.unsendable {
             let (node, line) = (
                 session.surface.node(*seq)?,
                 self.draft.lines.get(self.draft.find(*seq)?)?,
@@ -212,16 +226,18 @@ impl Remedies<'_, '_> {
                 .images()
                 .zip(&node.images)
                 .filter(|(_, size)| size.tokens > 0);
-            let whose = if message.answers.is_some() {
-                "tool result"
-            } else {
-                "reply of yours"
-            };
-            let content = Content {
-                text: format!(
+            let parted = |whose| {
+                format!(
                     "{RETOLD}{whose}, kept as text: a call was parted from its result]\n{}",
                     message.text()
-                ),
+                )
+            };
+            let content = Content {
+                text: match message.kind {
+                    Kind::Result => parted("tool result"),
+                    Kind::Assistant => parted("reply of yours"),
+                    _ => format!("{RETOLD}message stood here. It was empty.]"),
+                },
                 images: sent.map(|(image, _)| image.clone()).collect(),
             };
             writer.replace(

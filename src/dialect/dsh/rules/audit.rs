@@ -2,20 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::fault::{Fault, Found, Waiting};
+use super::inbox::Inbox;
 use super::ledger::Ledger;
+use super::load::Rules;
 use super::spans::priced;
-use super::{Fault, Found, Rules, Waiting};
-use crate::dialect::dsh::{self, Entry, Fact, Format, Lineage, Link, Run};
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::facts::{Fact, Run};
+use crate::dialect::dsh::header::Format;
+use crate::dialect::dsh::link::{Lineage, Link};
 use crate::model::{Block, Body, Kind, Op, Seq};
 use crate::session::{Id, Node, Session, Surface};
 
-pub(crate) struct Audit<'a> {
+pub(crate) struct Audit {
     format: Format,
     ledger: Ledger,
+    inbox: Inbox,
+    /// The ids of the messages that were appended.
+    ids: BTreeSet<Id>,
+    /// The user-role messages that say nothing.
+    empty: Vec<Seq>,
     /// The calls of the newest reply that are not logged yet.
     calls: BTreeMap<String, (Waiting, String, String)>,
-    /// The rows of the tool results, which a replacement must repeat.
-    results: BTreeMap<Seq, &'a [u8]>,
+    /// What a replacement must repeat of each tool result.
+    results: BTreeMap<Seq, Id>,
     /// The chunks of the stream that no reply has cited yet, and whether it has finished.
     chunks: (Vec<Run>, bool),
     /// The previous event, if it was a price that named a span rightly.
@@ -30,11 +40,14 @@ struct Claim {
     tokens: Option<u64>,
 }
 
-impl<'a> Audit<'a> {
+impl Audit {
     pub fn new(format: Format, lineage: Lineage) -> Self {
         Self {
             format,
             ledger: Ledger::new(lineage),
+            inbox: Inbox::default(),
+            ids: BTreeSet::new(),
+            empty: Vec::new(),
             calls: BTreeMap::new(),
             results: BTreeMap::new(),
             chunks: (Vec::new(), false),
@@ -47,17 +60,17 @@ impl<'a> Audit<'a> {
     pub fn judge(
         &mut self,
         row: usize,
-        bytes: &'a [u8],
         event: &Entry,
+        link: Option<Link>,
         session: &Session,
         rules: &Rules,
     ) {
         self.judge_price(row, event, &session.surface);
-        let link = Link::of(bytes, self.format);
         let faults = [
             self.judge_chunks(event, link.as_ref()),
             self.judge_call(row, event, link.as_ref()),
-            self.judge_result(bytes, event),
+            self.judge_result(event, link.as_ref()),
+            self.judge_message(row, event, link.as_ref()),
             judge_offload(event, &session.surface),
             link.and_then(|link| self.ledger.judge(row, event.seq, link, session, rules)),
         ];
@@ -69,9 +82,40 @@ impl<'a> Audit<'a> {
         );
     }
 
+    /// The nodes of the final surface for which a server refuses every request.
+    pub fn unsendable(&self, session: &Session, rules: &Rules) -> Vec<(Seq, Fault)> {
+        let empty = self
+            .empty
+            .iter()
+            .filter(|seq| session.surface.is_visible(**seq));
+        let empty = empty.map(|seq| (*seq, Fault::EmptyMessage));
+        empty.chain(orphans(session, rules)).collect()
+    }
+
     pub fn finish(mut self) -> Vec<Found> {
         self.found.extend(self.ledger.finish());
+        self.found.extend(self.inbox.finish());
         self.found
+    }
+
+    fn judge_message(&mut self, row: usize, event: &Entry, link: Option<&Link>) -> Option<Fault> {
+        if let Some(Link::Inbox { splice, inserted }) = link {
+            return self.inbox.splice(*splice, inserted);
+        }
+        let Body::Node { message, op, .. } = &event.body else {
+            return None;
+        };
+        let is_user_role = !matches!(
+            message.kind,
+            Kind::System | Kind::Developer | Kind::Assistant | Kind::Result
+        );
+        let is_blank = |block: &Block| matches!(block, Block::Text(text) if text.trim().is_empty());
+        if is_user_role && message.blocks.iter().all(is_blank) {
+            self.empty.push(event.seq);
+        }
+        let id = Id::of(message.id.as_ref().filter(|_| *op == Op::Append)?);
+        self.inbox.deliver(id, row, event.seq);
+        (!self.ids.insert(id)).then_some(Fault::RepeatedMessageId)
     }
 
     /// The meter takes a price only for the replacement that follows it at once.
@@ -161,18 +205,16 @@ impl<'a> Audit<'a> {
         None
     }
 
-    fn judge_result(&mut self, bytes: &'a [u8], event: &Entry) -> Option<Fault> {
-        let Body::Node { message, op, .. } = &event.body else {
+    fn judge_result(&mut self, event: &Entry, link: Option<&Link>) -> Option<Fault> {
+        let (Body::Node { op, .. }, Some(&Link::Result(print))) = (&event.body, link) else {
             return None;
         };
-        (message.kind == Kind::Result).then(|| self.results.insert(event.seq, bytes))?;
+        self.results.insert(event.seq, print);
         let Op::Replace { start, end } = *op else {
             return None;
         };
-        let original = self.results.remove(&start).filter(|_| start == end)?;
-        if dsh::differ_only_in_content([original, bytes], self.format) {
-            return None;
-        }
+        let original = self.results.remove(&start);
+        let original = original.filter(|original| start == end && *original != print)?;
         // Once mended it repeats its original, so that is what a later replacement is held to.
         self.results.insert(event.seq, original);
         Some(Fault::ResultDiffers(start))
@@ -230,9 +272,9 @@ fn judge_offload(event: &Entry, surface: &Surface) -> Option<Fault> {
     (due.is_empty() || due != *targets).then_some(Fault::WrongOffload(due))
 }
 
-/// The nodes for which every request is refused: each call needs its result before the next reply.
+/// Each call needs its result before the next reply.
 /// Resuming answers the calls of a step that is still open.
-pub(crate) fn orphans(session: &Session, rules: &Rules) -> Vec<(Seq, Fault)> {
+fn orphans(session: &Session, rules: &Rules) -> Vec<(Seq, Fault)> {
     let nodes: Vec<&Node> = session.surface.iter().filter(|node| node.is_sent).collect();
     let mut orphans = Vec::new();
     for exchange in nodes.chunk_by(|_, next| next.kind != Kind::Assistant) {

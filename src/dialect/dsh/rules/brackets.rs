@@ -1,8 +1,10 @@
 //! Compactions: one at a time, within one turn or between two, with one summary.
 
+use super::fault::Fault;
 use super::frames::Frames;
-use super::{Fault, Record};
-use crate::dialect::dsh::{Bracket, Entry, Fact};
+use super::record::Record;
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::facts::{Bracket, Fact};
 use crate::model::Body;
 
 #[derive(Default)]

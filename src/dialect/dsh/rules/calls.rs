@@ -2,22 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Fault, Record};
-use crate::dialect::dsh::{Entry, Fact};
+use super::fault::{Fault, Waiting};
+use super::record::Record;
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::facts::Fact;
 use crate::model::{Body, Kind};
 use crate::session::Id;
 
 #[derive(Default)]
 pub(super) struct Calls(BTreeMap<Id, Waiting>);
-
-/// A call without a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Waiting {
-    /// The row of its reply, and its place among that reply's calls.
-    pub reply: usize,
-    pub nth: usize,
-    pub logged: bool,
-}
 
 impl Calls {
     pub fn awaits(&self, call: Id) -> bool {

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Waiting;
-use crate::dialect::dsh::{Bracket, Flaw, Priced, Run, quote};
+use crate::dialect::dsh::facts::{Bracket, Flaw, Run, Splice};
+use crate::dialect::dsh::json::quote;
+use crate::dialect::dsh::price::Priced;
 use crate::model::{At, Error, Seq};
 
 /// One thing that is wrong with a log.
@@ -38,6 +39,8 @@ pub enum Effect {
     RefusesRequests,
     /// The log opens, but the host's token meter is wrong or throws.
     BreaksMeter,
+    /// The log may open, but a turn or one of the host's views then goes wrong.
+    BreaksSession,
 }
 
 impl fmt::Display for Effect {
@@ -46,6 +49,7 @@ impl fmt::Display for Effect {
             Self::RefusesLog => "the host refuses the log",
             Self::RefusesRequests => "every request is refused",
             Self::BreaksMeter => "the host's token meter goes wrong",
+            Self::BreaksSession => "a turn or a view of the session goes wrong",
         })
     }
 }
@@ -73,6 +77,15 @@ impl Found {
     pub fn finding(&self) -> Finding {
         self.fault.finding(self.row, Some(self.seq))
     }
+}
+
+/// A call without a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Waiting {
+    /// The row of its reply, and its place among that reply's calls.
+    pub reply: usize,
+    pub nth: usize,
+    pub logged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +154,8 @@ pub(crate) enum Fault {
     },
 
     NoSuchSpan,
+    /// The replacement's ends are no span, but what it cites is.
+    LostEnd(Seq, Seq),
     WrongSpan(Option<Priced>),
     Uncited(Vec<Seq>),
     ShadowsHead(Option<(Seq, Seq)>),
@@ -158,6 +173,14 @@ pub(crate) enum Fault {
         code: &'static str,
         cause: &'static str,
     },
+    /// The splice reaches outside its list of the inbox.
+    WrongSplice(Splice),
+    /// The event queues or delivers a message that still waits, and that this splice would have taken out.
+    StillQueued {
+        claim: Splice,
+        is_delivered: bool,
+    },
+    RepeatedMessageId,
     WrongChunks(Vec<Run>),
     WrongOffload(Vec<(Seq, Vec<usize>)>),
 
@@ -170,6 +193,8 @@ pub(crate) enum Fault {
     OrphanResult,
     /// A reply with a call whose result is not on the surface after it, and the results that are.
     OrphanCall(Vec<Seq>),
+    /// A user-role message on the surface that says nothing.
+    EmptyMessage,
 }
 
 impl Fault {
@@ -189,7 +214,6 @@ impl Fault {
         !matches!(
             self,
             Self::Unreadable(_)
-                | Self::RepeatedCallId(_)
                 | Self::NoSuchSpan
                 | Self::ShadowsHead(None)
                 | Self::Reference { .. }
@@ -199,17 +223,25 @@ impl Fault {
     pub fn effect(&self) -> Effect {
         match self {
             Self::WrongPrice { .. } | Self::PricesOtherSpan(_) => Effect::BreaksMeter,
-            Self::OrphanResult | Self::OrphanCall(_) => Effect::RefusesRequests,
+            Self::OrphanResult | Self::OrphanCall(_) | Self::EmptyMessage => {
+                Effect::RefusesRequests
+            }
+            Self::Flaw(Flaw::Field(_) | Flaw::BadCall { loads: true })
+            | Self::StillQueued {
+                is_delivered: true, ..
+            }
+            | Self::RepeatedMessageId => Effect::BreaksSession,
             _ => Effect::RefusesLog,
         }
     }
 
     /// Whether the fault means nothing once it is unknown what the surface holds.
     pub fn rests_on_surface(&self) -> bool {
-        self.effect() != Effect::RefusesLog
+        matches!(self.effect(), Effect::BreaksMeter | Effect::RefusesRequests)
             || matches!(
                 self,
                 Self::NoSuchSpan
+                    | Self::LostEnd(..)
                     | Self::WrongSpan(_)
                     | Self::Uncited(_)
                     | Self::BeforeHead
@@ -240,6 +272,21 @@ impl Fault {
             Self::Flaw(Flaw::Header(cause)) => ("bad-header", format!("the header {cause}")),
             Self::Flaw(Flaw::Envelope(cause)) => ("bad-envelope", format!("the event {cause}")),
             Self::Flaw(Flaw::Payload(cause)) => ("bad-payload", cause.clone()),
+            Self::Flaw(Flaw::Field(cause)) => ("bad-field", cause.clone()),
+            Self::Flaw(Flaw::NoCallId) => {
+                fixed("no-call-id", "a call or its result has no call id")
+            }
+            Self::Flaw(Flaw::SharedCallId) => {
+                fixed("repeated-call-id", "two calls of the reply share an id")
+            }
+            Self::Flaw(Flaw::BadCall { .. }) => fixed(
+                "bad-call",
+                "a call has no name, or its arguments are no string",
+            ),
+            Self::Flaw(Flaw::OldDescriptor) => fixed(
+                "old-descriptor",
+                "no host migrates this version of a subagent's descriptor",
+            ),
             Self::RepeatedRow => fixed("repeated-row", "the row was written twice"),
             Self::OutOfSequence { due, said } if said > due => (
                 "seq-gap",
@@ -293,10 +340,7 @@ impl Fault {
 
             Self::RepeatedCallId(id) => (
                 "repeated-call-id",
-                format!(
-                    "two calls share the id {}, so their results cannot be told apart",
-                    quote(id)
-                ),
+                format!("two calls of the step share the id {}", quote(id)),
             ),
             Self::StrayCall(id) => (
                 "stray-call",
@@ -366,6 +410,10 @@ impl Fault {
                 "no-such-span",
                 "the event replaces a span that is not on the surface, and what it meant cannot be told",
             ),
+            Self::LostEnd(..) => fixed(
+                "lost-end",
+                "an end of the span that the event replaces is not on the surface",
+            ),
             Self::WrongSpan(_) => fixed(
                 "wrong-span",
                 "shadowedSeqs is not exactly a span of the surface below the system prompt",
@@ -390,6 +438,27 @@ impl Fault {
             Self::Bookkeeping { code, cause } | Self::Reference { code, cause } => {
                 fixed(code, cause)
             }
+            Self::WrongSplice(_) => fixed(
+                "bad-splice",
+                "the event changes the inbox at a place that holds no message",
+            ),
+            Self::StillQueued {
+                is_delivered: true, ..
+            } => fixed(
+                "still-queued",
+                "the message never left the inbox, so resuming would send it again",
+            ),
+            Self::StillQueued { .. } => fixed(
+                "still-queued",
+                "the event queues a message that is already in the inbox",
+            ),
+            Self::RepeatedMessageId => {
+                fixed("repeated-message-id", "an earlier message has the same id")
+            }
+            Self::EmptyMessage => fixed(
+                "empty-message",
+                "the model is sent a message with no content, which strict servers refuse",
+            ),
             Self::WrongChunks(_) => fixed(
                 "wrong-chunks",
                 "the reply does not cite exactly the chunks of its stream",

@@ -1,7 +1,10 @@
 //! Turns and steps: they count from 1, do not nest, and hold the events that name them.
 
-use super::{Fault, Level, Record};
-use crate::dialect::dsh::{Entry, Fact, Format};
+use super::fault::{Fault, Level};
+use super::record::Record;
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::facts::Fact;
+use crate::dialect::dsh::header::Format;
 use crate::model::{At, Body, Kind};
 
 #[derive(Default)]

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fault, Found, Rules};
-use crate::dialect::dsh::{Lineage, Link};
+use super::fault::{Fault, Found};
+use super::load::Rules;
+use crate::dialect::dsh::link::{Lineage, Link};
 use crate::model::{At, Kind, Seq};
 use crate::session::Session;
 
@@ -65,7 +66,21 @@ impl Ledger {
                 self.provider = Some(provider);
                 None
             }
-            Link::ToolsAdded { header, tools } => self.judge_additions(header, &tools),
+            Link::ToolsAdded {
+                header,
+                tools,
+                has_text,
+            } => {
+                let (code, cause) = (
+                    "bad-tool-change",
+                    "the tools that the message adds are not those of the request that it cites",
+                );
+                let is_declared = self.declares(header, &tools);
+                match has_text {
+                    true => (!is_declared).then_some(Fault::Reference { code, cause }),
+                    false => unless(is_declared, code, cause),
+                }
+            }
             Link::CommandRun(id) => {
                 self.command_events.insert(seq);
                 unless(
@@ -183,7 +198,11 @@ impl Ledger {
                 "bad-seed",
                 "the event ends an inherited part, but the session is no fork",
             ),
-            Link::Call { .. } | Link::Chunk { .. } | Link::Reply(_) => None,
+            Link::Call { .. }
+            | Link::Chunk { .. }
+            | Link::Reply(_)
+            | Link::Result(_)
+            | Link::Inbox { .. } => None,
         }
     }
 
@@ -202,7 +221,7 @@ impl Ledger {
         self.unless_inherited
     }
 
-    fn judge_additions(&self, header: Option<Seq>, added: &[String]) -> Option<Fault> {
+    fn declares(&self, header: Option<Seq>, added: &[String]) -> bool {
         let declared = header
             .and_then(|header| self.tools.get(&header))
             .map_or(&[][..], Vec::as_slice);
@@ -211,13 +230,7 @@ impl Ledger {
                 - declared.partition_point(|tool| tool < name)
                 == 1
         };
-        let cause = "the tools that the message adds are not those of the request that it cites";
-        (header.is_some() == added.is_empty() || !added.iter().all(is_declared_once)).then_some(
-            Fault::Reference {
-                code: "bad-tool-change",
-                cause,
-            },
-        )
+        header.is_some() != added.is_empty() && added.iter().all(is_declared_once)
     }
 
     fn takes_dispatch(&mut self, link: Link) -> bool {

@@ -1,7 +1,11 @@
 //! Spans: a price and a replacement name exactly what is on the surface, and leave its head alone.
 
-use super::{Fault, Record};
-use crate::dialect::dsh::{Entry, Fact, Format, Price, Priced, Replacement, Run};
+use super::fault::Fault;
+use super::record::Record;
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::facts::{Fact, Price, Replacement, Run};
+use crate::dialect::dsh::header::Format;
+use crate::dialect::dsh::price::Priced;
 use crate::model::{Body, Kind, Seq};
 use crate::session::{Node, Surface};
 

@@ -1,31 +1,27 @@
 //! A message: its id, role, source and blocks.
 
-use super::Examiner;
+use super::block::Role;
+use super::examiner::Examiner;
+use super::schema::Verdict;
+use super::sources;
+use crate::dialect::dsh::facts::Flaw;
 use crate::dialect::dsh::tree::Json;
 use crate::dialect::dsh::write::{PLUGIN, own_source};
-use crate::dialect::dsh::{Flaw, json};
 
 const SYSTEM_PROMPT: &str = "@deepseek-ai/dsh-system-prompt";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    System,
-    Developer,
-    User,
-    Assistant,
-    Tool,
-    /// A user message that is not on the surface. Newer formats ask less of it.
-    Queued,
-}
 
 impl Examiner {
     pub(super) fn message(&mut self, message: &mut Json, role: Role) {
         if !message.is_object() {
-            return self.incurable(Flaw::Payload("the event holds no message".into()));
+            let flaw = Flaw::Payload("the event holds no message".into());
+            // A string may be what was said.
+            return if message.is_name() {
+                self.incurable(flaw)
+            } else {
+                self.give_up(flaw)
+            };
         }
-        if role != Role::Queued || !self.format.is_open() {
-            self.identity(message, role);
-        }
+        self.identity(message, role);
         self.content(message, "content", role);
         match role {
             Role::Tool => self.result_message(message),
@@ -40,7 +36,10 @@ impl Examiner {
 
     fn identity(&mut self, message: &mut Json, role: Role) {
         if !message.get("id").is_name() {
-            self.cured(Flaw::NoId);
+            self.cured(match role {
+                Role::Queued => self.field("a queued message has no id".into()),
+                _ => Flaw::NoId,
+            });
             message.set("id", format!("{PLUGIN}-mended-{}", self.stamp));
             // A row may queue several messages.
             self.stamp.push('+');
@@ -52,68 +51,14 @@ impl Examiner {
             Role::Tool if self.format.version() >= 4 => "tool",
             Role::User | Role::Queued | Role::Tool => "user",
         };
-        self.supply(message, "role", message.get("role").text() == due, due);
-    }
-
-    pub(super) fn content(&mut self, holder: &mut Json, key: &str, role: Role) {
-        if !holder.get(key).is_array() {
-            self.note(
-                Flaw::Payload(format!("the {key} is no list of blocks")),
-                holder.is_object(),
-            );
-            let blocks = holder.has(key).then(|| text_block(holder.get(key)));
-            holder.put(key, Json::Array(blocks.into_iter().collect()));
-        }
-        holder
-            .items_mut(key)
-            .iter_mut()
-            .for_each(|block| self.block(block, role));
-    }
-
-    fn block(&mut self, block: &mut Json, role: Role) {
-        let (version, kind) = (self.format.version(), block.get("type").text());
-        let keys = match &*kind {
-            "text" | "reasoning" => "type text",
-            "image" | "file" => "type attachment",
-            "tool-call" => "type id name arguments",
-            "tool-result" if version < 4 || role == Role::Tool => "type toolCallId content isError",
-            "tool-result" => "",
-            "tool-addition" | "tool-removal" if version >= 4 && role != Role::Developer => "",
-            _ if self.format.is_open() && block.get("type").is_string() => return,
-            _ if version >= 4 && block.is_object() && role != Role::System => return,
-            _ => "",
-        };
-        if keys.is_empty() {
-            self.cured(Flaw::Payload(format!(
-                "the host refuses a block of type {} here",
-                json::quote(&kind)
-            )));
-            *block = text_block(if block.get("text").is_string() {
-                block.get("text")
+        if message.get("role").text() != due {
+            let cause = format!("the message's role is not {due}");
+            self.cured(if role == Role::Queued {
+                self.field(cause)
             } else {
-                block
+                Flaw::Payload(cause)
             });
-            return;
-        }
-        if kind == "tool-result" {
-            self.content(block, "content", Role::User);
-        } else if kind == "tool-call" && role == Role::Assistant && !block.get("id").is_name() {
-            self.incurable(Flaw::Payload("a call has no id".into()));
-        } else if keys == "type text" && !block.get("text").is_string() {
-            self.cured(Flaw::Payload("a block has no text".into()));
-            block.set(
-                "text",
-                if block.has("text") {
-                    block.get("text").to_string()
-                } else {
-                    String::new()
-                },
-            );
-        }
-        if !self.format.is_open() {
-            self.close(block, keys, |cause| {
-                Flaw::Payload(format!("a block {cause}"))
-            });
+            message.set("role", due);
         }
     }
 
@@ -130,14 +75,16 @@ impl Examiner {
             _ => None,
         };
         let named = wrapper.as_ref().unwrap_or(message).get("toolCallId");
-        let Some(call) = [named, message.get("source").get("callId")]
-            .into_iter()
-            .find(|id| id.is_name())
-            .cloned()
-        else {
-            return self.incurable(Flaw::Payload("the tool result names no call".into()));
-        };
-        let (is_named, is_flat) = (named.is_name(), self.format.version() >= 4);
+        let ids = [named, message.get("source").get("callId")];
+        let call = ids.into_iter().find(|id| id.is_name()).cloned();
+        let (is_named, is_flat) = (
+            named.is_string() && named.is_name() == call.is_some(),
+            self.format.version() >= 4,
+        );
+        let call = call.unwrap_or_else(|| {
+            self.cured(Flaw::NoCallId);
+            Json::of("")
+        });
         if is_flat == wrapper.is_some() || !is_named {
             self.cured(Flaw::Payload(
                 "the tool result does not have this format's shape".into(),
@@ -203,7 +150,7 @@ impl Examiner {
                 ]),
             ),
             _ if kind.is_empty() || kind == "plugin" && plugin.is_empty() => {
-                ("names no one", Json::of(own_source(self.format)))
+                ("names no one", own_source(self.format))
             }
             _ if kind == "plugin" && version >= 4 => {
                 let mut due = source.clone();
@@ -220,10 +167,10 @@ impl Examiner {
             }
             _ if self.format.is_open() => return,
             _ => {
-                return message
-                    .get_mut("source")
-                    .into_iter()
-                    .for_each(|source| self.closed_source(source, &kind, &plugin));
+                if let Some(source) = message.get_mut("source") {
+                    self.closed_source(source, &kind, &plugin);
+                }
+                return;
             }
         };
         self.cured(Flaw::Source(cause.into()));
@@ -232,47 +179,16 @@ impl Examiner {
 
     /// Migration from formats 0 to 2 admits only the sources that it knows.
     fn closed_source(&mut self, source: &mut Json, kind: &str, plugin: &str) {
-        let keys = match kind {
-            "user" => "kind rpcId clientTimeZone".into(),
-            "model" => "kind provider model replayState".into(),
-            "plugin" => {
-                let form = match &*source.get("form").text() {
-                    "notice" if source.get("summary").is_string() => " form summary",
-                    "snapshot" if source.get("sections").is_array() => " form sections",
-                    "instructions" | "catalog" | "relay" | "recall" => " form",
-                    _ => "",
-                };
-                format!(
-                    "kind plugin{form}{}",
-                    if plugin == "compact" {
-                        " compactionId sourceCommandId"
-                    } else {
-                        ""
-                    }
-                )
-            }
-            "tool" | "agent-instructions" | "session-reference" | "team-message" | "goal"
-            | "skill-invocation" | "skill-catalog" | "coordinator" | "subagent-report"
-            | "subagent-settled" | "webhook" | "agent-message" => return,
-            _ => {
-                self.cured(Flaw::Source(format!(
-                    "has the kind {}, which no host migrates",
-                    json::quote(kind)
-                )));
-                *source = Json::object([("kind", Json::of("plugin")), ("plugin", Json::of(kind))]);
-                return;
-            }
+        let want = match kind {
+            "plugin" => sources::of_plugin(plugin, &source.get("form").text()),
+            _ => sources::SOURCE,
         };
-        self.close(source, &keys, Flaw::Source);
+        let (verdict, cause) = self.conform(source, want);
+        if verdict != Verdict::Valid {
+            self.cured(Flaw::Source(cause));
+        }
+        if verdict == Verdict::Invalid {
+            *source = Json::object([("kind", Json::of("plugin")), ("plugin", Json::of(kind))]);
+        }
     }
-}
-
-/// A block that says a string, or the JSON of anything else.
-fn text_block<'a>(value: &Json<'a>) -> Json<'a> {
-    let text = if value.is_string() {
-        value.clone()
-    } else {
-        Json::of(value.to_string())
-    };
-    Json::object([("type", Json::of("text")), ("text", text)])
 }

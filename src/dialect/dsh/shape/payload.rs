@@ -1,19 +1,27 @@
 //! The data of each type of event.
 
-use super::Examiner;
-use super::message::Role;
-use crate::dialect::dsh::Flaw;
+use super::block::Role;
+use super::examiner::Examiner;
+use super::schema::Verdict;
+use super::{fields, values};
+use crate::dialect::dsh::facts::Flaw;
 use crate::dialect::dsh::tree::Json;
 use crate::dialect::dsh::write::PLUGIN;
 
+/// The only version of a subagent's descriptor that migration admits.
+const DESCRIPTOR_VERSION: u64 = 3;
+
 impl Examiner {
-    /// `keys` are those that the formats with a closed vocabulary allow.
-    pub(super) fn payload(&mut self, data: &mut Json, kind: &str, keys: &str) {
+    pub(super) fn payload(&mut self, data: &mut Json, kind: &str) {
         if self.format.version() == 0 && is_legacy(data, kind) {
             return;
         }
+        // Text where a message belongs stays, for `message` to refuse.
+        if !(data.is_object() || data.is_string() && kind == "user/message") {
+            self.cured(self.field("the event's data is no object".into()));
+            *data = Json::object([]);
+        }
         match kind {
-            "assistant/chunk" => return,
             "user/message" => return self.message(data, Role::User),
             "assistant/message" => {
                 self.inner_message(data, Role::Assistant);
@@ -22,42 +30,103 @@ impl Examiner {
             "assistant/attempt" => self.stream(data),
             "system/message" => self.inner_message(data, Role::System),
             "developer/message" => self.inner_message(data, Role::Developer),
+            "tool/call" => self.call(data, "callId"),
             "tool/result" => self.result(data),
             "agent/inbox/spliced" => self.queued(data, "inserted"),
-            "session/title-llm-request" => self.queued(data, "messages"),
-            "turn/start" => self.numbers(data, &["turn"]),
-            "turn/end" => self.turn_end(data),
+            "session/title-llm-request" => self.title_request(data),
+            "turn/start" | "turn/end" => self.numbers(data, &["turn"]),
             "step/start" | "step/end" => self.numbers(data, &["turn", "step"]),
-            "request/header" => self.request(data),
             "compaction/start" | "compaction/end" | "compaction/summary" => {
                 self.compaction(data, kind)
             }
-            "subagent/descriptor"
-                if !self.format.is_open() && data.get("version").count() != Some(3) =>
-            {
-                return self.incurable(Flaw::Payload(
-                    "no host migrates this version of a subagent's descriptor".into(),
-                ));
-            }
+            "subagent/descriptor" if !self.format.is_open() => self.descriptor(data),
             _ => {}
         }
-        if !self.format.is_open() && !keys.is_empty() {
-            self.close(data, keys, |cause| {
-                Flaw::Payload(format!("the data {cause}"))
-            });
-            // The rules that know what these should say demand them.
-            let is_supplied = |key: &&str| {
-                key.starts_with("shadowed")
-                    || ["turn", "step", "compactionId", "retryId"].contains(key)
-            };
-            let required = keys
-                .split(' ')
-                .filter(|key| !key.ends_with('?') && !is_supplied(key));
-            for key in required.filter(|key| !data.has(key)) {
-                self.incurable(Flaw::Payload(format!(
-                    "the data lacks {key}, which cannot be guessed"
-                )));
+        self.fields(data, kind);
+        match kind {
+            _ if self.retires => {}
+            "request/header" => self.request(data),
+            "text-chunks" | "reasoning-chunks" => self.packed(data, "texts"),
+            "tool-call-chunks" => self.packed(data, "args"),
+            "llm/retry" if !self.format.is_open() => self.retry(data),
+            _ => {}
+        }
+    }
+
+    fn fields(&mut self, data: &mut Json, kind: &str) {
+        let Some(want) = fields::of_event(kind, !self.format.is_open()).filter(|_| !self.retires)
+        else {
+            return;
+        };
+        match self.conform(data, want) {
+            (Verdict::Valid, _) => {}
+            (Verdict::Mended, cause) => self.cured(self.field(format!("the event {cause}"))),
+            (Verdict::Invalid, cause) => self.give_up(self.field(format!("the event {cause}"))),
+        }
+    }
+
+    /// Each version of a descriptor only added to the one before. The first knew only subagents that can be continued.
+    fn descriptor(&mut self, data: &mut Json) {
+        if matches!(data.get("version").count(), Some(1..DESCRIPTOR_VERSION)) {
+            self.cured(Flaw::OldDescriptor);
+            data.set("version", DESCRIPTOR_VERSION);
+            if !data.has("mode") {
+                data.set("mode", "continuable");
             }
+            if !data.has("label") && data.get("mode").text() == "continuable" {
+                data.set("label", "subagent");
+            }
+        }
+        // It says which tools the subagent may use, so no part of it is dropped.
+        let (verdict, cause) = self.conform(&mut data.clone(), values::DESCRIPTOR);
+        if verdict != Verdict::Valid {
+            self.give_up(Flaw::Payload(format!("the subagent's descriptor {cause}")));
+        } else if data.has("agentProvider") != data.has("agentModel") {
+            self.give_up(Flaw::Payload(
+                "the subagent's descriptor names half a route".into(),
+            ));
+        }
+    }
+
+    /// A run of chunks has a gap in time between each two.
+    fn packed(&mut self, data: &Json, key: &str) {
+        let length = |key| {
+            data.get(key)
+                .read::<Vec<serde::de::IgnoredAny>>()
+                .map(|items| items.len())
+        };
+        if length("dt").map(|gaps| gaps + 1) != length(key) {
+            self.give_up(Flaw::Payload("the chunks do not match their times".into()));
+        }
+    }
+
+    fn retry(&mut self, data: &Json) {
+        let most = data.get("maxRetries").count();
+        let is_allowed = match &*data.get("mode").text() {
+            "normal" => data.get("retry").count() <= most,
+            _ => most.is_none(),
+        };
+        if !is_allowed {
+            self.give_up(Flaw::Payload(
+                "the retry is not one that its mode allows".into(),
+            ));
+        }
+    }
+
+    /// The request for a title is one text, which the titling plugin wrote.
+    fn title_request(&mut self, data: &mut Json) {
+        self.queued(data, "messages");
+        let is_own = |source: &Json| {
+            ["kind", "plugin"]
+                .iter()
+                .any(|key| source.get(key).text() == "dsh-session-title-llm")
+        };
+        let is_one_text = |message: &Json| matches!(message.get("content").items(), [only] if only.get("type").text() == "text");
+        if !matches!(data.get("messages").items(), [only] if is_own(only.get("source")) && is_one_text(only))
+        {
+            self.give_up(Flaw::Payload(
+                "the request for a title is not one text of the host's".into(),
+            ));
         }
     }
 
@@ -83,27 +152,6 @@ impl Examiner {
             .for_each(|key| self.supply(data, key, data.get(key).count().is_some(), 0));
     }
 
-    fn turn_end(&mut self, data: &mut Json) {
-        self.numbers(data, &["turn"]);
-        if self.format.is_open() {
-            return;
-        }
-        let unknown = serde_json::json!({ "kind": "interrupted" });
-        self.supply(
-            data,
-            "reason",
-            data.get("reason").get("kind").is_name(),
-            unknown,
-        );
-        let is_bare =
-            |reason: &&mut Json| matches!(&*reason.get("kind").text(), "completed" | "interrupted");
-        if let Some(reason) = data.get_mut("reason").filter(is_bare) {
-            self.close(reason, "kind", |cause| {
-                Flaw::Payload(format!("the reason {cause}"))
-            });
-        }
-    }
-
     fn stream(&mut self, data: &mut Json) {
         self.supply(
             data,
@@ -116,15 +164,21 @@ impl Examiner {
     fn inner_message(&mut self, data: &mut Json, role: Role) {
         match data.get_mut("message") {
             Some(message) => self.message(message, role),
-            None => self.incurable(Flaw::Payload("the event holds no message".into())),
+            None => self.give_up(Flaw::Payload("the event holds no message".into())),
         }
     }
 
     fn queued(&mut self, data: &mut Json, key: &str) {
         self.supply(data, key, data.get(key).is_array(), [0; 0]);
-        data.items_mut(key)
-            .iter_mut()
-            .for_each(|message| self.message(message, Role::Queued));
+        if let Some(Json::Array(messages)) = data.get_mut(key) {
+            if !messages.iter().all(Json::is_object) {
+                self.cured(Flaw::Payload("the event queues what is no message".into()));
+                messages.retain(Json::is_object);
+            }
+            messages
+                .iter_mut()
+                .for_each(|message| self.message(message, Role::Queued));
+        }
     }
 
     fn result(&mut self, data: &mut Json) {
@@ -173,10 +227,11 @@ impl Examiner {
         if data.has("rawOutput") {
             self.content(data, "rawOutput", Role::User);
         }
-        if !self.format.is_open() {
-            for key in ["provider", "model"] {
-                self.supply(data, key, data.get(key).is_name(), PLUGIN);
-            }
+        if !self.format.is_open() && data.has("llmStreamCall") && !data.has("rawOutput") {
+            self.cured(Flaw::Payload(
+                "the summary lacks the output of its call".into(),
+            ));
+            data.remove("llmStreamCall");
         }
     }
 
@@ -193,11 +248,6 @@ impl Examiner {
             data.remove("startsSeries");
         }
         let config = data.get("header").get("config");
-        if !(config.get("provider").is_name() && config.get("model").is_name()) {
-            self.incurable(Flaw::Payload(
-                "the request names no provider and model".into(),
-            ));
-        }
         let is_defaultable = |key: &&str| {
             config.has(key) && data.get("header").get("adapterDefaults").get(key).is_true()
         };
@@ -224,7 +274,7 @@ impl Examiner {
         }
         for (key, empty) in [("tools", "[]"), ("adapterDefaults", "{}")] {
             let value = header.get(key);
-            if value.raw() == empty || value.is_object() && value.to_string() == empty {
+            if value.raw() == empty || value.raw().is_empty() && value.to_string() == empty {
                 self.cured(Flaw::Payload(format!("the request has empty {key}")));
                 header.remove(key);
             }
@@ -240,6 +290,14 @@ fn is_legacy(data: &Json, kind: &str) -> bool {
         }
         "assistant/message" | "tool/result" => !data.has("message") && data.has("content"),
         "turn/start" => data.has("trigger"),
+        "turn/end" => {
+            let reason = data.get("reason");
+            match &*reason.get("kind").text() {
+                "aborted" => reason.entries().len() == 1,
+                "error" => reason.has("step") && !reason.has("error"),
+                _ => false,
+            }
+        }
         _ => false,
     }
 }

@@ -1,5 +1,6 @@
 //! Each rule and each mend, on logs that break it and nothing else.
 
+mod reported;
 pub(super) mod script;
 
 use std::borrow::Cow;
@@ -9,7 +10,9 @@ use script::log;
 use serde_json::{Value, json};
 
 use super::{Effect, Unmendable, check, mend};
-use crate::dialect::dsh::{Dsh, Entry, Header};
+use crate::dialect::dsh::dialect::Dsh;
+use crate::dialect::dsh::entry::Entry;
+use crate::dialect::dsh::header::Header;
 use crate::model::Error;
 use crate::session::Meter;
 
@@ -300,7 +303,7 @@ fn each_fault_that_takes_a_second_look_is_one_finding_and_is_mended() {
         (
             "wrong-chunks",
             &(0..=1),
-            r#"TWO turn step assistant/chunk{"data":{"turn":3,"step":1,"chunk":{}}} say"#,
+            r#"TWO turn step assistant/chunk{"data":{"turn":3,"step":1,"chunk":{"type":"text-delta","index":0,"text":"a"}}} say"#,
         ),
         ("wrong-span", &open, "TWO @0-4 prune replace"),
         ("shadows-head", &open, "TWO @0-4 replace"),
@@ -323,19 +326,12 @@ fn what_cannot_be_mended_is_named_once() {
             "no-such-span",
             log(
                 4,
-                r#"TWO @1-4 replace{"surfaceOp":{"startSeq":3}} @1-2 prune replace"#,
+                r#"TWO @1-4 replace{"surfaceOp":{"startSeq":3},"sourceEventSeqs":[3]} @1-2 prune replace"#,
             ),
         ),
         ("shadows-head", log(4, "TWO @0-0 replace")),
         ("unknown-type", log(4, r#"TWO user{"type":"notes/said"}"#)),
         ("bad-seed", log(4, r#"header{"isSeeded":true} TWO"#)),
-        (
-            "repeated-call-id",
-            log(
-                4,
-                r#"TWO turn step ask say{"data":{"message":{"content":[{"type":"tool-call","id":"c21"}]}}}"#,
-            ),
-        ),
         (
             "bad-tool-change",
             log(
@@ -468,6 +464,8 @@ proptest! {
                 _ => rows.swap(from, to),
             }
         }
+        let thorough = super::cure::mend(&bytes(&rows), super::Scope::All).unwrap().1;
+        prop_assert_eq!(check(&bytes(&rows)).unwrap(), thorough);
         if check(&bytes(&rows)).unwrap().iter().all(|finding| finding.mendable) {
             mended(&rows);
         } else {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::dsh::Entry;
+use crate::dialect::dsh::entry::Entry;
 use crate::model::Body;
 
 /// Two turns. In formats 3 and 4 the surface is 2 4 5 7 10 15 16, and the next seq is 19.
@@ -61,7 +61,7 @@ fn merge(target: &mut Value, patch: &Value) {
     };
     for (key, value) in patch {
         if value == "-" {
-            object.shift_remove(key);
+            object.retain(|name, _| name != key);
         } else {
             merge(object.entry(key).or_insert(Value::Null), value);
         }

@@ -7,11 +7,13 @@ mod tests;
 use std::borrow::Cow;
 
 use plans::Plan;
+pub use plans::UndoneKind;
 use serde::Serialize;
 
 use super::cure;
 use super::draft::Draft;
-use super::inspect::{self, Scope};
+use super::inspect;
+use super::replay::Scope;
 use crate::dialect::dsh::edit::Edit;
 use crate::dialect::dsh::rules::Finding;
 use crate::model::{Error, Seq};
@@ -26,7 +28,7 @@ pub struct Undone<'a> {
     pub rows: Vec<Cow<'a, [u8]>>,
     /// What was taken back.
     pub kind: UndoneKind,
-    /// Where it began in the old log. Later seqs have moved.
+    /// Its first message or offload in the old log, such as a fold's digest. Later seqs have moved.
     pub seq: Seq,
     /// The messages that the model sees again, or sees whole again.
     pub restored: usize,
@@ -38,29 +40,6 @@ pub struct Undone<'a> {
     pub remaining: usize,
     /// All of that in plain sentences.
     pub message: String,
-}
-
-/// What ctxfold had done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum UndoneKind {
-    /// History gave way to a digest, with any cuts that were made in the same rescue.
-    Fold,
-    /// Messages gave way to excerpts, or lost images.
-    Cut,
-    /// An exploration gave way to its report.
-    Rewind,
-}
-
-impl UndoneKind {
-    fn noun(self) -> &'static str {
-        match self {
-            Self::Fold => "fold",
-            Self::Cut => "cut",
-            Self::Rewind => "rewind",
-        }
-    }
 }
 
 /// Why nothing was taken back.
@@ -85,7 +64,7 @@ pub enum UndoError {
     BuiltOn {
         /// What ctxfold had done.
         kind: UndoneKind,
-        /// Where that began.
+        /// Its first message or offload.
         seq: Seq,
         /// The other writer's event.
         by: Seq,

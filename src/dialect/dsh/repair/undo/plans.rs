@@ -3,9 +3,10 @@
 //! A *change* is one replacement with its price and bracket, one offload, or one message cut on its way in.
 //! A *plan* is the changes that one rescue, fold or rewind wrote.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::UndoneKind;
+use serde::Serialize;
+
 use crate::dialect::dsh::entry::Entry;
 use crate::dialect::dsh::facts::Fact;
 use crate::dialect::dsh::repair::draft::Draft;
@@ -19,6 +20,29 @@ const HOST_PRUNE_MARK: &str = "\n\n[... tool result middle pruned ...]\n\n";
 /// The failure that the host answers by offloading images itself.
 const HOST_OFFLOAD_CODE: &str = "IMAGE_OFFLOAD_REQUIRED";
 const POINTER_START: &str = "[ctxfold";
+
+/// What ctxfold had done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum UndoneKind {
+    /// History gave way to a digest, with any cuts that were made in the same rescue.
+    Fold,
+    /// Messages gave way to excerpts, or lost images.
+    Cut,
+    /// An exploration gave way to its report.
+    Rewind,
+}
+
+impl UndoneKind {
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Fold => "fold",
+            Self::Cut => "cut",
+            Self::Rewind => "rewind",
+        }
+    }
+}
 
 pub(super) struct Plan {
     pub kind: UndoneKind,
@@ -70,8 +94,8 @@ pub(super) fn find(draft: &Draft, session: &Session) -> Result<Vec<Plan>, Error>
 #[derive(Default)]
 struct Finder {
     plans: Vec<Plan>,
-    /// The line of a price or a start that waits for its replacement, and its seq.
-    pending: BTreeMap<usize, Seq>,
+    /// The line of a price or a start that waits for its replacement.
+    pending: BTreeSet<usize>,
     /// Whose compaction is open.
     bracket: Option<Owner>,
     /// The newest plan's checkpoint has been written, and the end of its bracket has not.
@@ -90,17 +114,17 @@ enum Owner {
 impl Finder {
     fn take(&mut self, line: usize, entry: &Entry, node: Option<&Node>, draft: &Draft) {
         let mut pending = std::mem::take(&mut self.pending);
-        pending.insert(line, entry.seq);
+        pending.insert(line);
         match (&entry.body, &entry.fact, node) {
             (_, Fact::CompactionStart(bracket), _) if bracket.is_own() => {
                 self.bracket = Some(Owner::Ctxfold);
-                self.pending.insert(line, entry.seq);
+                self.pending.insert(line);
             }
             (_, Fact::CompactionStart(_), _) => self.bracket = Some(Owner::Other),
             (_, Fact::Price(_), _) if self.bracket == Some(Owner::Ctxfold) => {
                 self.pending = pending;
             }
-            (_, Fact::Price(_), _) => drop(self.pending.insert(line, entry.seq)),
+            (_, Fact::Price(_), _) => _ = self.pending.insert(line),
             (_, Fact::CompactionEnd { .. }, _) => {
                 if let Some(plan) = self.plans.last_mut().filter(|_| self.awaits_end) {
                     plan.lines.push(line);
@@ -131,8 +155,8 @@ impl Finder {
     }
 
     /// `lines` are the replacement's own, and those that lead up to it.
-    fn replacement(&mut self, lines: &BTreeMap<usize, Seq>, message: &Message, node: &Node) {
-        let Some((kind, (&line, &seq))) = own_change(message).zip(lines.first_key_value()) else {
+    fn replacement(&mut self, lines: &BTreeSet<usize>, message: &Message, node: &Node) {
+        let Some((kind, &line)) = own_change(message).zip(lines.first()) else {
             return self.note_other_writer(node.seq, node.shadowed.iter());
         };
         let id = OwnId::of(message);
@@ -149,8 +173,8 @@ impl Finder {
             let changes_it = node.shadowed.iter().any(|seq| plan.nodes.contains(seq));
             plan.ends_before(line) && is_same_time && !is_first && !changes_it
         };
-        let mut plan = self.resume(continues, kind, line, seq);
-        plan.lines.extend(lines.keys());
+        let mut plan = self.resume(continues, kind, line, node.seq);
+        plan.lines.extend(lines);
         plan.nodes.insert(node.seq);
         plan.restored += node.shadowed.len();
         plan.stamp = plan.stamp.or(id.map(|id| id.stamp.to_owned()));

@@ -148,7 +148,7 @@ fn another_writers_fold_blocks_only_where_it_rests_on_ours() {
 
 #[test]
 fn only_our_own_offload_is_taken_back() {
-    let image = r#"user{"data":{"content":[{"type":"image","attachment":{"attachmentId":"a","bytes":9,"width":9,"height":9}}]}}"#;
+    let image = r#"user{"data":{"content":[{"type":"image","attachment":{"attachmentId":"a","mediaType":"image/png","bytes":9,"width":9,"height":9}}]}}"#;
     let offload = r#"image/offload{"data":{"targets":[{"seq":21,"imageIndexes":[0]}]}}"#;
     for (code, is_ours) in [("INVALID_REQUEST", true), ("IMAGE_OFFLOAD_REQUIRED", false)] {
         let reason = json!({ "kind": "error", "failure": { "message": "m", "code": code } });

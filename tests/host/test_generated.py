@@ -11,6 +11,7 @@ import pytest
 from harness import HostError, cli, logs, texts
 
 SESSIONS = 400
+INBOX = ("bad-splice", "still-queued")
 
 
 @pytest.fixture(scope="module")
@@ -69,18 +70,20 @@ def test_check_agrees_with_the_host_on_damaged_copies(generated, strictest):
         report = cli.report(
             "check", store(strictest.home, id, session["damaged"]), exit=None
         )
-        ours = [
-            finding["message"]
-            for finding in report["findings"]
-            if finding["effect"] == "refuses-log"
-        ]
+        ours = {finding["effect"] for finding in report["findings"]}
         try:
             theirs = strictest.order("read", id=id)
         except HostError as refusal:
             theirs = str(refusal)
         verdicts.append(bool(theirs))
-        if bool(ours) != bool(theirs):
-            disagreements.append((id, ours, theirs))
+        # Reading shows neither the inbox nor a field that the host fails on later.
+        is_inbox = any(finding["code"] in INBOX for finding in report["findings"])
+        if theirs:
+            agrees = bool(ours & {"refuses-log", "breaks-session"})
+        else:
+            agrees = is_inbox or "refuses-log" not in ours
+        if not agrees:
+            disagreements.append((id, report["findings"], theirs))
     assert disagreements == []
     print(f"both refused {sum(verdicts)} of {len(verdicts)}")
     assert 20 <= sum(verdicts) <= SESSIONS - 20

@@ -1,9 +1,12 @@
 """`check` must agree with the real host about each broken log, and the host must run each mended one."""
 
+import json
+
 import pytest
 
 from harness import (
     LATEST,
+    RELEASES,
     Call,
     HostError,
     Reply,
@@ -188,6 +191,7 @@ def mend_and_run(host, strictest, id, log):
     assert turn.completed, id
     assert FILE in turn.requests[-1].text, id
     cli.run("check", log)
+    return turn.requests[-1]
 
 
 def test_check_passes_what_the_host_opens(home, strictest):
@@ -250,3 +254,82 @@ def test_resuming_cancels_a_compaction_that_a_crash_left_open(latest_home, stric
     with pytest.raises(HostError, match="compaction"):
         strictest.read(torn)
     assert codes(torn) == ["open-bracket"]
+
+
+def respelled(rows, old, new):
+    return json.loads(json.dumps(rows).replace(json.dumps(old), json.dumps(new)))
+
+
+def test_calls_that_a_local_model_left_blank_keep_every_output(home, strictest):
+    outputs = {"a.txt": FILE, "b.txt": "no toasters"}
+    for name, text in outputs.items():
+        (home.cwd / name).write_text(text)
+    home.model.script.append(
+        Reply(calls=[Call("read", {"file_path": name}) for name in outputs])
+    )
+    with home.start() as host:
+        with host.create("s") as session:
+            sent = session.say("Count the stock.").requests[-1].messages
+        first, second = (id for message in sent for id in message.calls)
+        rows = logs.read(session.log)
+        for id, code, damaged in (
+            ("empty", "no-call-id", respelled(respelled(rows, first, ""), second, "")),
+            ("shared", "repeated-call-id", respelled(rows, second, first)),
+            ("nameless", "bad-call", respelled(rows, "read", "")),
+        ):
+            log = home.add(id, damaged)
+            assert code in codes(log)
+            request = mend_and_run(host, strictest, id, log)
+            assert all(text in request.text for text in outputs.values()), id
+            assert (
+                len({id for message in request.messages for id in message.results}) == 2
+            )
+
+
+def test_an_empty_message_and_a_repeated_id_are_mended(home, strictest):
+    harms = {
+        "empty-message": lambda w: last(w, "user/message")["data"].update(content=[]),
+        "repeated-message-id": lambda w: w.event(
+            "user/message", last(w, "user/message")["data"], surfaceOp="append"
+        ),
+    }
+    with home.start() as host:
+        for name, harm in harms.items():
+            id, log = damaged(home, name, harm)
+            assert codes(log) == [name]
+            request = mend_and_run(host, strictest, id, log)
+            assert all(
+                message.text for message in request.messages if message.role == "user"
+            )
+
+
+def test_an_old_subagent_descriptor_migrates_once_mended(strictest):
+    for version, more in ((1, {}), (2, {"mode": "one-shot"})):
+        writer = sound(RELEASES[-1])
+        writer.event(
+            "subagent/descriptor", {"version": version, "provider": "spawn", **more}
+        )
+        log = strictest.home.add(f"descriptor-{version}", writer.rows)
+        with pytest.raises(HostError, match="descriptor"):
+            strictest.read(log)
+        assert codes(log) == ["old-descriptor"]
+        cli.run("repair", log, "--in-place")
+        strictest.read(log)
+        assert logs.read(log)[-1]["data"]["version"] == 3
+
+
+def test_zeros_cost_only_the_rows_that_they_hit(home, strictest):
+    writer = sound(home.release)
+    hit = len(writer.rows)
+    writer.exchange("And the returns?", ["2 returns"])
+    with home.start() as host:
+        for id, spoil in {
+            "between": lambda frame: bytes(700) + frame,
+            "instead": lambda frame: bytes(len(frame)),
+            "inside": lambda frame: frame[:40] + bytes(32) + frame[72:],
+        }.items():
+            log = home.add(id, writer.rows[: hit - 4])
+            with log.open("ab") as file:
+                file.write(spoil(logs.frame(writer.rows[hit - 4 : hit])))
+                file.write(logs.frame(writer.rows[hit:]) + bytes(1200))
+            assert "2 returns" in mend_and_run(host, strictest, id, log).text

@@ -32,7 +32,14 @@ impl Claim {
         let end = verb + 1 + words.after(EXCESS).until(&[Comma]).len();
         let complaint = words.get(..end).unwrap_or(words);
 
-        if words.has(&[Rate]) || complaint.has(&[Busy, Timeout, Access]) || blames_output(words) {
+        // "Must be less than or equal to 1" is about a setting.
+        let bound = words.after(EXCESS).first();
+        if matches!(bound, Some(Word::Figure(figure)) if figure.value <= 1) {
+            Self::SomethingElse
+        } else if words.has(&[Rate])
+            || complaint.has(&[Busy, Timeout, Access])
+            || blames_output(words)
+        {
             Self::SomethingElse
         } else if words.has(&[Context]) {
             Self::Context
@@ -61,6 +68,11 @@ pub(super) fn blames_output(words: &[Word]) -> bool {
         words.has(&[Output, MaxTokens]) && !words.has(&[Input, Body, Total, Context])
     };
     names_only_output(words) || names_only_output(words.until(EXCESS))
+}
+
+/// "Usage so far: 9000 tokens" sums up a session, and says nothing of this request.
+pub(super) fn is_tally(words: &[Word]) -> bool {
+    words.has(&[Tally]) && !words.has(EXCESS)
 }
 
 fn blames_part(words: &[Word]) -> bool {
@@ -99,6 +111,14 @@ pub(super) fn adds_output_to_input(words: &[Word]) -> bool {
 /// "You requested a total of 9000 tokens", but not "the messages have 9000 tokens in total".
 pub(super) fn states_total(words: &[Word]) -> bool {
     words.has(&[Given]) && words.after(&[Total]).figures().next().is_some() && !words.has(&[Input])
+}
+
+/// "The context is too small" is an overflow, and "the content is too small" is none.
+pub(super) fn settle_too_little(words: &mut [Word]) {
+    if words.has(&[Context]) {
+        let lacks = words.iter_mut().filter(|it| **it == Word::Sense(TooLittle));
+        lacks.for_each(|word| *word = Word::Sense(TooMuch));
+    }
 }
 
 /// In "the input exceeds max tokens", that phrase is the input's limit and not the output's reserve.

@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::claim::Claim;
+use super::claim::{Claim, is_tally};
 use super::lexer::{Sentence, Word, Words};
 use super::reading::Unit;
 use super::roles::{self, Role, Stated};
-use super::vocabulary::{EXCESS, Sense};
+use super::vocabulary::Sense;
 
 /// Smaller figures are statuses, counts and indexes: no window or body limit is this small.
 const LEAST_LIMIT: u64 = 500;
@@ -37,8 +37,7 @@ impl Figures {
             let mut row = roles::stated(words, index);
             row.retain(|it| it.unit.is_some() || !counts_items && is_on_topic(words));
             let has_size = row.iter().any(|it| it.value >= LEAST_LIMIT);
-            let is_tally = words.has(&[Sense::Tally]) && !words.has(EXCESS);
-            (has_size && !is_tally).then_some(row)
+            (has_size && !is_tally(words)).then_some(row)
         };
         let rows: Vec<Vec<Stated>> = sentences.iter().enumerate().filter_map(sizes_in).collect();
         let Some(complaint) = complaint(&rows, sentences) else {

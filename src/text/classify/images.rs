@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::claim::is_tally;
 use super::lexer::{Message, Word, Words};
 use super::reading::{ImageFault, Unit};
 use super::vocabulary::EXCESS;
@@ -25,12 +26,14 @@ pub(super) fn fault(text: &str, message: &Message) -> Option<ImageFault> {
         .sentences
         .iter()
         .filter(|words| words.has(&[Image, Images]));
+    let sentences = message.sentences.iter().filter(|it| !is_tally(it));
+    let words: Vec<Word> = sentences.flatten().copied().collect();
     if about_images.clone().any(|words| is_about_count(words)) {
-        return Some(too_many(&message.words));
+        return Some(too_many(&words));
     }
     about_images
         .any(|words| is_about_one(words))
-        .then(|| rejected(text, &message.words))
+        .then(|| rejected(text, &words))
 }
 
 fn is_size(words: &[Word]) -> bool {

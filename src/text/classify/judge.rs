@@ -63,10 +63,10 @@ struct Refusal {
 impl Refusal {
     fn read(text: &str, code: &str, status: Option<u16>) -> Self {
         let mut message = lexer::read(&wrapper::strip(text));
-        message
-            .sentences
-            .iter_mut()
-            .for_each(claim::settle_max_tokens);
+        for sentence in &mut message.sentences {
+            claim::settle_too_little(sentence);
+            claim::settle_max_tokens(sentence);
+        }
         message.words = message.sentences.concat();
         let code = code
             .get(..code.floor_char_boundary(MAX_CODE_BYTES))

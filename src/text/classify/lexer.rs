@@ -102,6 +102,15 @@ pub(super) fn read(text: &str) -> Message {
             prose = format!(" {unit_word} ");
             continue;
         }
+        if let Some([used, limit]) = overfull(piece) {
+            words.extend(senses(&std::mem::take(&mut prose)));
+            words.extend([
+                Word::Figure(used),
+                Word::Sense(Exceeds),
+                Word::Figure(limit),
+            ]);
+            continue;
+        }
         let piece = match piece {
             "-" => "−",
             ">=" => "≥",
@@ -158,7 +167,8 @@ fn is_preamble(clause: &[Word], next: &[Word]) -> bool {
     let is_plain = clause
         .iter()
         .all(|word| matches!(word, Word::Sense(Input | Request)));
-    is_plain && next.find(&[Output, MaxTokens, Part]) == Some(0)
+    let subject = next.iter().find(|word| **word != Word::Sense(Comma));
+    is_plain && matches!(subject, Some(Word::Sense(Output | MaxTokens | Part)))
 }
 
 /// The senses of prose in which every word stands between spaces of its own.
@@ -199,6 +209,15 @@ fn phrases() -> (AhoCorasick, Vec<Vec<Sense>>) {
         .build(meanings.keys())
         .expect("a small vocabulary");
     (searcher, meanings.into_values().collect())
+}
+
+/// Reads a gauge that is past its end: `45113/40960`.
+fn overfull(piece: &str) -> Option<[Figure; 2]> {
+    /// Smaller pairs are dates, versions and progress.
+    const LEAST_GAUGE: u64 = 2048;
+    let (used, limit) = piece.split_once('/')?;
+    let (used, limit) = (figure(used)?.0, figure(limit)?.0);
+    (used.value > limit.value && limit.value >= LEAST_GAUGE).then_some([used, limit])
 }
 
 /// Reads `131,072`, `128k`, `10 MB` or `200k-token`, and gives the word that is attached.

@@ -17,6 +17,8 @@ pub(super) enum Sense {
     // How much.
     Exceeds,
     TooMuch,
+    /// Too little of the context is too much input. Too little of anything else is not.
+    TooLittle,
     /// Only a text has a length: a rate or a balance has none.
     Length,
     Limit,
@@ -115,14 +117,17 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
 
     (&[Exceeds],
         "exceed*|larger than|greater than|bigger than|more than|higher than|over the|over its|over limit|is over|\
-         went over|beyond|above|surpass*|outgr*|not fit|no longer fit*|t fit|cannot fit|unable to fit|less than|\
+         went over|grown past|grew past|goes past|beyond|above|surpass*|outgr*|not fit|no longer fit*|t fit|cannot fit|unable to fit|less than|\
          fewer than|smaller than|must be <|should be <|out of range|range of|reached|hit the|hit its|>|vs|\
-         超过|超出|超越|大于|达到|已达|小于|超過|大於|達到|已達|超え|초과|превыш*|превыс*|excede*|supera*|berschr*"),
+         超过|超出|超越|大于|达到|已达|小于|超過|大於|達到|已達|超え|초과|превыш*|превыс*|excede*|supera*|ultrapass*|\
+         d é pass*|berschr*"),
+    (&[Tokens, Exceeds], "more tokens than"),
     (&[Exceeds, Length], "longer than|shorter than"),
     (&[TooMuch],
         "too large|too big|too many|too much|too high|overflow*|oversize*|is full|context full|exhausted|ran out of|\
-         out of room|no room|no space|too small|not enough|not large enough|no upstream can|\
+         out of room|no room|any room|enough room|no upstream can|\
          过大|太大|过多|太多|超限|溢出|已满|過大|過多|大きすぎ"),
+    (&[TooLittle], "too small|not enough|not large enough|no space|insufficient|no available|no free|不足|不够"),
     // A scanner's "token too long" counts no tokens.
     (&[TooMuch, Length],
         "too long|too lengthy|toolong|overlong|overlength|token too long|token is too long|\
@@ -130,22 +135,23 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
     (&[Length], "length|len|长度|長度"),
     (&[Limit],
         "limit|limits|limited|max|maximum|at most|up to|allowed|allows|permitted|support*|accepts|\
-         capacity|cap|capped|window|should be|must be|can handle|can process|largest|available|budget|threshold|<|\
+         capacity|cap|capped|window|should be|must be|can hold|only holds|holds only|can handle|can process|largest|available|budget|threshold|<|\
          最大|最多|最长|上限|限制|限额|支持|允许|范围|支援|允許|최대"),
     (&[Given],
         "requested|got|given|actual*|resulted in|contains|contained|has|have|had|provided|current*|found|received|\
          sent|passed|submitted|used|uses|needs|requires|required|estimated|but|however|yours|\
          当前|实际|传入|请求了|包含|本次"),
     (&[Total], "total|sum|combined|together|总|合计|之和"),
-    (&[AtLeast], "at least|minimum|≥|至少"),
+    (&[AtLeast], "at least|minimum|≥|must be greater than|must be longer than|must contain more than|至少"),
     (&[By], "by"),
     (&[Plus], "+|and|plus|加上|和|与"),
     (&[Minus], "−"),
     (&[Shrink],
         "reduc*|shorten*|shorter|shrink|trim|truncate|compress|compact|condense|decrease|\
+         remove some|delete some|remove old*|remove earlier|consider summari*|please summari*|\
          缩短|减少|精简|缩减|压缩|删减|縮短|減少|壓縮"),
 
-    (&[Tokens], "token|tokens|tok|令牌|词元|トークン|토큰|токен*"),
+    (&[Tokens], "token|tokens|tok|jetons|令牌|词元|トークン|토큰|токен*"),
     (&[Bytes], "byte|bytes|字节"),
     (&[Chars], "char|chars|character|characters|string|字符|字数"),
     (&[Pixels], "pixel|pixels|px|megapixel*|resolution|width|height|像素|分辨率"),
@@ -168,10 +174,11 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
     (&[Billing],
         "quota*|credit*|balance|afford|payment|funds|allowance|budget has|spending|paid account|\
          额度|余额|配额|欠费|充值|額度|餘額|配額|квот*|баланс*|cuota"),
-    (&[Money], "billing|spend|spent|cost|subscription|trial|free tier|$|用量|套餐"),
+    (&[Money], "billing|spend|spent|cost|subscription|trial|free tier|$|this key|this account|用量|套餐"),
+    (&[Exceeds, Money], "reached your|hit your|exceeded your"),
     (&[Timeout],
         "context deadline|context cancel*|deadline|timeout|timed out|time out|took too long|taking too long|\
-         took longer than|time limit|seconds|超时|逾時"),
+         for too long|waited too long|took longer than|time limit|seconds|超时|逾時"),
     (&[Access],
         "unauthori*|unauthenticated|authentication|forbidden|permission*|access denied|api key|apikey|expired|\
          access token|auth token|bearer token|refresh token|invalid token|model not found|unknown model|no such model|\
@@ -179,7 +186,7 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
     (&[Filter],
         "content filter*|content policy|content management|usage polic*|safety|moderation|flagged|\
          inappropriate|content exists risk|敏感|违规|不安全|审核"),
-    (&[Crash], "call stack|stack overflow|stack size|recursion|integer overflow|gpu memory utilization"),
+    (&[Crash], "call stack|stack overflow|stack size|recursion|integer overflow|left on device|gpu memory utilization"),
     (&[Validator], "input should be|ensure this value"),
     (&[Setting], "role|roles|signature|reasoning content|thinking|system message|tool definition*"),
     (&[Setting, Invalid],
@@ -206,12 +213,12 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
         "fail*|error|exception|unable to|could not|couldn t|request failed|request error|request rejected|\
          error message|失败|错误|异常|请求失败|请求错误|错误消息|失敗|錯誤|請求失敗|請求錯誤"),
     (&[Tally], "usage|so far|cumulative|累计"),
-    (&[Comma], ",|;|，|；"),
+    (&[Comma], ",|;|，|；|please"),
     (&[Colon], ":|："),
     (&[Stop], "¶"),
     // Phrases that only look meaningful.
     (&[],
-        "invalid request*|bad request*|invalid param*|invalid argument|no body|response body|chat completion*|\
+        "more than one|more than once|invalid request*|bad request*|invalid param*|invalid argument|no body|response body|chat completion*|\
          generate content|generation error|context manage*|context cach*|security context|ssl context|\
          input validation|malformed input|invalid input|model id|model name|request id|trace id|session id|\
          conversation id|message id|max retries exceeded|maximum retries exceeded|max retries reached|max retries|\

@@ -24,6 +24,8 @@ const REWRITES: &[(&str, &str)] = &[
     // The root of a JSON path, and the packages before a type's name.
     (r"\$[.\[]", " "),
     (r"\b(?:[A-Za-z_]\w*(?:\.|::))+([A-Za-z][a-z]*[A-Z]\w*)", "$1"),
+    // gRPC's code for a rate limit is also its code for a size limit. A tool's output is part of the input.
+    (r"(?i)resource_?exhausted(.{0,40}message larger than)|(\binput\[\d+\])\.output\b", "$1$2"),
     // A server that asks for a wait hints at a rate limit. A client that tells of its own does not.
     (r"(?i)\b(?:retry|try again)[ -](?:in|after):? {duration}", " ¶ please wait ¶ "),
     (concat!(
@@ -39,10 +41,10 @@ const REWRITES: &[(&str, &str)] = &[
         r#"["']?(?:[ :=(\[]|：){1,3}-?\d+(?:(?:/| of )\d+)?(?<keep> ?(?:tokens|bytes|char|images|exceeds|[>+]|,\d{3}|[km]b?\b))?"#,
     ), " $1 "),
     // Error numbers and statuses that open a message, and the close codes of WebSockets.
-    (r#"(^\s*|["'] ?|: )(?:\d{3,}:|[\[<(]\d{3,}[\]>)]:? )|([a-z])\[\d+\]: "#, "$1$2 "),
+    (r#"(^\s*|["'] ?|[:.)\] ] +|\n\s*|，)(?:(?:\d{3,}: *)+|[\[<(]\d{3,}[\]>)]:? )|([a-z])\[\d+\]: (?:\d{3,}: *)*"#, "$1$2 "),
     (r#"(?i)(^\s*|["' ])[45]\d\d (-|\{|bad |internal |service |client |server |gateway )"#, "$1$2"),
     (r"(?i)^\s*[45]\d\d\b(?<keep> ?(?:tokens|images|>))?", " "),
-    (r"(?:sent |received )?\b10[01]\d (\([a-z ]+\))", " $1"),
+    (r"(?:sent |received )?\b10[01]\d (\([a-z ]+\))", " $1 ¶ "),
     // Any other `key=number`, unless the key speaks of a size.
     (concat!(
         r"(?i)\b(?:(?<keep>\w*(?:tok|len|size|ctx|context|limit|max|prompt|input|output|got|requested|actual|current",
@@ -53,16 +55,20 @@ const REWRITES: &[(&str, &str)] = &[
     // Other ways to write a limit or a comparison.
     (r"(?i)[\[(] ?[01], ?(\d+) ?[\])]|\b(?:between [01] and |[01] ?(?:to|~|-|\.\.=?) ?)(\d{3,})", " up to $1$2 "),
     (r"\(more than [^()]*upper bound[^()]*\)", " "),
+    (r"(\d) million\b", "${1}m"),
     (r"\b\d+ ?\* ?\d+ ?=", " "),
     (r"(\d\)? ?(?:tokens )?(?:is )?)(?:>=|≥)", "$1 > "),
     (r"(?i)\bimage\(s\)", "images"),
     (r"\b(vs)\.|\bi\.e\.", "$1"),
+    // A log line's level.
+    (r"\b(?:ERROR|FATAL|WARN(?:ING)?)\b", " ¶ "),
     // The ends of sentences, and the parts of a JSON or HTML body.
     (concat!(
         r#"</[a-zA-Z0-9]+>|\b(?:[a-zA-Z_]*(?:[mM]essage|msg)|detail|error|type|raw|body|text)["'] *:"#,
         r#"|param["'] *: *["'][^"']*["']|["'] *, *["']|[{}|]|。|！| · |[.!?]?\r?\n|[.!?](?: |$)"#,
     ), " ¶ "),
-    ("([a-z])([A-Z][a-z])|([a-z]{2})([A-Z])", "$1$3 $2$4"),
+    // The words of a name in camel case.
+    (r"(?<keep>(?:[KMG]i|k)B\b)|([a-z])([A-Z])", "$2 $3"),
 ];
 
 /// The message in lower case, without its wrapper.

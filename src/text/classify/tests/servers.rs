@@ -156,3 +156,42 @@ The number of cache_control blocks in the messages exceeds 4
 "#,
     );
 }
+
+#[test]
+fn a_lack_of_context_is_an_overflow_and_other_lacks_and_excesses_are_none() {
+    check(
+        Cause::Context,
+        "
+Insufficient context space for the prompt
+No available KV cache blocks for this sequence
+The history doesn't leave any room for a reply
+Remove some messages and try again
+The messages have more tokens than the model takes
+2048 2300 - | The prompt has 2300 tokens but the slot only holds 2048
+Le nombre de jetons dépasse la limite du contexte
+40960 45113 - | Context usage 45113/40960 tokens
+1000000 - - | The prompt exceeds 1 million tokens
+",
+    );
+    check(
+        Cause::Payload,
+        "
+4194304 5312001 - | code = ResourceExhausted desc = grpc: received message larger than max (5312001 vs. 4194304)
+1048576 1200123 - | Invalid 'input[41].output': string too long. Expected a string with maximum length 1048576, but got a string with length 1200123.
+",
+    );
+    check(
+        Cause::Other,
+        "
+Context usage 3000/40960 tokens
+The cached content is too small
+The prompt must contain more than 5 tokens
+n must be less than or equal to 1 for this request
+The conversation has more than one system message
+No space left on device while writing the session
+The request waited too long in the scheduler
+You've reached your message limit
+Token budget exhausted for this key
+",
+    );
+}

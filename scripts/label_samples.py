@@ -1,13 +1,14 @@
 """Makes a samples file for fit_estimate.py: cuts a corpus into pieces and counts their tokens exactly.
 
 The corpus is a folder of UTF-8 files laid out as CLASS/SOURCE. Generated texts are added for what a
-corpus seldom holds and a session sometimes does: hashes, rare characters, long runs.
+corpus seldom holds and a session sometimes does: hashes, rare characters, long runs, tables, rows of dots.
 Needs `tokenizers` 1.0.
 """
 
 import argparse
 import base64
 import json
+import re
 import string
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -107,10 +108,57 @@ def numbers(rng: Random) -> str:
     return words(rng, lambda: form.format(10 ** rng.uniform(0, digits)))
 
 
-def generated(rng: Random) -> Iterator[tuple[str, str]]:
+def progress(rng: Random) -> str:
+    """A test runner's rows: a dot for each pass, and a letter for each other result."""
+    marks = rng.choice(
+        ["F", "s", "FsxE", "FsxXE", "EF", "FSIRWE", "iF", "F*", "sssF", "xs"]
+    )
+    share, width = 0.5 ** rng.uniform(1, 7), rng.choice([50, 63, 72, 80, 88, 400])
+    form = rng.choice(
+        [
+            "{row}",
+            "{row} [{done:3}%]",
+            "tests/test_{done}.py {row}",
+            "{row}  {done} / 99",
+        ]
+    )
+    rows = (
+        "".join(
+            rng.choice(marks) if rng.random() < share else "." for _ in range(width)
+        )
+        for _ in range(rng.randint(1, 12))
+    )
+    return "\n".join(form.format(row=row, done=done) for done, row in enumerate(rows))
+
+
+def table(rng: Random, vocabulary: Sequence[str]) -> str:
+    """Columns padded with spaces, as command lines, databases and Markdown print them."""
+    cells: list[Callable[[], str]] = [
+        lambda: rng.choice(vocabulary),
+        lambda: rng.choice(vocabulary),
+        lambda: " ".join(rng.choices(vocabulary, k=rng.randint(1, 4))),
+        lambda: rng.choice(["yes", "no", "-", "Running", "ok", "root", "NULL", "true"]),
+        lambda: str(int(10 ** rng.uniform(0, 5))),
+        lambda: f"{rng.uniform(0, 99):.1f}",
+    ]
+    height, columns = rng.randint(3, 20), []
+    for cell in rng.choices(cells, k=rng.randint(2, 7)):
+        column = [cell() for _ in range(height)]
+        width = max(map(len, column)) + rng.choice([0, 0, 2, 6, 14])
+        pad = rng.choice([str.ljust, str.ljust, str.rjust])
+        columns.append([pad(text, width) for text in column])
+    bar = rng.choice([" ", "  ", "   ", " | ", " | ", " │ "])
+    edge = rng.choice([bar, ""])
+    rows = (edge + bar.join(row) + edge for row in zip(*columns, strict=True))
+    return "\n".join(row.strip() for row in rows)
+
+
+def generated(rng: Random, vocabulary: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Odd texts, each with its class."""
     for _ in range(800):
         yield "encoded", encoded(rng)
+        yield "progress", progress(rng)
+        yield "table", table(rng, vocabulary)
         yield "random_ascii", scrambled(rng, rng.choice(ALPHABETS).encode())
     for _ in range(250):
         yield "numbers", numbers(rng)
@@ -143,11 +191,13 @@ def generated(rng: Random) -> Iterator[tuple[str, str]]:
 
 def samples(corpus: Path, rng: Random) -> Iterator[tuple[str, str, str]]:
     """Each text, after its class and source."""
+    vocabulary = ["name"]
     for path in sorted(filter(Path.is_file, corpus.glob("*/**/*"))):
         name, *source = path.relative_to(corpus).parts
         for piece in pieces(path.read_bytes().decode(), rng):
+            vocabulary += re.findall(r"(?a)\b[A-Za-z][\w-]{1,20}", piece)[:2]
             yield name, "/".join(source), piece
-    for index, (name, text) in enumerate(generated(rng)):
+    for index, (name, text) in enumerate(generated(rng, vocabulary)):
         yield name, f"generated-{index}", text
 
 

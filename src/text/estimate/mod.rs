@@ -2,13 +2,14 @@
 //!
 //! Each byte adds a fitted weight, chosen by the byte and the one before it: little inside a common
 //! spelling, much where a word, a number or a rare character begins. No step waits for another.
+//! A run of spaces or dots is about one token at any length, so its start has a weight too.
 
 #[cfg(test)]
 mod tests;
 #[rustfmt::skip]
 mod weights;
 
-use weights::{UNIT, WEIGHTS};
+use weights::{DOTS, PADDING, UNIT, WEIGHTS};
 
 /// A text is read as if it followed a line end, so that its lines add up to about the whole.
 const BEFORE: u8 = b'\n';
@@ -38,12 +39,26 @@ pub fn estimate(text: impl AsRef<[u8]>) -> u64 {
 fn estimate_bytes(mut text: &[u8]) -> u64 {
     let Some(&first) = text.first() else { return 0 };
     let mut units = weight(&[BEFORE, first]);
-    // A block shares its last byte with the next, so that no pair is missed.
-    while let (Some(block), Some(rest)) = (text.first_chunk::<{ BLOCK + 1 }>(), text.get(BLOCK..)) {
-        units += weights(block).max(if stutters(block) { STUTTER_UNITS } else { 0 });
+    // A block shares its last bytes with the next, so that no pair or run is missed.
+    while let (Some(wide), Some(rest)) = (text.first_chunk::<{ BLOCK + 2 }>(), text.get(BLOCK..)) {
+        let [block @ .., _] = wide;
+        units += weights(block).max(if stutters(block) { STUTTER_UNITS } else { 0 }) + runs(wide);
         text = rest;
     }
-    ((units + weights(text) + UNIT / 2) / UNIT).max(1)
+    ((units + weights(text) + runs(text) + UNIT / 2) / UNIT).max(1)
+}
+
+/// The weights of the runs that start in a block. Counting in bytes, without branches, is vectorised.
+#[inline(always)]
+fn runs(block: &[u8]) -> u64 {
+    let (mut paddings, mut dots) = (0_u8, 0_u8);
+    let from = |start: usize| block.get(start..).unwrap_or_default();
+    for ((&before, &first), &second) in block.iter().zip(from(1)).zip(from(2)) {
+        let is_start = (first == second) & (first != before);
+        paddings += u8::from(is_start & (first == b' ') & (before != b'\n'));
+        dots += u8::from(is_start & (first == b'.'));
+    }
+    u64::from(paddings) * PADDING + u64::from(dots) * DOTS
 }
 
 /// Whether a block is one syllable or non-ASCII letter over and over, as from a model stuck in a loop.

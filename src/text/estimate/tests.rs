@@ -54,6 +54,19 @@ fn odd_texts_are_never_far_off() {
 }
 
 #[test]
+fn rows_of_dots_and_padded_tables_are_close() {
+    for sample in samples("tricky") {
+        assert_near(&sample.source, estimate(&sample.text), sample.deepseek, 5);
+    }
+}
+
+#[test]
+fn a_run_costs_the_same_wherever_a_block_ends() {
+    let text = |shift: usize| format!("{}x..x  {}", "7".repeat(shift), "7".repeat(200 - shift));
+    assert!((1..200).all(|shift| estimate(text(shift)) == estimate(text(1))));
+}
+
+#[test]
 fn long_runs_cost_what_their_character_does() {
     let runs = [
         ("a", 625),
@@ -62,6 +75,7 @@ fn long_runs_cost_what_their_character_does() {
         ("7", 1667),
         ("\n", 313),
         ("\t", 625),
+        (" ", 40),
         ("=", 78),
         ("-", 78),
         ("\0", 5000),
@@ -72,8 +86,6 @@ fn long_runs_cost_what_their_character_does() {
     for (unit, exact) in runs {
         assert_near(unit, estimate(unit.repeat(5000)), exact, 25);
     }
-    // Spaces are fitted to indentation, so a very long run of them is counted high.
-    assert!((40..=80).contains(&estimate(" ".repeat(5000))));
 }
 
 #[test]
@@ -115,7 +127,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn appending_never_lowers_the_estimate(start: Vec<u8>, unit in "[a-z的]{1,3}", end: Vec<u8>) {
+    fn appending_never_lowers_the_estimate(start: Vec<u8>, unit in "[a-z的. ]{1,3}", end: Vec<u8>) {
         let text = [start, unit.repeat(70).into_bytes(), end].concat();
         let sizes: Vec<_> = (0..=text.len()).map(|end| estimate(&text[..end])).collect();
         prop_assert!(sizes.is_sorted());

@@ -7,6 +7,7 @@ mod limits;
 mod plans;
 mod preflight;
 mod promises;
+mod question;
 mod rewind;
 mod sharing;
 mod show;

@@ -158,7 +158,8 @@ pub(super) fn listing(entries: &[String], separator: &str, tokens: u64) -> Strin
     });
     let mut listed: Vec<String> = fitting.cloned().collect();
     if listed.len() < entries.len() {
-        listed.push(format!("and {} more", entries.len() - listed.len()));
+        let space = if separator.is_empty() { " " } else { "" };
+        listed.push(format!("{space}and {} more", entries.len() - listed.len()));
     }
     listed.join(separator)
 }

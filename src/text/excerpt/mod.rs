@@ -4,11 +4,11 @@
 //! such as a build log, goes to [`select`], which keeps both ends and the failures. Both favour the lines that
 //! share rare words with the [`question`], and both end in [`render`].
 
+mod bare;
 mod choose;
 mod failures;
 mod item;
 mod line;
-mod numbered;
 mod pieces;
 mod question;
 mod render;

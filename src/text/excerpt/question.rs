@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 
 use super::item::fading;
 use super::pieces::{self, char_start, slice};
-use super::sample::{self, Line};
+use super::sample::{self, Line, MARGIN_BYTES};
 use crate::text::{estimate, pattern};
 
 /// A question is looked for in this many bytes at each end of a message.
@@ -55,14 +55,21 @@ pub(super) fn lines_that_ask(text: &[u8]) -> Vec<Line<'_>> {
     let first = written(0..char_start(text, END_BYTES)).take(LINES);
     let last: Vec<Line> = written(tail..text.len()).collect();
     let last = last.into_iter().rev().take(LINES);
-    first.chain(last).filter(asks).collect()
+    // A person asks once, or before a paste and after it. A program repeats itself.
+    let is_repeated = |line: &Line| {
+        let near = line.start.saturating_sub(MARGIN_BYTES)..line.end + MARGIN_BYTES;
+        let mut copies = memchr::memmem::find_iter(slice(text, near), line.bytes);
+        copies.nth(2).is_some()
+    };
+    let asking = first.chain(last).filter(asks);
+    asking.filter(|line| !is_repeated(line)).collect()
 }
 
 /// Whether a person typed this line to ask for something.
 fn asks(line: &Line) -> bool {
     static ASKING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"[^ ?]\?(?: |$)|？|请|帮我|为什么|怎么|",
+            r"[^ ?=(,]\?(?: |$)|？|请|帮我|为什么|怎么|",
             r"(?i:(?:^|[.,:] )(?:please|why|what|which|where|how|can you|find|explain|summari[sz]e|tell me|show me|look (?:at|for)|review|here is|here's) )"
         ))
     });

@@ -138,7 +138,7 @@ impl Page<'_> {
     }
 }
 
-fn chars(bytes: &[u8]) -> usize {
+pub(super) fn chars(bytes: &[u8]) -> usize {
     // Summing short runs in a byte lets the compiler vectorise this.
     let starts = |run: &[u8]| -> u8 { run.iter().map(|byte| u8::from(byte & 0xC0 != 0x80)).sum() };
     bytes.chunks(192).map(starts).map(usize::from).sum()

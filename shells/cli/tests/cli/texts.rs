@@ -39,6 +39,17 @@ fn the_text_commands_take_plain_and_compressed_files() {
 }
 
 #[test]
+fn an_excerpt_keeps_the_lines_that_it_is_about() {
+    let home = Home::new();
+    let orders: String = (0..9000).map(|n| format!("SO-{n},paid\n")).collect();
+    let file = home.put("texts", "orders", format!("order,state\n{orders}"));
+    let plain = ["excerpt", arg(&file), "--tokens", "300"];
+    let asked = [&plain[..], &["--about", "Was SO-4711 paid?"]].concat();
+    assert!(!home.run(&plain, 0).contains("SO-4711,paid"));
+    assert!(home.run(&asked, 0).contains("SO-4711,paid"));
+}
+
+#[test]
 fn another_encoding_is_read_when_it_is_named_and_refused_when_it_is_not() {
     let (home, text) = (
         Home::new(),

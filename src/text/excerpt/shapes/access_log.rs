@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use memchr::memmem::{self, Finder};
+use memchr::memmem;
 
+use super::request::Request;
 use super::templates::{mix, time};
-use super::{Paste, counted};
+use super::{Paste, counted, server_log, trace};
 use crate::text::excerpt::failures;
 use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing};
 use crate::text::excerpt::pieces::slice;
@@ -17,27 +17,20 @@ use crate::text::excerpt::sample::{self, Line, READ_BYTES};
 /// Of requests that differ only in their figures, this many of the newest can be shown.
 const NEWEST: usize = 12;
 
-struct Request<'a> {
-    line: Line<'a>,
-    /// The method and the address, without its query.
-    target: &'a [u8],
-    status: u16,
-    /// Where the referrer and the browser begin.
-    length: usize,
-}
-
 /// Requests with one status, whose targets differ only in their figures.
 struct Group<'a> {
     status: u16,
     count: usize,
     first: Line<'a>,
-    newest: Vec<Request<'a>>,
+    newest: Vec<(Line<'a>, Request<'a>)>,
 }
 
 pub(super) fn read(paste: &Paste) -> Option<Reading> {
     let text = paste.text;
-    let is_request = |line: &Line| request(*line).is_some();
-    if paste.sample.share(is_request) < 0.8 {
+    let is_request = |line: &Line| Request::of(line.bytes).is_some();
+    // With traces between the requests, the reader wants those.
+    let has_traces = || trace::is_in(text) && server_log::is_server_log(paste);
+    if paste.sample.share(is_request) < 0.6 || has_traces() || paste.is_build_log() {
         return None;
     }
     let mut reading = Reading::of(sample::body(text, is_request));
@@ -45,12 +38,13 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
     let mut clients: BTreeMap<&[u8], usize> = BTreeMap::new();
     let mut has_other_lines = false;
     for line in lines_to_read(text, reading.body.clone()) {
-        let Some(request) = request(line) else {
+        let Some(request) = Request::of(line.bytes) else {
             has_other_lines = true;
             continue;
         };
-        let client = line.head().split(|byte| *byte == b' ').next();
-        *clients.entry(client.unwrap_or_default()).or_default() += 1;
+        if let Some(client) = client(&line) {
+            *clients.entry(client).or_default() += 1;
+        }
         let group = groups.entry((request.status, route(request.target)));
         let group = group.or_insert_with(|| Group {
             status: request.status,
@@ -62,11 +56,12 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         if group.newest.len() == NEWEST {
             group.newest.remove(0);
         }
-        group.newest.push(request);
+        group.newest.push((line, request));
     }
     let mut groups: Vec<Group> = groups.into_values().collect();
     groups.sort_by_key(|group| Reverse((group.count, group.first.start)));
     reading.notes = notes(text, reading.body.clone(), &groups, clients);
+    reading.notes.extend(failed_targets(&groups, paste.room));
     let mut turns: BTreeMap<u16, usize> = BTreeMap::new();
     for group in &groups {
         let turn = turns.entry(group.status).or_default();
@@ -85,7 +80,7 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         if !sample::lines(text, sample::line_start(text, failure.start)..failure.end)
             .any(|line| is_request(&line))
         {
-            reading.add(Item::verbatim(failure, 6.0));
+            reading.add(Item::verbatim(failure, 6.0).growing(0.4, reading.body.end));
         }
     }
     Some(reading)
@@ -112,23 +107,12 @@ fn lines_to_read(text: &[u8], body: Range<usize>) -> Vec<Line<'_>> {
     lines
 }
 
-/// Reads `… "GET /path HTTP/1.1" 200 512 …`, as most servers and proxies write it.
-fn request(line: Line<'_>) -> Option<Request<'_>> {
-    static VERSION: LazyLock<Finder> = LazyLock::new(|| Finder::new(b" HTTP/"));
-    let bytes = slice(line.bytes, 0..8000);
-    let version = VERSION.find(bytes)?;
-    let opening = memchr::memrchr(b'"', bytes.get(..version)?)?;
-    let closing = version + memchr::memchr(b'"', bytes.get(version..)?)?;
-    let after = bytes.get(closing + 1..)?.strip_prefix(b" ")?;
-    let status: u16 = str::from_utf8(after.get(..3)?).ok()?.parse().ok()?;
-    let target = bytes.get(opening + 1..version)?;
-    let rest = memchr::memchr(b'"', after).map_or(bytes.len(), |at| closing + 1 + at);
-    (bytes.first() != Some(&b'{') && (100..600).contains(&status)).then_some(Request {
-        line,
-        target: target.split(|byte| *byte == b'?').next()?,
-        status,
-        length: rest,
-    })
+/// The first word of a line in the common format, where the time follows it in brackets.
+fn client<'a>(line: &Line<'a>) -> Option<&'a [u8]> {
+    let mut words = line.head().split(|byte| *byte == b' ');
+    words
+        .next()
+        .filter(|_| words.nth(2).is_some_and(|word| word.starts_with(b"[")))
 }
 
 /// A hash of a target, in which all segments that hold an id are the same.
@@ -151,20 +135,44 @@ impl Group<'_> {
             400.. => fading(4.0, turn, 4),
             _ => fading(2.0, turn, 4),
         };
-        for (age, request) in self.newest.iter().rev().enumerate() {
+        for (age, (line, request)) in self.newest.iter().rev().enumerate() {
             let since =
                 time(self.first.head()).map(|it| format!(", the first at {}", clipped(it, 40)));
             let remark = format!("{} such requests{}", self.count, since.unwrap_or_default());
-            let line = clipped(slice(request.line.bytes, 0..request.length), 300);
+            let shown = clipped(request.line.trim_ascii_end(), 300);
             let worth = match (age, self.status) {
                 (0, _) => worth,
                 (_, 500..) => fading(worth / 2.0, age, 4),
                 _ => fading(worth / 10.0, age, 1),
             };
-            let item = Item::rewritten(request.line.range(), &line, worth);
+            let item = Item::rewritten(line.range(), &shown, worth);
             reading.add(item.remarking((age == 0 && self.count > 1).then_some(remark)));
         }
     }
+}
+
+/// The requests that failed, the server's faults first, where the room could not show a line of each.
+fn failed_targets(groups: &[Group], room: u64) -> Option<String> {
+    /// A request's line with its gap, about.
+    const LINE_TOKENS: u64 = 70;
+    let mut failed: Vec<&Group> = groups.iter().filter(|it| it.status >= 400).collect();
+    if failed.len() as u64 * LINE_TOKENS <= room / 2 {
+        return None;
+    }
+    failed.sort_by_key(|group| group.status < 500);
+    let entry = |group: &&Group| {
+        let (_, request) = group.newest.last()?;
+        let target = clipped(request.target, 120);
+        Some(match group.count {
+            1 => format!("{} {target}", group.status),
+            count => format!("{} {target} ×{count}", group.status),
+        })
+    };
+    let entries: Vec<String> = failed.iter().filter_map(entry).collect();
+    let list = listing(&entries, "\n", room / 2);
+    Some(format!(
+        "failed, where addresses that differ only in ids count as one:\n{list}"
+    ))
 }
 
 fn notes(

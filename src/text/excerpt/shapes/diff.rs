@@ -91,7 +91,7 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         spent <= paste.room / 10 * 7
     });
     if !fit_in_place {
-        let list = list(&totals, paste.room / 20 * 17);
+        let list = list(&totals, paste.room / 10 * 9);
         reading.notes.push(format!("files:\n{list}"));
     }
 
@@ -271,34 +271,44 @@ fn totals(files: &[File]) -> BTreeMap<&str, (usize, usize, &str)> {
     totals
 }
 
-/// The fullest list that `tokens` pay for: of paths, of names by folder, or of folders alone.
+#[derive(Default)]
+struct Folder<'a> {
+    names: Vec<&'a str>,
+    /// Each name with its counts.
+    counts: Vec<String>,
+    added: usize,
+    removed: usize,
+}
+
+/// The fullest list that `tokens` pay for: of paths, of names by folder with or without counts, or of folders alone.
 fn list(totals: &BTreeMap<&str, (usize, usize, &str)>, tokens: u64) -> String {
-    let mut paths = Vec::new();
-    let mut folders: BTreeMap<&str, (Vec<String>, usize, usize)> = BTreeMap::new();
+    let (mut with_fates, mut paths) = (Vec::new(), Vec::new());
+    let mut folders: BTreeMap<&str, Folder> = BTreeMap::new();
     for (path, (added, removed, fate)) in totals {
-        paths.push(format!("{path} +{added} -{removed}{fate}"));
+        with_fates.push(format!("{path} +{added} -{removed}{fate}"));
+        paths.push(format!("{path} +{added} -{removed}"));
         let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
         let folder = folders.entry(folder).or_default();
-        folder.0.push(format!("{name} +{added} -{removed}"));
-        folder.1 += added;
-        folder.2 += removed;
+        folder.names.push(name);
+        folder.counts.push(format!("{name} +{added} -{removed}"));
+        folder.added += added;
+        folder.removed += removed;
     }
-    let by_folder = folders
-        .iter()
-        .map(|(folder, (names, ..))| format!("{folder}/: {}", names.join(", ")));
-    let fitting = [paths, by_folder.collect()]
-        .into_iter()
-        .map(|lines| lines.join("\n"));
-    if let Some(list) = fitting.into_iter().find(|list| estimate(list) <= tokens) {
+    let by_folder = |files: fn(&Folder) -> String| -> Vec<String> {
+        let line = |(path, folder)| format!("{path}/: {}", files(folder));
+        folders.iter().map(line).collect()
+    };
+    let counts = by_folder(|folder| folder.counts.join(", "));
+    let names = by_folder(|folder| folder.names.join(" "));
+    let lists = [with_fates, paths, counts, names].map(|lines| lines.join("\n"));
+    if let Some(list) = lists.into_iter().find(|list| estimate(list) <= tokens) {
         return list;
     }
     let mut folders: Vec<_> = folders.into_iter().collect();
-    folders.sort_by_key(|(_, (_, added, removed))| std::cmp::Reverse(added + removed));
-    let lines = folders.iter().map(|(folder, (names, added, removed))| {
-        format!(
-            "{folder}/: {}, +{added} -{removed}",
-            counted(names.len(), "file")
-        )
+    folders.sort_by_key(|(_, folder)| std::cmp::Reverse(folder.added + folder.removed));
+    let lines = folders.iter().map(|(path, folder)| {
+        let files = counted(folder.names.len(), "file");
+        format!("{path}/: {files}, +{} -{}", folder.added, folder.removed)
     });
     listing(&lines.collect::<Vec<_>>(), "\n", tokens / 3 * 2)
 }

@@ -20,6 +20,8 @@ const BESIDE: &str = "nav footer aside menu dialog";
 /// The elements that do not part one block of text from the next.
 const INLINE: &str = "a abbr b bdi big button cite code del em font i img ins kbd label mark q s samp small span \
     strong sub sup td th time tt u var wbr";
+/// The marks of a link to a heading.
+const ANCHORS: [char; 2] = ['¶', '§'];
 /// More markup than this between two blocks is named as a gap. Less counts as part of the second.
 const MARKUP_BYTES: usize = 2000;
 /// A page with less text than this lives in its scripts, and is better shown as it is.
@@ -74,6 +76,7 @@ fn blocks(text: &[u8], range: Range<usize>) -> Vec<Passage> {
         let place = range.start + span.start..range.end.min(range.start + span.end);
         match event {
             CallbackEvent::OpenStartTag { name } => page.open(name),
+            CallbackEvent::AttributeValue { value: b"main" } => page.open_main(),
             CallbackEvent::CloseStartTag { self_closing: true } => page.close_empty(),
             CallbackEvent::EndTag { name } => page.close(name, place.end),
             CallbackEvent::String { value } => page.words(value, place),
@@ -84,6 +87,11 @@ fn blocks(text: &[u8], range: Range<usize>) -> Vec<Passage> {
     emitter.naively_switch_states(true);
     let Ok(()) = Tokenizer::new_with_emitter(slice(text, range.clone()), emitter).finish();
     page.end_block();
+    // What comes before the main part is a banner or a menu, but for the title.
+    let before_main = page.blocks.iter_mut().take(page.main.unwrap_or(0));
+    before_main
+        .skip(1)
+        .for_each(|block| block.role = Role::Aside);
     page.blocks
 }
 
@@ -107,6 +115,8 @@ struct Page<'a> {
     /// The hidden element that is open.
     hidden: Option<Vec<u8>>,
     opened_last: Vec<u8>,
+    /// The index of the first block of the main part, if the page names one.
+    main: Option<usize>,
     beside: usize,
     heading: Option<usize>,
     in_link: bool,
@@ -129,12 +139,20 @@ impl Page<'_> {
         self.beside += usize::from(is_among(BESIDE, name));
         match name {
             b"a" => self.in_link = true,
+            b"main" => self.open_main(),
             b"pre" => self.in_pre = true,
             b"title" => self.heading = Some(1),
             b"td" | b"th" if !self.words.is_empty() => self.words += " | ",
             [b'h', level @ b'1'..=b'6'] => self.heading = Some(usize::from(level - b'0')),
             b"p" => self.heading = None,
             _ => {}
+        }
+    }
+
+    /// At `<main>`, or an element with that role, id or class.
+    fn open_main(&mut self) {
+        if self.hidden.is_none() && self.beside == 0 {
+            self.main.get_or_insert(self.blocks.len());
         }
     }
 
@@ -191,7 +209,10 @@ impl Page<'_> {
             None => Role::Text,
         };
         let text = match self.heading {
-            Some(level) => format!("{} {}", "#".repeat(level), squeezed(&words)),
+            Some(level) => {
+                let title = squeezed(&words);
+                format!("{} {}", "#".repeat(level), title.trim_matches(ANCHORS))
+            }
             None if self.in_pre => words.trim_end().to_owned(),
             None => squeezed(&words),
         };

@@ -6,6 +6,7 @@ mod html;
 mod json;
 mod passages;
 mod prose;
+mod request;
 mod server_log;
 mod source;
 mod table;
@@ -18,8 +19,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::bare::Bare;
 use super::item::Reading;
-use super::numbered::Unnumbered;
 use super::pieces::slice;
 use super::sample::{MARGIN_BYTES, Sample};
 use crate::text::pattern;
@@ -54,7 +55,7 @@ pub(super) fn read(text: &[u8], room: u64) -> Option<Reading> {
         SHAPES.iter().find_map(|shape| shape(&paste))
     };
     let sample = Sample::of(text);
-    match &Unnumbered::of(text, &sample) {
+    match &Bare::of(text, &sample) {
         Some(bare) => Some(bare.restore(read(&bare.text, Sample::of(&bare.text))?)),
         None => read(text, sample),
     }

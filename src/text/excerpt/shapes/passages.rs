@@ -1,5 +1,6 @@
 //! Headings and paragraphs, of prose or of a page: first an opening from each part, then the rest.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::text::excerpt::item::{Item, Reading, fading, turns};
@@ -8,6 +9,8 @@ use crate::text::excerpt::item::{Item, Reading, fading, turns};
 const OPENING_BYTES: usize = 70;
 /// Within a very long paragraph, a new opening follows after this many runs of sentences.
 const RUNS: usize = 8;
+/// A text says what it is in so many first paragraphs.
+const LEADING: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -35,7 +38,12 @@ pub(super) fn add(passages: &[Passage], room: u64, reading: &mut Reading) {
     // About this many openings fill the room.
     let fill = usize::try_from(room / 40).unwrap_or(usize::MAX);
     let mut follows_heading: Option<(usize, f32)> = None;
+    let mut repeats: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut paragraphs = 0;
     for (passage, runs) in passages.iter().zip(runs) {
+        // "Examples" under every heading, or one notice all over a page, tells nothing new.
+        let earlier = repeats.entry(&passage.text).and_modify(|it| *it += 1);
+        let novelty = fading(1.0, *earlier.or_default() * 4, 1);
         let (mut start, mut read) = (passage.range.start, 0);
         let (mut worth, mut needs) = (0.0, None);
         for (nth, run) in runs.iter().enumerate() {
@@ -50,8 +58,14 @@ pub(super) fn add(passages: &[Passage], room: u64, reading: &mut Reading) {
                         )
                     }
                     Role::Aside => (fading(0.2, turn, fill * 4), None),
-                    _ => opening(passage, turn, fill, follows_heading.take()),
+                    // A few words alone are a label or a caption.
+                    _ if passage.text.len() < OPENING_BYTES / 2 => (fading(1.0, turn, fill), None),
+                    _ => {
+                        paragraphs += 1;
+                        opening(paragraphs, turn, fill, follows_heading.take())
+                    }
                 };
+                worth *= novelty;
             }
             read += run.len();
             let is_last = nth + 1 == runs.len();
@@ -73,19 +87,20 @@ pub(super) fn add(passages: &[Passage], room: u64, reading: &mut Reading) {
     }
 }
 
-/// The worth of a paragraph's opening, and the heading that it needs.
+/// The worth of the opening that is the text's `nth`, and the heading that it needs.
 fn opening(
-    passage: &Passage,
+    nth: usize,
     turn: usize,
     fill: usize,
     heading: Option<(usize, f32)>,
 ) -> (f32, Option<usize>) {
-    // A few words alone are a label or a caption.
-    let is_label = passage.text.len() < OPENING_BYTES / 2;
-    let worth = fading(if is_label { 1.0 } else { 4.0 }, turn, fill);
+    let worth = match nth {
+        ..=LEADING => 12.0,
+        _ => fading(4.0, turn, fill),
+    };
     match heading {
-        Some((heading, its_worth)) if !is_label => (worth.max(its_worth / 2.0), Some(heading)),
-        _ => (worth, None),
+        Some((heading, its_worth)) => (worth.max(its_worth / 2.0), Some(heading)),
+        None => (worth, None),
     }
 }
 
@@ -105,7 +120,7 @@ fn runs(mut text: &str) -> Vec<&str> {
             *at >= OPENING_BYTES && (!mark.is_ascii() || is_spaced())
         };
         let sentence = near
-            .match_indices(['.', '?', '!', '。', '？', '！', '।'])
+            .match_indices(['.', '?', '!', '。', '？', '！', '।', '؟', '۔'])
             .find(ends_sentence);
         let length = match sentence {
             Some((at, mark)) => at + mark.len() + usize::from(mark.is_ascii()),

@@ -9,13 +9,13 @@ use super::passages::{self, Passage, Role};
 use super::{Paste, counted};
 use crate::text::excerpt::item::{Item, Reading, fading};
 use crate::text::excerpt::pieces::slice;
-use crate::text::excerpt::sample::{self, Line};
-use crate::text::excerpt::{failures, line};
+use crate::text::excerpt::sample::{self, Line, MARGIN_BYTES};
+use crate::text::excerpt::{failures, line, render};
 use crate::text::pattern;
 
 pub(super) fn read(paste: &Paste) -> Option<Reading> {
-    /// Something that was pasted into the text may report a failure, though most such words are just words.
-    const FAILURES: usize = 3;
+    /// Something that was pasted into the text may report a failure. A text with more of them is a manual.
+    const MOST_FAILURES: usize = 5;
     let text = paste.text;
     if !is_prose(paste) {
         return None;
@@ -47,22 +47,23 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
             item.worth = item.worth.max(fading(12.0, from_an_end, 2));
         }
     }
-    let is_report = |range: &Range<usize>| slice(text, range.clone()).contains(&b':');
-    for failure in failures::surest(text, 0..text.len())
-        .into_iter()
-        .filter(is_report)
-        .take(FAILURES)
-    {
-        reading.add(Item::verbatim(failure, 6.0));
+    let mut reports = failures::surest(text, 0..text.len());
+    reports.retain(|range| slice(text, range.clone()).contains(&b':'));
+    if reports.len() <= MOST_FAILURES {
+        for report in reports {
+            reading.add(Item::verbatim(report, 6.0));
+        }
     }
     Some(reading)
 }
 
 fn is_prose(paste: &Paste) -> bool {
-    /// A sentence ends at least once in this many bytes, lists and headings counted in.
-    const SENTENCE_BYTES: usize = 350;
-    static SENTENCE_END: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"[a-z)`*"\x80-\xFF][.?!]["')]?(?: |$)|。|！|？|।"#));
+    /// A sentence ends at least once in this many characters, lists and headings counted in.
+    const SENTENCE_CHARS: usize = 350;
+    /// Thai has no mark for it, but a space.
+    static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"[a-z)`*"\x80-\xFF][.?!]["')]?(?: |$)|。|！|？|।|؟|۔|\xE0[\xB8\xB9][\x80-\xBF] "#)
+    });
     let sample = &paste.sample;
     let is_worded = |line: &&[u8]| {
         let letters = line
@@ -78,6 +79,7 @@ fn is_prose(paste: &Paste) -> bool {
     };
     let heads = || sample.lines.iter().map(Line::head);
     let bytes: usize = heads().map(<[u8]>::len).sum();
+    let chars: usize = heads().map(render::chars).sum();
     let worded: usize = heads().filter(is_worded).map(<[u8]>::len).sum();
     let sentences: usize = heads()
         .map(|line| SENTENCE_END.find_iter(line).count())
@@ -98,7 +100,7 @@ fn is_prose(paste: &Paste) -> bool {
             line.bytes.len() / 2..line.bytes.len() / 2 + 2000,
         )
     });
-    (has_headings || 2 * worded > bytes && sentences * SENTENCE_BYTES > bytes)
+    (has_headings || 2 * worded > bytes && sentences * SENTENCE_CHARS > chars)
         && middle.is_none_or(|middle| is_worded(&middle) && SENTENCE_END.is_match(middle))
         && (has_headings || sample.variety() > 0.5)
         && sample.share(is_of_a_run) < 0.05
@@ -114,7 +116,7 @@ fn split(text: &[u8], range: Range<usize>) -> Vec<Passage> {
     let mut lines = sample::lines(text, range).peekable();
     while let Some(line) = lines.next() {
         let start = line.head().trim_ascii_start();
-        let is_fence = start.starts_with(b"```");
+        let is_fence = start.starts_with(b"```") && (in_code || opens_code(text, &line));
         let role = match heading_level(&line, lines.peek(), follows_blank) {
             _ if in_code || is_fence => Role::Aside,
             Some(level) => Role::Heading(level),
@@ -163,6 +165,14 @@ fn split(text: &[u8], range: Range<usize>) -> Vec<Passage> {
     parts.into_iter().map(passage).collect()
 }
 
+/// Whether a fence opens a block of code. One around the whole paste does not, nor one whose opening was cut off.
+fn opens_code(text: &[u8], fence: &Line) -> bool {
+    let is_bare = |line: &Line| line.bytes.trim_ascii().iter().all(|byte| *byte == b'`');
+    let mut after = sample::lines(text, fence.end..fence.end + MARGIN_BYTES);
+    let next = after.find(|line| line.bytes.trim_ascii_start().starts_with(b"```"));
+    next.is_some_and(|next| is_bare(&next))
+}
+
 fn is_underline(line: &Line) -> bool {
     line.bytes.len() >= 3 && line.bytes.iter().all(|byte| b"=-~^*".contains(byte))
 }
@@ -171,7 +181,7 @@ fn heading_level(line: &Line, next: Option<&Line>, follows_blank: bool) -> Optio
     const MOST_BYTES: usize = 120;
     static CHAPTER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^(?:\s|　)*(?:(?i:chapter|part|book|section|article|appendix) [0-9IVXLC]+\b|第[0-9\x80-\xFF]{1,18}(?:章|节|回|部分))",
+            r"^(?:\s|　)*(?:(?i:chapter|part|book|section|article|appendix) [0-9IVXLC]+\b|第[0-9\x80-\xFF]{1,18}(?:章|节|節|回|讲|课|篇|条|部分))",
         )
     });
     static NUMBERED: LazyLock<Regex> =
@@ -183,7 +193,7 @@ fn heading_level(line: &Line, next: Option<&Line>, follows_blank: bool) -> Optio
     if (1..=6).contains(&marks) && line.bytes.get(marks) == Some(&b' ') {
         return Some(marks);
     }
-    if let Some(rule) = next.filter(|next| is_underline(next)) {
+    if let Some(rule) = next.filter(|next| follows_blank && is_underline(next)) {
         return Some(if rule.bytes.starts_with(b"=") { 1 } else { 2 });
     }
     let stands_alone = follows_blank && next.is_none_or(Line::is_blank);

@@ -1,15 +1,17 @@
 //! A server's or a system's log: entries by template. The newest failure and rare entries come before old repeats.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::request::Request;
 use super::templates::{self, Level, level, time};
-use super::{Paste, counted, trace};
+use super::{Paste, counted, thinned, trace};
 use crate::text::excerpt::item::{Item, Reading, clipped, fading, turns};
+use crate::text::excerpt::pieces::slice;
 use crate::text::excerpt::sample::{self, Line, READ_BYTES};
 use crate::text::excerpt::{failures, line};
 use crate::text::pattern;
@@ -17,6 +19,10 @@ use crate::text::pattern;
 const NEWEST_FAILURE_WORTH: f32 = 30.0;
 /// Past this many templates, names in them are no longer looked for: such a log has no pattern to find.
 const MOST_TEMPLATES: usize = 20_000;
+/// A template is a flood if one entry in this many has it.
+const FLOOD: usize = 20;
+/// How much of an entry's line is shown.
+const LINE_BYTES: usize = 400;
 
 /// A line with a time, and the lines under it.
 #[derive(Clone, Copy)]
@@ -40,8 +46,11 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
     if !is_server_log(paste) {
         return None;
     }
-    let body = sample::body(text, |line| opens_entry(line) || trace::belongs(line));
-    let mut groups = groups(text, body.clone());
+    let body = sample::body(text, |line| {
+        opens_entry(line) || is_message(line) || trace::belongs(line)
+    });
+    let entries = entries_to_read(text, body.clone());
+    let mut groups = groups(&entries);
     groups.sort_by_key(|group| Reverse(group.last.line.start));
     let mut reading = Reading::of(body.clone());
     reading.notes.push(note(&groups, body.len() > READ_BYTES)?);
@@ -70,7 +79,10 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         };
         let is_newest_failure = worth == NEWEST_FAILURE_WORTH;
         // What is said often matters less, but a flood is news in itself.
-        let rarity = fading(1.0, group.count.ilog2().min(6) as usize, 12);
+        let rarity = match group.count * FLOOD >= entries.len() {
+            true => 1.0,
+            false => fading(1.0, group.count.ilog2().min(6) as usize, 12),
+        };
         let worth = if is_newest_failure {
             worth
         } else {
@@ -82,7 +94,7 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         *turn += usize::from(*family == 0);
         *family += 1;
     }
-    add_samples(paste, &mut reading);
+    add_samples(paste, entries, &mut reading);
     Some(reading)
 }
 
@@ -90,29 +102,43 @@ fn opens_entry(line: &Line) -> bool {
     line.indent() == 0 && time(line.bytes).is_some()
 }
 
-fn is_server_log(paste: &Paste) -> bool {
+/// Whether this is the second line of an entry, in which `java.util.logging` puts the level and the message.
+fn is_message(line: &Line) -> bool {
+    let levels = ["INFO: ", "WARNING: ", "SEVERE: ", "FINE: ", "CONFIG: "];
+    levels
+        .iter()
+        .any(|it| line.bytes.starts_with(it.as_bytes()))
+}
+
+pub(super) fn is_server_log(paste: &Paste) -> bool {
     static SYSLOG: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"^(?:(?:<[0-9]+>)?[A-Z][a-z]{2} +[0-9]+ [0-9:.]+ \S+ [^:]+: |\S+ \S+ \S+\[[0-9]+\]: |\[ *[0-9]+\.[0-9]{6}\] )",
         )
     });
     let sample = &paste.sample;
-    let entries = sample.count(opens_entry);
-    let others = sample.count(|line| !opens_entry(line) && !trace::belongs(line));
+    let entries: Vec<&Line> = sample.lines.iter().filter(|it| opens_entry(it)).collect();
+    let others = sample.count(|it| !opens_entry(it) && !is_message(it) && !trace::belongs(it));
     let is_marked = |line: &Line| level(line.bytes).is_some() || SYSLOG.is_match(line.head());
-    let marked = sample.count(|line| opens_entry(line) && is_marked(line));
-    // A runner puts a time before each line of a build too, but those lines neither state a level nor repeat.
+    let marked = sample.count(|line| opens_entry(line) && is_marked(line) || is_message(line));
+    let is_marked_log = 2 * marked >= entries.len() && 2 * entries.len() >= others;
+    // A runner puts a time before each line of a build too, but those lines neither state a level nor start alike.
     let is_plain_log = || {
         let is_routine = |line: &Line| line::meaning(&line::clean(line.head())).is_routine;
         let is_record = |line: &Line| line.bytes.starts_with(b"{");
-        entries > 9 * others
-            && sample.variety() < 0.7
+        let start = |line: &&Line| templates::hash(templates::words(line.head()).take(1));
+        let starts: BTreeSet<u64> = entries.iter().map(start).collect();
+        entries.len() > 9 * others
+            && 5 * starts.len() <= entries.len()
             && sample.share(is_record) < 0.5
             && sample.share(is_routine) < 0.02
     };
-    entries >= 3
-        && 3 * entries >= 2 * others
-        && (2 * marked >= entries || is_plain_log())
+    // Between long traces, the sample may meet no entry at all.
+    let is_mostly_traces = || {
+        sample.share(trace::is_frame) > 0.5
+            && sample::first_lines(paste.text).any(|line| opens_entry(&line) && is_marked(&line))
+    };
+    (entries.len() >= 3 && (is_marked_log || is_plain_log()) || is_mostly_traces())
         && !paste.is_build_log()
 }
 
@@ -130,6 +156,10 @@ fn entries(text: &[u8], range: Range<usize>) -> impl Iterator<Item = Entry<'_>> 
             if opens_entry(&line) {
                 next = Some(line);
                 break;
+            }
+            if entry.end == entry.line.end && is_message(&line) {
+                entry.line.bytes = slice(text, entry.line.start..line.start + line.bytes.len());
+                entry.line.end = line.end;
             }
             entry.end = line.end;
             if trace::is_cause(&line) {
@@ -162,10 +192,11 @@ fn entries_to_read(text: &[u8], body: Range<usize>) -> Vec<Entry<'_>> {
     all
 }
 
-fn groups(text: &[u8], body: Range<usize>) -> Vec<Group<'_>> {
+fn groups<'a>(entries: &[Entry<'a>]) -> Vec<Group<'a>> {
     let mut exact: BTreeMap<(u64, Option<u64>), Group> = BTreeMap::new();
-    for entry in entries_to_read(text, body) {
-        let template = templates::hash(templates::words(entry.line.head()));
+    for &entry in entries {
+        let status = Request::of(entry.line.head()).map(|request| request.status.into());
+        let template = templates::hash(templates::words(entry.line.head()).chain(status));
         let group = exact.entry((template, entry.cause));
         let group = group.or_insert_with(|| Group {
             count: 0,
@@ -195,7 +226,7 @@ fn groups(text: &[u8], body: Range<usize>) -> Vec<Group<'_>> {
 }
 
 impl Entry<'_> {
-    /// The level that the entry states, or else the one that its words suggest.
+    /// The level of a request's status, or the one that the entry states, or else the one that its words suggest.
     fn level(&self) -> Level {
         let by_words = || {
             let surely = line::meaning(&line::clean(self.line.head())).failure;
@@ -206,7 +237,12 @@ impl Entry<'_> {
                 _ => Level::Routine,
             }
         };
-        match level(self.line.bytes) {
+        let by_status = Request::of(self.line.head()).map(|request| match request.status {
+            500.. => Level::Failure,
+            400.. => Level::Warning,
+            _ => Level::Routine,
+        });
+        match by_status.max(level(self.line.bytes)) {
             Some(Level::Routine) if self.cause.is_some() => Level::Warning,
             Some(stated) => stated,
             None => by_words(),
@@ -224,8 +260,10 @@ impl Group<'_> {
     /// Groups that start alike are of a family. A hundred of one must leave room for the one of another.
     fn family(&self) -> u64 {
         let words: Vec<u64> = templates::words(self.last.line.head()).collect();
-        let start = words.iter().copied().take(words.len().div_ceil(3).max(3));
-        templates::hash(start)
+        // The last word of a short line is often a name.
+        let length = words.len().div_ceil(3).max(3);
+        let length = length.min(words.len().saturating_sub(1));
+        templates::hash(words.into_iter().take(length))
     }
 
     fn add_to(&self, text: &[u8], reading: &mut Reading, worth: f32, is_newest_failure: bool) {
@@ -237,7 +275,10 @@ impl Group<'_> {
             since.unwrap_or_default()
         );
         // A JSON entry holds its trace in its one line.
-        let shown = clipped(line.bytes, if is_newest_failure { 1200 } else { 400 });
+        let shown = clipped(
+            line.bytes,
+            LINE_BYTES * if is_newest_failure { 3 } else { 1 },
+        );
         let item = Item::rewritten(line.range(), &shown, worth)
             .remarking((self.count > 1).then_some(remark));
         let entry = reading.add(item);
@@ -253,18 +294,22 @@ impl Group<'_> {
     }
 }
 
-/// Runs of lines from throughout, for the room that the templates leave.
-fn add_samples(paste: &Paste, reading: &mut Reading) {
-    let lines: Vec<&Line> = paste
-        .sample
-        .lines
-        .iter()
-        .filter(|it| opens_entry(it))
-        .step_by(6)
-        .collect();
-    for (turn, line) in turns(lines.len()).into_iter().zip(lines) {
-        let item = Item::line_at(paste.text, line.start, fading(0.05, turn, 4));
-        reading.add(item.growing(0.9, reading.body.end));
+/// The last entries, and some from throughout, for the room that the templates leave.
+fn add_samples(paste: &Paste, entries: Vec<Entry>, reading: &mut Reading) {
+    const LAST: usize = 10;
+    let item = |entry: &Entry, worth| {
+        Item::rewritten(
+            entry.line.range(),
+            &clipped(entry.line.bytes, LINE_BYTES),
+            worth,
+        )
+    };
+    for (age, entry) in entries.iter().rev().take(LAST).enumerate() {
+        reading.add(item(entry, fading(0.2, age, 2)));
+    }
+    let samples = thinned(entries, paste.most_items());
+    for (turn, entry) in turns(samples.len()).into_iter().zip(&samples) {
+        reading.add(item(entry, fading(0.05, turn, 4)));
     }
 }
 

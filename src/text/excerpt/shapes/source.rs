@@ -26,7 +26,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
         r"|^(?:[A-Za-z_][\w:<>,*& ]*[ *&])?([A-Za-z_][\w:~]*) ?\((?:[^;]*[,{)]|[^;]*\w|)$",
         r"|^[A-Za-z_][\w:<>,*& ]*[ *&]([A-Za-z_]\w*) ?\(.*\);$",
         // A method of JavaScript, which only its body tells from a call.
-        r"|^\s+(?:(?:static|async|get|set) )*([\w$#]+)\([^()]*\)(?:: [^=]+)? \{$",
+        r"|^\s+(?:(?:static|async|get|set) )*\[?([\w$#]+)\]? ?\([^()]*\)(?:: [^=]+)? \{$",
         r#"|^(?i:create (?:or replace )?(?:table|view|function|procedure) (?:if not exists )?)([\w.`"]+)"#
     ))
 });
@@ -106,7 +106,7 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
 fn is_code(paste: &Paste) -> bool {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"^\s*(?://|/\*|\* |\*/|#[ a-z\[!]|@\w|(?:import|from|use|return|if|else|elif|for|while|try|raise|let|end|fi|done|def|class)\b|[\w.\[\]]+ [-+|:]?= )",
+            r"^\s*(?://|/\*|\* |\*/|#[ a-z\[!]|@\w|(?:import|from|use|return|if|else|elif|for|while|try|raise|let|end|fi|done|def|class|CREATE|ALTER|SELECT|FROM|WHERE|JOIN|LEFT)\b|--(?: |$)|[\w.\[\]]+ [-+|:]?= )",
             r#"|[{};(\[]$|^\s*[})\]]|^\s+\S+[,)]$|""""#
         ))
     });

@@ -136,9 +136,11 @@ fn header(paste: &Paste, delimiter: u8) -> Option<Row> {
                 line.start..text.len().min(line.start + (256 << 10)),
                 delimiter,
             );
+            let next = sample::lines(text, line.end..text.len()).next();
+            let is_ruled = next.is_some_and(|next| is_rule(next.head()));
             let header = rows
                 .next()
-                .filter(|row| may_be_header(&line, row, delimiter))?;
+                .filter(|row| may_be_header(&line, row, delimiter, is_ruled))?;
             let width = header.cells.len();
             let agrees = |row: &Row| {
                 row.cells.len() == width || delimiter == b' ' && row.cells.len() + 2 >= width
@@ -158,7 +160,7 @@ fn header(paste: &Paste, delimiter: u8) -> Option<Row> {
         })
 }
 
-fn may_be_header(line: &Line, row: &Row, delimiter: u8) -> bool {
+fn may_be_header(line: &Line, row: &Row, delimiter: u8, is_ruled: bool) -> bool {
     let has = |wanted: &[u8]| memchr::memmem::find(line.head(), wanted).is_some();
     let is_entry = templates::time(line.bytes).is_some()
         && (templates::level(line.bytes).is_some() || delimiter != b'\t' && has(b" "));
@@ -168,7 +170,10 @@ fn may_be_header(line: &Line, row: &Row, delimiter: u8) -> bool {
     );
     let has_its_style = match delimiter {
         b' ' => {
-            row.cells.len() >= 3 && has(b"  ") && !line.head().iter().any(u8::is_ascii_lowercase)
+            let is_capitals = line.head().is_ascii()
+                && line.head().iter().any(u8::is_ascii_uppercase)
+                && !line.head().iter().any(u8::is_ascii_lowercase);
+            row.cells.len() >= 3 && is_lined_up(line) && (is_capitals || is_ruled)
         }
         // A sentence or a statement has a space after its comma, or ends in it.
         b',' | b';' => {
@@ -187,8 +192,11 @@ fn is_row(line: &Line, delimiter: u8, width: usize) -> bool {
     let delimiters = memchr::memchr_iter(delimiter, line.bytes)
         .take(width)
         .count();
-    delimiters + 1 >= width
-        && (delimiter != b' ' || memchr::memmem::find(line.head(), b"  ").is_some())
+    delimiters + 1 >= width && (delimiter != b' ' || is_lined_up(line))
+}
+
+fn is_lined_up(line: &Line) -> bool {
+    memchr::memmem::find(line.head().trim_ascii(), b"  ").is_some()
 }
 
 /// Whether a line is drawn between rows.

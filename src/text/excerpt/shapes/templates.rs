@@ -14,6 +14,9 @@ const PREFIX_BYTES: usize = 120;
 const MOST_WORDS: usize = 24;
 /// A place holds a name, and is no part of the template, once this many different words were seen in it.
 const VARIANTS: usize = 4;
+/// In a line of so few words any one may be its meaning, so it takes many more.
+const FEW_WORDS: usize = 3;
+const VARIANTS_IN_FEW_WORDS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Level {
@@ -120,8 +123,7 @@ pub(super) fn without_names(lines: &[&[u8]]) -> Vec<u64> {
             let without = whole.wrapping_sub(term((place, word)));
             without.wrapping_add(term((place, u64::MAX)))
         };
-        // In a very short line, any one word is its meaning.
-        let places = if words.len() > 3 { words.len() } else { 0 };
+        let places = if words.len() > 1 { words.len() } else { 0 };
         let blanked = words.into_iter().enumerate().take(places).map(blank);
         std::iter::once(whole).chain(blanked).collect()
     };
@@ -133,7 +135,11 @@ pub(super) fn without_names(lines: &[&[u8]]) -> Vec<u64> {
     let variants = |template: &&u64| variants.get(*template).copied().unwrap_or(0);
     let widest = |line: &Vec<u64>| {
         let widest = line.iter().max_by_key(variants);
-        let widest = widest.filter(|template| variants(template) >= VARIANTS);
+        let least = match line.len() - 1 {
+            ..=FEW_WORDS => VARIANTS_IN_FEW_WORDS,
+            _ => VARIANTS,
+        };
+        let widest = widest.filter(|template| variants(template) >= least);
         widest.or(line.first()).copied().unwrap_or(0)
     };
     lines.iter().map(widest).collect()

@@ -31,6 +31,22 @@ static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+/// Logback says where a class came from. One from no library's jar is the application's, whatever its package.
+static OWN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\.java:[0-9]+\) ~?\[(?:classes!?/|main/|!/)"));
+
+/// Whether a text holds a trace of Java, JavaScript or Python.
+pub(super) fn is_in(text: &[u8]) -> bool {
+    let signs = ["\n\tat ", "\n    at ", "\nTraceback ("];
+    signs
+        .iter()
+        .any(|sign| memchr::memmem::find(text, sign.as_bytes()).is_some())
+}
+
+pub(super) fn is_frame(line: &Line) -> bool {
+    FRAME.is_match(line.head())
+}
+
 /// Whether a line is part of a trace, however it is indented.
 pub(super) fn belongs(line: &Line) -> bool {
     const STARTS: [&[u8]; 4] = [
@@ -77,15 +93,12 @@ pub(super) fn add(
     }
 
     let innermost = causes.first().map_or(range.start, |cause| cause.start);
-    let mut frames: Vec<&Line> = lines
-        .iter()
-        .filter(|line| FRAME.is_match(line.head()))
-        .collect();
+    let mut frames: Vec<&Line> = lines.iter().filter(|line| is_frame(line)).collect();
     frames.sort_by_key(|frame| {
         let is_of_another_cause = (frame.start < innermost) != is_python;
         (is_of_another_cause, frame.start.abs_diff(innermost))
     });
-    frames.retain(|frame| !FOREIGN.is_match(frame.head()));
+    frames.retain(|frame| OWN.is_match(frame.head()) || !FOREIGN.is_match(frame.head()));
     // No list knows every framework, so each package has its own turns, and the application's are among the first.
     let mut turns: BTreeMap<&[u8], usize> = BTreeMap::new();
     let mut shown = std::collections::BTreeSet::new();

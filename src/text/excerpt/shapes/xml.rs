@@ -52,14 +52,14 @@ pub(super) fn tagged(paste: &Paste, start: usize, is_declared: bool) -> Option<R
             && start < line.start + 300
             && !slice(line.bytes, 0..start - line.start).contains(&b'"')
     };
-    let is_markup = is_announced
-        || paste.sample.share(has_tag) > 0.5
+    let is_markup = paste.sample.share(has_tag) > 0.5
         || paste.sample.count(|line| is_giant(line) && has_tag(line)) > 0;
     let is_json = paste
         .sample
         .share(|line| matches!(line.bytes.trim_ascii_start().first(), Some(b'{' | b'"')))
         > 0.5;
-    (is_markup && !is_json && end - start > text.len() / 2).then(|| widened(text, start..end))
+    ((is_announced || is_markup && !is_json) && end - start > text.len() / 2)
+        .then(|| widened(text, start..end))
 }
 
 pub(super) fn read(paste: &Paste) -> Option<Reading> {

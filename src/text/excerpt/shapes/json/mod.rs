@@ -59,7 +59,12 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         step: 1,
         breaks_off: false,
     };
-    let is_record = |line: &Line| line.bytes.starts_with(b"{") && starts_json(text, line.range());
+    // With a comma after it, a record is an element of an array.
+    let is_record = |line: &Line| {
+        line.bytes.starts_with(b"{")
+            && !line.bytes.ends_with(b",")
+            && starts_json(text, line.range())
+    };
     let (body, kind) = if paste.sample.lines.len() >= 3 && paste.sample.share(is_record) > 0.7 {
         let body = sample::body(text, is_record);
         for line in sample::read_lines(text, body.clone()) {

@@ -29,9 +29,11 @@ pub(super) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a [u8], range: Range<usize>) -> Self {
+        let mark = "\u{FEFF}".as_bytes();
+        let is_marked = slice(text, range.clone()).starts_with(mark);
         Self {
             text: slice(text, 0..range.end),
-            at: range.start,
+            at: range.start + if is_marked { mark.len() } else { 0 },
         }
     }
 

@@ -1,3 +1,7 @@
+mod documents;
+mod logs;
+mod records;
+
 use proptest::prelude::*;
 
 use super::{ExcerptOptions, excerpt};
@@ -8,6 +12,75 @@ fn short(text: &str, tokens: u64) -> String {
     let short = excerpt(text, &ExcerptOptions::new(tokens));
     assert!(estimate(&short) <= tokens);
     short
+}
+
+const NOUNS: [&str; 24] = [
+    "ledger",
+    "coupon",
+    "invoice",
+    "refund",
+    "basket",
+    "tariff",
+    "parcel",
+    "voucher",
+    "tenant",
+    "wallet",
+    "catalog",
+    "depot",
+    "courier",
+    "receipt",
+    "rebate",
+    "margin",
+    "pallet",
+    "broker",
+    "quota",
+    "surcharge",
+    "deposit",
+    "bundle",
+    "carton",
+    "docket",
+];
+
+fn noun(n: usize) -> &'static str {
+    NOUNS[n % NOUNS.len()]
+}
+
+fn joined(count: usize, part: impl Fn(usize) -> String) -> String {
+    (0..count).map(part).collect()
+}
+
+#[track_caller]
+fn assert_has(short: &str, wanted: &[&str]) {
+    for words in wanted {
+        assert!(short.contains(words), "no {words:?} in:\n{short}");
+    }
+}
+
+/// The excerpt of `text`, having checked that `wanted` is kept in each form in which a text arrives.
+#[track_caller]
+fn keeping(text: &str, tokens: u64, wanted: &[&str]) -> String {
+    let (before, after) = ("Something is off since Monday:", "Any idea?");
+    let asked = short(&format!("{before}\n```\n{text}\n```\n{after}"), tokens);
+    assert_has(&asked, &[before, after]);
+    let number = |(line, n): (&str, usize)| format!("{n}: {line}\n");
+    let numbered: String = text.lines().zip(1..).map(number).collect();
+    let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+    let plain = short(text, tokens);
+    for short in [
+        &plain,
+        &asked,
+        &short(&numbered, tokens),
+        &short(&windows, tokens),
+    ] {
+        assert_has(short, wanted);
+    }
+    plain
+}
+
+fn about(text: &str, question: &str) -> String {
+    let mut options = ExcerptOptions::new(600);
+    options.about = Some(question.into());
+    excerpt(text, &options)
 }
 
 /// A CI log with `failure` in the middle, between passing tests whose names sound like failures.
@@ -147,6 +220,30 @@ fn the_room_is_used_and_gaps_name_their_lines() {
         } + 1;
     }
     assert_eq!(next, 20_001);
+}
+
+#[test]
+fn a_question_picks_lines_of_a_build_log() {
+    let log = ci_log("linking libtariff against the vendored sqlite");
+    assert!(!short(&log, 600).contains("vendored sqlite"));
+    assert_has(&about(&log, "Which SQLite is used?"), &["vendored sqlite"]);
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn a_shape_that_is_cut_or_spliced_anywhere_keeps_to_its_budget(
+        shapes in (0..8_usize, 0..8_usize), cuts in (0..20_000_usize, 0..20_000_usize), tokens in 180..900_u64,
+    ) {
+        let texts = [
+            documents::diff(20), documents::page(), documents::manual(), documents::module(),
+            logs::service_log(), logs::requests(&[(9, "/pay", 500)]), records::orders(), records::feed(),
+        ];
+        let (one, other) = (texts[shapes.0].as_bytes(), texts[shapes.1].as_bytes());
+        let text = [&one[cuts.0 % one.len()..], &other[..cuts.1 % other.len()]].concat();
+        prop_assert!(estimate(excerpt(text, &ExcerptOptions::new(tokens))) <= tokens);
+    }
 }
 
 proptest! {

@@ -1,0 +1,95 @@
+//! A text without what a tool has added to it: line numbers or colours. They would hide its shape.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::item::Reading;
+use super::pieces::slice;
+use super::sample::{self, Line, READ_BYTES, Sample};
+use crate::text::pattern;
+
+/// As written by the host's `read`, by `grep -n`, by `cat -n` and by other agents.
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?: *[0-9]+(?:: ?|→|\| )| +[0-9]+\t)"));
+static COLOURS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\x1b\[[0-9;]*[mK])+"));
+
+pub(super) struct Bare {
+    pub text: Vec<u8>,
+    /// For each part that was removed: its place here, and its range in the original.
+    removed: Vec<(usize, Range<usize>)>,
+}
+
+impl Bare {
+    /// Nothing, if the text is bare as it is, or too large to copy.
+    pub fn of(text: &[u8], sample: &Sample) -> Option<Self> {
+        let is_numbered = |line: &Line| NUMBER.is_match(line.head());
+        if text.len() > READ_BYTES {
+            None
+        } else if sample.share(is_numbered) >= 0.9 && counts_up(text) {
+            let body = sample::body(text, is_numbered);
+            let numbers = sample::lines(text, body.clone()).map(|line| {
+                let width = NUMBER.find(line.head()).map_or(0, |number| number.end());
+                line.start..line.start + width
+            });
+            Some(Self::without(text, body, numbers))
+        } else if sample.count(|line| line.head().contains(&0x1b)) > 0 {
+            let colours = COLOURS.find_iter(text).map(|codes| codes.range());
+            Some(Self::without(text, 0..text.len(), colours))
+        } else {
+            None
+        }
+    }
+
+    fn without(text: &[u8], body: Range<usize>, parts: impl Iterator<Item = Range<usize>>) -> Self {
+        let (mut bare, mut removed) = (Vec::with_capacity(body.len()), Vec::new());
+        let mut at = body.start;
+        for part in parts.chain(std::iter::once(body.end..body.end)) {
+            bare.extend_from_slice(slice(text, at..part.start));
+            at = part.end;
+            removed.push((bare.len(), part));
+        }
+        Self {
+            text: bare,
+            removed,
+        }
+    }
+
+    /// Turns a reading of the bare text into one of the original, so that lines keep their numbers.
+    pub fn restore(&self, mut reading: Reading) -> Reading {
+        let restore = |range: &Range<usize>| self.original(range.start)..self.original(range.end);
+        reading.body = restore(&reading.body);
+        for item in &mut reading.items {
+            item.range = restore(&item.range);
+            if let Some(growth) = &mut item.growth {
+                growth.until = self.original(growth.until);
+            }
+        }
+        reading
+    }
+
+    fn original(&self, at: usize) -> usize {
+        let after = self.removed.partition_point(|(place, _)| *place <= at);
+        match after.checked_sub(1).and_then(|it| self.removed.get(it)) {
+            Some((place, part)) if *place == at => part.start,
+            Some((place, part)) => part.end + (at - place),
+            None => at,
+        }
+    }
+}
+
+/// Whether the first numbers follow each other, as the hours of a log's times do not.
+fn counts_up(text: &[u8]) -> bool {
+    let number = |line: Line| {
+        let found = NUMBER.find(line.head())?.as_bytes().iter();
+        let digits = found.filter(|byte| byte.is_ascii_digit());
+        let digits: String = digits.map(|digit| char::from(*digit)).collect();
+        digits.parse::<u32>().ok().map(u64::from)
+    };
+    let first: Vec<u64> = sample::first_lines(text)
+        .filter_map(number)
+        .take(5)
+        .collect();
+    first.array_windows().all(|[one, next]| one + 1 == *next)
+}

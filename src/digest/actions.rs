@@ -6,7 +6,7 @@ use super::checks::quoted;
 use super::command::Command;
 use super::failure::{gist, last_lines, shows_a_failure};
 use super::quoting::{line, plain};
-use super::record::{Record, subject};
+use super::record::{Record, file_of, subject};
 use super::section::{Entry, Section, Topic};
 use crate::session::journal::{Deed, Ending, Step};
 
@@ -66,10 +66,11 @@ fn distinct<'a>(record: &Record<'a>) -> Vec<Action<'a>> {
             | Deed::Script(_)
             | Deed::Delegate(_)
             | Deed::Stop(_)
+            | Deed::Send { .. }
             | Deed::Other(_) => "",
             _ => continue,
         };
-        let key = (subject(step), &step.tool, folder);
+        let key = (subject(step), &step.tool, folder, step.deed == Deed::Change);
         match newer.get(&key) {
             Some((ending, place)) if *ending == step.ending => {
                 let repeated = place.and_then(|at| actions.get_mut(at));
@@ -112,7 +113,8 @@ fn entry(action: &Action, record: &Record) -> Option<Entry> {
         return None;
     }
     let mut text = format!("- [{seq}] {}", record.describe(step));
-    if action.times > 1 {
+    // Calls on one file are seldom the same call.
+    if action.times > 1 && file_of(step).is_none() {
         text += &format!(" ×{}", action.times);
     }
     if let Some(label) = label {

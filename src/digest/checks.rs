@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::command::{Check, Command, Purpose};
 use super::failure::{causes, failing_tests, gist, last_lines, shows_a_failure};
-use super::quoting::plain;
+use super::quoting::{line, plain};
 use super::record::Record;
 use super::section::{Entry, Section, Topic};
 use crate::model::Seq;
-use crate::session::journal::{Deed, Ending, Step};
+use crate::session::journal::{Deed, Effect, Ending, Step, is_scratch, is_within};
 
 /// More would bury the ones that matter.
 const MOST_CHECKS: usize = 10;
@@ -19,6 +19,7 @@ const STALE_EDITS: usize = 15;
 /// How many tests and how many lines are shown of a failure.
 const MOST_TESTS: usize = 6;
 const MOST_LINES: usize = 4;
+const ID_BYTES: usize = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
@@ -27,6 +28,8 @@ enum Verdict {
     Failed,
     /// It ended and shows no failure, but the exit code is not its own, or part of the output is unread.
     Unproved,
+    /// The command failed, perhaps only in another part: `pytest | grep FAILED` does when all is well.
+    Doubtful,
     Unfinished,
 }
 
@@ -38,11 +41,13 @@ struct Run<'a> {
     end: (Seq, Ending),
     /// Plain.
     output: String,
-    /// How many times file tools have changed files since.
+    /// The id of its job, if that has ended and nobody has read what it printed.
+    unread_job: Option<&'a str>,
+    /// How many calls have changed files since.
     edits: usize,
-    /// Files were changed since, and then a check of its purpose showed no failure.
+    /// Files were changed since, and then a check of its purpose, in its folder or one above, showed no failure.
     is_overtaken: bool,
-    /// For a run without proof, the failure before it.
+    /// For a run without proof or with unread output, the failure before it.
     earlier: Option<Box<Run<'a>>>,
 }
 
@@ -72,10 +77,10 @@ fn newest_runs<'a>(record: &Record<'a>) -> Vec<Run<'a>> {
     let mut clean: Vec<(String, Purpose, usize)> = Vec::new();
     let (mut edits, mut reads) = (0, 0);
     for (index, step) in record.recent_steps() {
-        edits += usize::from(step.deed == Deed::Change && step.ending == Ending::Done);
         let checks = Command::of(step, project)
             .map(|it| it.checks)
             .unwrap_or_default();
+        edits += usize::from(checks.is_empty() && changes_files(step));
         let state = |check: &Check| known.get(&check.key).copied();
         let is_settled = checks.iter().all(|it| state(it) == Some(Known::Settled));
         if is_settled || step.ending == Ending::Declined || reads == MOST_RUNS {
@@ -83,8 +88,11 @@ fn newest_runs<'a>(record: &Record<'a>) -> Vec<Run<'a>> {
         }
         reads += 1;
         let mut run = Run::new(record, index, step, &checks, edits);
+        if run.missed_its_folder() {
+            continue;
+        }
         let overtakes = |check: &Check, (folder, purpose, since): &(String, Purpose, usize)| {
-            *folder == check.key.0 && *purpose >= check.purpose && *since < edits
+            is_within(&check.key.0, folder) && *purpose >= check.purpose && *since < edits
         };
         run.is_overtaken = checks
             .iter()
@@ -104,7 +112,8 @@ fn newest_runs<'a>(record: &Record<'a>) -> Vec<Run<'a>> {
         });
         let is_shown = record.holds(step.called) && !(run.is_overtaken && edits > STALE_EDITS);
         let now = match run.verdict {
-            Verdict::Passed | Verdict::Failed => Some(Known::Settled),
+            Verdict::Passed => Some(Known::Settled),
+            Verdict::Failed if run.unread_job.is_none() || !is_shown => Some(Known::Settled),
             Verdict::Unproved if !is_shown => Some(Known::Settled),
             _ if is_new && is_shown => Some(Known::Open(listed.len())),
             _ => None,
@@ -125,8 +134,19 @@ fn newest_runs<'a>(record: &Record<'a>) -> Vec<Run<'a>> {
     listed
 }
 
+fn changes_files(step: &Step) -> bool {
+    let lasts = |effect: &Effect| step.deed == Deed::Change || !is_scratch(effect.path());
+    step.ending == Ending::Done && step.effects.iter().any(lasts)
+}
+
 impl<'a> Run<'a> {
-    fn new(record: &Record, index: usize, step: &'a Step, checks: &[Check], edits: usize) -> Self {
+    fn new(
+        record: &Record<'a>,
+        index: usize,
+        step: &'a Step,
+        checks: &[Check],
+        edits: usize,
+    ) -> Self {
         let job = record.journal.jobs.get(&index);
         let end = job
             .and_then(|job| job.end)
@@ -136,8 +156,9 @@ impl<'a> Run<'a> {
         // A job's output comes in pieces, of which only the last is read.
         let is_whole = job.is_none() && record.message(printed).is_some();
         let verdict = match end.1 {
-            Ending::Failed(_) => Verdict::Failed,
             _ if shows_a_failure(&output) => Verdict::Failed,
+            Ending::Failed(_) if checks.iter().any(|it| it.decides_exit_code) => Verdict::Failed,
+            Ending::Failed(_) => Verdict::Doubtful,
             Ending::Done if is_whole && checks.iter().all(|it| it.decides_exit_code) => {
                 Verdict::Passed
             }
@@ -149,28 +170,43 @@ impl<'a> Run<'a> {
             verdict,
             end,
             output,
+            unread_job: job
+                .filter(|job| job.end.is_some() && job.output.is_none())
+                .map(|job| job.id.as_str()),
             edits,
             is_overtaken: false,
             earlier: None,
         }
     }
 
+    /// Its `cd` failed, so nothing was checked.
+    fn missed_its_folder(&self) -> bool {
+        let is_complaint = |line: &str| line.contains("cd:") && line.contains("o such file");
+        self.verdict == Verdict::Failed && self.output.lines().take(2).any(is_complaint)
+    }
+
     /// The failing tests and the lines that name the cause.
     fn failure(&self, record: &Record) -> String {
-        let tests = failing_tests(&self.output);
-        let mut text = String::new();
+        let tests = self.failing_tests(record);
         let lines = if tests.is_empty() {
             gist(&self.output, MOST_LINES)
         } else {
-            let shown = tests.get(..MOST_TESTS).unwrap_or(&tests).join(", ");
-            let count = tests.len();
-            text = record.language.pick(
-                format!("  Failing ({count}): {shown}\n"),
-                format!("  失败的测试（{count} 个）：{shown}\n"),
-            );
             causes(&self.output, MOST_LINES)
         };
-        text + &quoted(&lines, record)
+        tests + &quoted(&lines, record)
+    }
+
+    /// A line with their names, or nothing.
+    fn failing_tests(&self, record: &Record) -> String {
+        let tests = failing_tests(&self.output);
+        let shown = tests.get(..MOST_TESTS).unwrap_or(&tests).join(", ");
+        match tests.len() {
+            0 => String::new(),
+            count => record.language.pick(
+                format!("  Failing ({count}): {shown}\n"),
+                format!("  失败的测试（{count} 个）：{shown}\n"),
+            ),
+        }
     }
 }
 
@@ -178,7 +214,7 @@ impl<'a> Run<'a> {
 fn is_told(run: &Run, record: &Record) -> bool {
     record.report.is_some_and(|report| {
         let lines = gist(&run.output, MOST_LINES);
-        run.verdict == Verdict::Failed
+        matches!(run.verdict, Verdict::Failed | Verdict::Doubtful)
             && !lines.is_empty()
             && lines.iter().all(|it| report.contains(it))
     })
@@ -203,6 +239,18 @@ fn entry(run: &Run, record: &Record) -> Entry {
         ),
         (_, Some(label)) => language.pick(format!("{label} at [{seq}]"), format!("{label}，见 [{seq}]")),
     };
+    if run.verdict == Verdict::Doubtful {
+        result += language.pick(
+            ", perhaps only in another part of the command",
+            "，但可能只是命令的其他部分失败",
+        );
+    }
+    if let Some(id) = run.unread_job.map(|id| line(id, ID_BYTES)) {
+        result += &language.pick(
+            format!("; the output of job {id} is unread"),
+            format!("；任务 {id} 的输出尚未读取"),
+        );
+    }
     if let Some(earlier) = &run.earlier {
         let (seq, _) = earlier.end;
         result += &language.pick(
@@ -218,18 +266,19 @@ fn entry(run: &Run, record: &Record) -> Entry {
             format!("；此后有 {edits} 次编辑"),
         ),
     };
-    let line = format!("- {}: {result}\n", record.describe(run.step));
+    let head = format!("- {}: {result}\n", record.describe(run.step));
 
     // A run without proof leaves a failure standing, unless files were changed and it then ran to its end.
     let stands = |earlier: &&Run| run.verdict == Verdict::Unfinished || earlier.edits == run.edits;
     let detail = match (run.verdict, run.earlier.as_deref().filter(stands)) {
-        _ if run.is_overtaken => String::new(),
-        (Verdict::Failed, _) => run.failure(record),
+        // The later check may have run other tests, so the names stay.
+        _ if run.is_overtaken => run.failing_tests(record),
         (_, Some(earlier)) => earlier.failure(record),
+        (Verdict::Failed | Verdict::Doubtful, None) => run.failure(record),
         (Verdict::Unproved, None) => quoted(&last_lines(&run.output, 1), record),
         _ => String::new(),
     };
-    Entry::new(run.step.answered.0, line + &detail)
+    Entry::new(run.step.answered.0, head + &detail)
 }
 
 /// Lines of output, under a list item.

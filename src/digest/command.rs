@@ -64,8 +64,18 @@ const BUILD_WORDS: &[&str] = &[
 ];
 /// After one of these, a word such as `pytest` names a package.
 const SET_UP_WORDS: &[&str] = &[
-    "install", "add", "get", "remove", "pip", "list", "view", "doc",
+    "install", "add", "get", "remove", "pip", "list", "view", "doc", "help",
 ];
+/// With one of these arguments a program tells of itself, and checks nothing.
+const ASKING_OPTIONS: &[&str] = &[
+    "-h",
+    "--help",
+    "--version",
+    "--list",
+    "--dry-run",
+    "--collect-only",
+];
+const ASKING_TASKS: &[&str] = &["version", "help", "linters", "cache", "config", "clean"];
 const LOOKING_PROGRAMS: &[&str] = &[
     "cat", "head", "tail", "grep", "rg", "ls", "find", "wc", "diff", "which", "jq", "echo", "pwd",
     "sort", "uniq", "cut", "tree", "nl", "true", "cd",
@@ -127,7 +137,7 @@ fn decides_exit_code(links: &[Link], index: usize) -> bool {
 
 fn purpose(stage: &Stage) -> Option<Purpose> {
     let program = stage.program();
-    if stage.has_option("--help") || stage.has_option("--version") {
+    if only_asks(stage) {
         return None;
     }
     if RUNNERS.contains(&program) {
@@ -145,6 +155,17 @@ fn purpose(stage: &Stage) -> Option<Purpose> {
     let is_script = stage.invocation().first()?.contains('/');
     let is_known = TEST_PROGRAMS.contains(&program) || BUILD_PROGRAMS.contains(&program);
     named(program).filter(|_| is_script || is_known)
+}
+
+fn only_asks(stage: &Stage) -> bool {
+    let mut words = stage.invocation().iter().map(String::as_str);
+    let asks = |word: &str| match (stage.program(), word) {
+        ("make", "-n" | "-p" | "-q" | "-qp" | "-pq" | "-np" | "-pn") => true,
+        _ => ASKING_OPTIONS.contains(&word),
+    };
+    // `make clean test` goes on to check, and `golangci-lint cache clean` does not.
+    let is_task = |word| ASKING_TASKS.contains(&word) && !RUNNERS.contains(&stage.program());
+    words.any(asks) || stage.operands().next().is_some_and(is_task)
 }
 
 /// By the name of a program, a script or a task, such as `test:ci` or `run_tests.sh`.

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::names::touched;
 use super::record::Record;
 use super::section::{Entry, Section, Topic};
+use super::symbols::touched;
 use crate::model::Seq;
-use crate::session::journal::{Deed, Effect, Ending, Step, is_absolute};
+use crate::session::journal::{Deed, Effect, Ending, Step, is_absolute, is_scratch, is_within};
 
 /// For how many of the newest files the symbols are looked up, and in how many edits of each.
 const DETAILED_FILES: usize = 16;
@@ -23,6 +23,8 @@ struct File<'a> {
     changed: Option<Seq>,
     /// The result of the newest change that did not.
     refused: Option<Seq>,
+    /// The result of the newest command by which git may have undone changes.
+    reverted: Option<Seq>,
     /// Part of its story is folded.
     is_folded: bool,
     is_written: bool,
@@ -41,6 +43,8 @@ struct Files<'a> {
     by_path: BTreeMap<String, File<'a>>,
     /// The newest full path that a file tool was given.
     example: &'a str,
+    /// A file tool has changed a file in the project's folder, so that folder is known.
+    is_placed: bool,
 }
 
 /// The files changed, and those whose every edit failed. What a model's report names is left out.
@@ -52,8 +56,8 @@ pub(super) fn sections(record: &Record) -> [Section; 2] {
         }
     }
     let is_listed = |(path, file): &(&String, &File)| {
-        let is_scratch = file.edits.is_empty() && path.starts_with("/tmp/");
-        file.is_folded && !is_scratch && !record.is_reported(path)
+        let is_litter = file.edits.is_empty() && is_scratch(path);
+        file.is_folded && !is_litter && !record.is_reported(path)
     };
     let (mut changed, mut refused): (Vec<_>, Vec<_>) = files
         .by_path
@@ -88,6 +92,7 @@ impl<'a> Files<'a> {
         if by_tool && is_absolute(effect.path()) {
             self.example = effect.path();
         }
+        self.is_placed |= by_tool && !is_absolute(effect.path());
         let path = if by_tool {
             effect.path().to_owned()
         } else {
@@ -106,7 +111,8 @@ impl<'a> Files<'a> {
             file.is_folded |= is_folded;
         };
         match effect {
-            Effect::Wrote(_) | Effect::Edited(_) => {
+            Effect::Reverted(_) if self.revert(&path, step.answered, is_folded) => {}
+            Effect::Wrote(_) | Effect::Edited(_) | Effect::Reverted(_) => {
                 let file = self.by_path.entry(path).or_default();
                 if matches!(effect, Effect::Wrote(_)) {
                     (file.is_written, file.by_command) = (true, false);
@@ -139,6 +145,20 @@ impl<'a> Files<'a> {
                 }
             }
         }
+    }
+
+    /// Marks the changed files at or under a path. False for a file that was not known to have changed.
+    fn revert(&mut self, path: &str, seq: Seq, is_folded: bool) -> bool {
+        // Where the log does not state the project's folder, any file may be in it.
+        let is_hit = |known: &str| is_within(known, path) || path.is_empty() && !self.is_placed;
+        let mut is_known = path.is_empty();
+        for (known, file) in &mut self.by_path {
+            if file.changed.is_some() && is_hit(known) {
+                (file.reverted, is_known) = (Some(seq), true);
+                file.is_folded |= is_folded;
+            }
+        }
+        is_known
     }
 
     /// A command gives paths from a folder that the log may not state, while file tools give them in full.
@@ -198,6 +218,12 @@ fn entry(path: &str, file: &File, is_detailed: bool, record: &Record) -> Entry {
         if file.by_command {
             ways.push(language.pick("changed by a command", "被命令修改").into());
         }
+    }
+    if let Some(reverted) = file.reverted.filter(|reverted| *reverted > seq) {
+        ways.push(language.pick(
+            format!("perhaps undone by git at [{reverted}]"),
+            format!("可能已在 [{reverted}] 被 git 撤销"),
+        ));
     }
     if let Some(refused) = file
         .refused

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::session::Session;
 
-/// How many of the user's newest messages decide. People switch for a sentence, and paste in English.
+/// How many of the user's newest messages decide. People switch for a sentence.
 const DECIDING_MESSAGES: usize = 9;
+/// A message in Chinese counts so many times more, since those who write it also send commands and logs in English.
+const CHINESE_VOTES: i32 = 2;
 
 /// The language of a digest's headings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +34,7 @@ impl Language {
         let votes = speeches.filter_map(|speech| speech.is_chinese);
         let lead: i32 = votes
             .take(DECIDING_MESSAGES)
-            .map(|is_chinese| if is_chinese { 1 } else { -1 })
+            .map(|is_chinese| if is_chinese { CHINESE_VOTES } else { -1 })
             .sum();
         if lead > 0 { Self::Zh } else { Self::En }
     }

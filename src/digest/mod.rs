@@ -20,6 +20,7 @@ mod quoting;
 mod record;
 mod root;
 mod section;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod work;

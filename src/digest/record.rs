@@ -10,16 +10,17 @@ use super::quoting::{GAP, line};
 use super::root::Root;
 use super::section::{Entry, Scale, Section, Topic};
 use crate::model::{Block, Message, Seq};
-use crate::session::journal::{Deed, Ending, Journal, Step};
+use crate::session::journal::{Deed, Effect, Ending, Journal, Step};
 use crate::session::{History, Node};
 
 /// How many of the newest calls are looked at for actions, checks and names. Older ones are stale.
 const RECENT_STEPS: usize = 400;
 /// Below this room, the legend of a shared folder is not worth its line.
 const ROOM_FOR_A_ROOT: u64 = 1000;
-/// How much is shown of a tool's name, and of what a call was about.
+/// How much is shown of a tool's name, of what a call was about, and of that where the call is only mentioned.
 const TOOL_BYTES: usize = 60;
 const SUBJECT_BYTES: usize = 160;
+const MENTION_BYTES: usize = 70;
 
 pub(super) struct Record<'a> {
     pub history: History<'a>,
@@ -181,24 +182,36 @@ impl<'a> Record<'a> {
 
     /// A call in a few words, on one line.
     pub fn describe(&self, step: &Step) -> String {
-        self.describe_in(step, SUBJECT_BYTES)
-    }
-
-    /// The same, with about `bytes` bytes for what it was about.
-    pub fn describe_in(&self, step: &Step, bytes: usize) -> String {
-        let tool = line(&step.tool, TOOL_BYTES);
-        let short = |text: &str| self.root.line(text, bytes);
+        let short = |text: &str| self.root.line(text, SUBJECT_BYTES);
         match &step.deed {
-            Deed::Run { command, folder } if folder.is_empty() => format!("`{}`", short(command)),
-            Deed::Run { command, folder } => self.language.pick(
+            Deed::Run { command, folder } if !folder.is_empty() => self.language.pick(
                 format!("`{}` in {}", short(command), short(folder)),
                 format!("`{}`（位于 {}）", short(command), short(folder)),
             ),
-            _ => match subject(step) {
-                "" => tool,
-                subject => format!("{tool} {}", short(subject)),
-            },
+            _ => self.call(step, subject(step), SUBJECT_BYTES),
         }
+    }
+
+    /// Just enough of a call to know it by. Where a command ran is left out.
+    pub fn mention(&self, step: &Step) -> String {
+        let text = subject(step);
+        let after_cd = text
+            .strip_prefix("cd ")
+            .and_then(|it| it.split_once(" && "));
+        self.call(step, after_cd.map_or(text, |(_, rest)| rest), MENTION_BYTES)
+    }
+
+    fn call(&self, step: &Step, subject: &str, bytes: usize) -> String {
+        let subject = self.root.line(subject, bytes);
+        // One tool may both read and edit, so its name does not tell what it did.
+        let verb = match (&step.deed, step.effects.first()) {
+            (Deed::Run { .. }, _) => return format!("`{subject}`"),
+            (Deed::Read(_), _) => "read".into(),
+            (_, Some(Effect::Wrote(_))) => "write".into(),
+            (_, Some(Effect::Edited(_))) => "edit".into(),
+            _ => line(&step.tool, TOOL_BYTES),
+        };
+        format!("{verb} {subject}").trim_end().to_owned()
     }
 
     /// How a call ended, unless nothing says that it went wrong.
@@ -252,6 +265,7 @@ pub(super) fn subject(step: &Step) -> &str {
         | Deed::Delegate(text)
         | Deed::Poll(text)
         | Deed::Stop(text)
+        | Deed::Send { text, .. }
         | Deed::Goal(text)
         | Deed::Skill(text)
         | Deed::Other(text) => text,

@@ -19,8 +19,8 @@ const FULL_SHARE: u64 = 12;
 const LEAST_TOKENS: u64 = 40;
 const TODO_BYTES: usize = 240;
 const NAME_BYTES: usize = 200;
-/// Older reports have been acted on, and recall still finds them.
-const MOST_REPORTS: usize = 6;
+/// Older reports have been acted on, and recall still finds them. A subagent often sends two: its result, and its last words.
+const MOST_REPORTS: usize = 8;
 
 pub(super) fn sections(record: &Record) -> [Section; 6] {
     let plan = goal(record).into_iter().chain(plan(record)).collect();

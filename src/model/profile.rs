@@ -20,6 +20,8 @@ pub(crate) enum Tool {
     Delegate,
     /// Reads the output or the state of a background job.
     Poll,
+    /// Sends a message to another agent. A subagent that had ended takes up work again.
+    Send,
     /// Stops a background job or a subagent.
     Stop,
     /// Asks the user, whose answer is the result.
@@ -35,7 +37,7 @@ pub(crate) enum Tool {
     Skill,
     /// Saves a finding that every later digest keeps.
     Note,
-    /// Manages the context, and is no part of the work.
+    /// Manages the context or looks at the to-do list, and is no part of the work.
     Own,
 }
 
@@ -115,6 +117,8 @@ const COMMON_TOOLS: &[(&str, Tool)] = &[
     ("exit_plan_mode", Tool::Plan),
     ("task_create", Tool::AddTodo),
     ("task_update", Tool::UpdateTodo),
+    ("task_list", Tool::Own),
+    ("task_get", Tool::Own),
     ("task_output", Tool::Poll),
     ("bash_output", Tool::Poll),
     ("task_stop", Tool::Stop),

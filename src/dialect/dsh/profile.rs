@@ -14,6 +14,7 @@ const TOOLS: &[(&str, Tool)] = &[
     ("run_code", Tool::Script),
     ("subagent", Tool::Delegate),
     ("subagent_fork", Tool::Delegate),
+    ("send_message", Tool::Send),
     ("interrupt_agent", Tool::Stop),
     ("job_output", Tool::Poll),
     ("job_kill", Tool::Stop),

@@ -265,7 +265,10 @@ fn answers(output: &str) -> Option<String> {
         return None;
     }
     let Some(answers) = result.get::<Vec<Answer>>("answers") else {
-        return Some(output.to_owned());
+        // The words that one harness puts around the answers are not the user's.
+        let bare = output.trim_start_matches("User has answered your questions: ");
+        let end = ". You can now continue with the user's answers in mind.";
+        return Some(bare.trim_end_matches(end).to_owned());
     };
     // A late answer is far from its call, and brings its questions along.
     let mut text = spelled(&result.get::<Vec<Question>>("questions").unwrap_or_default());

@@ -6,8 +6,8 @@ mod scan;
 use std::collections::{BTreeMap, HashSet};
 
 use self::rank::{Ranking, Source};
-pub(super) use self::scan::touched;
-use self::scan::{Fixed, each_name};
+use self::scan::Fixed;
+pub(super) use self::scan::{DEFINING, Usage, each_name, is_file};
 use super::record::{Record, file_of};
 use super::section::Topic;
 use crate::model::{Kind, Seq};
@@ -15,11 +15,12 @@ use crate::session::journal::Deed;
 
 /// With more names than this, a line is a list to search rather than something to read.
 const NAMES_A_SOURCE: usize = 7;
-/// The percentage of the rest of the digest that names without a place may add.
-const BARE_SHARE: u64 = 14;
+/// Names past that number may add this percentage of the digest, and always so many tokens: where only files were
+/// read, their names are all that there is to tell.
+const SURPLUS_SHARE: u64 = 8;
+const LEAST_SURPLUS: u64 = 800;
 /// How many files are listed just for having been read. An exploration consists of them, so it lists all that fit.
 const FILES_READ: usize = 10;
-const SOURCE_BYTES: usize = 70;
 const PATH_BYTES: usize = 300;
 
 pub(super) struct Names<'a>(Ranking<'a>);
@@ -56,8 +57,7 @@ impl<'a> Names<'a> {
         let Self(Ranking { sources, names }) = self;
         let (scale, language) = (record.scale, record.language);
         let heading = Topic::Names.heading(0, language);
-        let bare_label = language.pick("- elsewhere:", "- 其他：");
-        let mut left = room.saturating_sub(scale.cost(&heading) + scale.cost(bare_label));
+        let mut left = room.saturating_sub(scale.cost(&heading));
         let mut take = |cost: u64| left.checked_sub(cost).map(|rest| left = rest).is_some();
         let mut known = HashSet::<_, Fixed>::default();
         each_name(shown, |name, _| _ = known.insert(name));
@@ -80,10 +80,7 @@ impl<'a> Names<'a> {
             }
         }
 
-        let (mut bare, mut bare_room) = (
-            Vec::new(),
-            (scale.cost(shown) + room / 2) * BARE_SHARE / 100,
-        );
+        let mut surplus = ((scale.cost(shown) + room / 2) * SURPLUS_SHARE / 100).max(LEAST_SURPLUS);
         for name in names.iter().filter(|name| !known.contains(&*name.text)) {
             let cost = scale.cost(&format!(" {}", name.text));
             let listed = |index: &usize| lines.get(index);
@@ -110,18 +107,18 @@ impl<'a> Names<'a> {
                     break;
                 }
                 lines.insert(index, line);
-            } else if cost <= bare_room && take(cost) {
-                bare_room -= cost;
-                bare.push(&*name.text);
+            } else if let Some(line) = name.sources.first().and_then(|it| lines.get_mut(it))
+                && cost <= surplus
+                && take(cost)
+            {
+                surplus -= cost;
+                line.names.push(&name.text);
             }
         }
 
         let mut lines: Vec<_> = lines.into_values().collect();
         lines.sort_by_key(|line| line.seq);
-        let mut text: String = lines.iter().map(Listed::write).collect();
-        if !bare.is_empty() {
-            text += &format!("{bare_label} {}\n", bare.join(" "));
-        }
+        let text: String = lines.iter().map(Listed::write).collect();
         if text.is_empty() {
             text
         } else {
@@ -139,7 +136,7 @@ impl Listed<'_> {
             Source::Step(step) => match (&step.deed, file_of(step)) {
                 (Deed::Change, Some(path)) => (step.called, record.root.line(path, PATH_BYTES)),
                 (_, Some(path)) => (step.answered, record.root.line(path, PATH_BYTES)),
-                _ => (step.answered, record.describe_in(step, SOURCE_BYTES)),
+                _ => (step.answered, record.mention(step)),
             },
         };
         let names = Vec::new();

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::scan::{Fixed, add_secrets, each_name};
+use super::scan::{Fixed, Usage, add_secrets, each_name};
 use crate::digest::quoting::plain;
 use crate::digest::record::{Record, file_of};
 use crate::model::{Block, Kind, Message, Seq};
-use crate::session::journal::{Deed, Ending, Step};
+use crate::session::journal::{Deed, Ending, Step, typed};
 
 /// How many bytes are read back: of the newest folded messages, and of those in view. This is most of a fold's cost.
 const FOLDED_BYTES: u64 = 300_000;
@@ -27,8 +27,10 @@ const HALF_AGE: f64 = 20.0;
 const USED_WEIGHT: f64 = 3.0;
 /// What a text counts that shares no name with what is in view. One that shares all counts 1 more.
 const LEAST_BEARING: f64 = 0.2;
-/// What a name costs beside its own bytes. A long name must earn its room.
-const NAME_OVERHEAD: usize = 10;
+/// A name that a text defines counts so many times more than one that it only uses, which may be the language's own.
+const DEFINED_WEIGHT: f64 = 3.0;
+/// What a name costs beside its own bytes. A long name takes more room, but a short one is easier to guess.
+const NAME_OVERHEAD: usize = 30;
 
 /// Where names were seen.
 #[derive(Clone, Copy)]
@@ -102,19 +104,18 @@ impl<'a> Ranking<'a> {
         for mention in &mentions {
             add_secrets(&mention.text, &mut secrets);
             let mut names = Vec::new();
-            each_name(&mention.text, |name, is_value| match is_value {
-                true => _ = secrets.insert(name),
-                false => names.push(name),
+            each_name(&mention.text, |name, usage| match usage {
+                Usage::Value => _ = secrets.insert(name),
+                _ => names.push((name, usage)),
             });
-            names.sort_unstable();
-            names.dedup();
+            let mut names = weighed(names);
             let all = names.len() as f64;
-            names.retain(|name| !in_view.contains(name));
+            names.retain(|(name, _)| !in_view.contains(name));
             // A text that shares names with what is in view is about the work in hand.
             let bearing = LEAST_BEARING + (all - names.len() as f64) / (all + 2.0);
-            for name in names {
+            for (name, weight) in names {
                 let (score, sources) = scores.entry(name).or_default();
-                *score += mention.weight * bearing / (name.len() + NAME_OVERHEAD) as f64;
+                *score += mention.weight * weight * bearing / (name.len() + NAME_OVERHEAD) as f64;
                 if sources.len() < MOST_SOURCES && !sources.contains(&mention.source) {
                     sources.push(mention.source);
                 }
@@ -155,7 +156,13 @@ impl<'a> Ranking<'a> {
             self.sources
                 .extend((source == next).then_some(Source::Step(step)));
             calls.insert((step.called, step.nth), source);
-            results.insert(step.answered, source);
+            // What a host says of a call that did not run names nothing of the work.
+            let has_output = match step.ending {
+                Ending::Done => true,
+                Ending::Failed(_) => matches!(step.deed, Deed::Run { .. } | Deed::Script(_)),
+                _ => false,
+            };
+            results.extend(has_output.then_some((step.answered, source)));
         }
         let mut mentions = Vec::new();
         for (age, (seq, message)) in messages.iter().enumerate() {
@@ -176,8 +183,12 @@ impl<'a> Ranking<'a> {
                 };
                 if let Some((&source, text)) = source.zip(text_of(block)) {
                     let weight = weight / (1.0 + age as f64 / HALF_AGE);
+                    let text = match message.kind {
+                        Kind::User => plain(&typed(text)).into_owned().into(),
+                        _ => plain(text),
+                    };
                     mentions.push(Mention {
-                        text: plain(text),
+                        text,
                         source,
                         weight,
                     });
@@ -186,6 +197,19 @@ impl<'a> Ranking<'a> {
         }
         mentions
     }
+}
+
+/// Each name of one text once, with what it counts for there.
+fn weighed(mut names: Vec<(&str, Usage)>) -> Vec<(&str, f64)> {
+    names.sort_unstable();
+    let weigh = |uses: &[(&str, Usage)]| {
+        let is_defined = uses.iter().any(|(_, usage)| *usage == Usage::Definition);
+        (uses.len() as f64).sqrt() * if is_defined { DEFINED_WEIGHT } else { 1.0 }
+    };
+    let groups = names.chunk_by(|(a, _), (b, _)| a == b);
+    groups
+        .filter_map(|uses| Some((uses.first()?.0, weigh(uses))))
+        .collect()
 }
 
 /// The folded messages and the calls of scripts, newest first.

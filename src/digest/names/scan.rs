@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasherDefault, DefaultHasher};
 
-use crate::digest::quoting::{clean, plain};
-use crate::session::journal::{Arguments, NEW_TEXT, OLD_TEXT, WHOLE_TEXT};
 use crate::text::redact;
 
 /// A hasher with fixed keys: the engine has no randomness.
@@ -12,10 +10,8 @@ pub(super) type Fixed = BuildHasherDefault<DefaultHasher>;
 
 /// A shorter name is easy to guess, and a longer one is data.
 const NAME_BYTES: std::ops::RangeInclusive<usize> = 6..=64;
-/// How much of an edit is searched for the symbols that it touches.
-const EDIT_BYTES: usize = 8000;
 /// In the usual languages, these words stand before the name of what is defined.
-const DEFINING: &[&str] = &[
+pub(in crate::digest) const DEFINING: &[&str] = &[
     "fn",
     "func",
     "def",
@@ -28,9 +24,17 @@ const DEFINING: &[&str] = &[
     "type",
 ];
 
-/// Calls `found` with each `file.ext`, `snake_case`, `camelCase`, `kebab-case-1` and hash. The flag says that it
-/// is the value of a variable in capitals, as in a `.env` file.
-pub(super) fn each_name<'a>(text: &'a str, mut found: impl FnMut(&'a str, bool)) {
+/// How a name is used where it stands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::digest) enum Usage {
+    Definition,
+    Mention,
+    /// The value of a variable in capitals, as in a `.env` file.
+    Value,
+}
+
+/// Calls `found` with each `file.ext`, `snake_case`, `camelCase`, `kebab-case-1` and hash.
+pub(in crate::digest) fn each_name<'a>(text: &'a str, mut found: impl FnMut(&'a str, Usage)) {
     let bytes = text.as_bytes();
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
     let mut end = 0;
@@ -40,21 +44,42 @@ pub(super) fn each_name<'a>(text: &'a str, mut found: impl FnMut(&'a str, bool))
         if run.len() < *NAME_BYTES.start() {
             continue;
         }
-        let (before, after) = (bytes.get(..start).unwrap_or_default(), bytes.get(end - 1..));
+        let before = bytes.get(..start).unwrap_or_default();
+        let after = bytes.get(end - 1..).unwrap_or_default();
         // In a call's JSON, the letter of an escape sticks to the next name, and the keys are no names.
         start +=
             usize::from(before.ends_with(b"\\") && matches!(run.first(), Some(b'n' | b'r' | b't')));
-        let is_key = after.is_some_and(|it| it.starts_with(b"\":")) && follows_a_comma(before);
-        let Some(run) = text.get(start..end - 1).filter(|_| !is_key) else {
+        let is_key = after.starts_with(b"\":") && follows_a_comma(before);
+        // Nobody uses the hashes in the header of a diff.
+        let is_noise = is_key || before.ends_with(b"\nindex ");
+        let Some(run) = text.get(start..end - 1).filter(|_| !is_noise) else {
             continue;
         };
-        let (run, is_value) = (run.trim_matches(['.', '-']), follows_a_variable(before));
-        if is_file(run) {
-            found(run, is_value);
+        let run = run.trim_matches(['.', '-']);
+        if is_file(run) && !after.starts_with(b"(") {
+            found(run, usage(before));
         } else {
             let words = run.split('.').filter(|word| is_coined(word.as_bytes()));
-            words.for_each(|word| found(word, is_value));
+            words.for_each(|word| found(word, usage(before)));
         }
+    }
+}
+
+fn usage(before: &[u8]) -> Usage {
+    /// These stand before a method's name.
+    const MODIFIERS: &[&str] = &["private", "public", "async"];
+    let Some(words) = before.strip_suffix(b" ") else {
+        return if follows_a_variable(before) {
+            Usage::Value
+        } else {
+            Usage::Mention
+        };
+    };
+    let mut signs = DEFINING.iter().chain(MODIFIERS);
+    if signs.any(|sign| words.ends_with(sign.as_bytes())) {
+        Usage::Definition
+    } else {
+        Usage::Mention
     }
 }
 
@@ -77,9 +102,10 @@ fn follows_a_variable(before: &[u8]) -> bool {
     )
 }
 
-fn is_file(run: &str) -> bool {
+pub(in crate::digest) fn is_file(run: &str) -> bool {
     run.rsplit_once('.').is_some_and(|(stem, extension)| {
         (3..*NAME_BYTES.end()).contains(&stem.len())
+            && !stem.ends_with('.')
             && (1..=4).contains(&extension.len())
             && extension.bytes().all(|it| it.is_ascii_lowercase())
     })
@@ -123,67 +149,4 @@ pub(super) fn add_secrets<'a>(text: &'a str, secrets: &mut HashSet<&'a str, Fixe
             secrets.extend((!left.contains(name)).then_some(name))
         });
     }
-}
-
-/// The symbols that an edit defines, or else the names that it adds or takes out.
-pub(in crate::digest) fn touched(arguments: &str) -> Vec<String> {
-    let arguments = Arguments::new(arguments);
-    let read = |text: Option<String>| {
-        let text = text.unwrap_or_default();
-        let text = plain(&text);
-        clean(
-            text.get(..text.floor_char_boundary(EDIT_BYTES))
-                .unwrap_or_default(),
-        )
-    };
-    let new = arguments
-        .text(NEW_TEXT)
-        .or_else(|| arguments.text(WHOLE_TEXT));
-    let (new, old) = (
-        read(new.or_else(|| arguments.patch())),
-        read(arguments.text(OLD_TEXT)),
-    );
-    let mut symbols: Vec<&str> = new.lines().chain(old.lines()).filter_map(defined).collect();
-    if symbols.is_empty() && !old.is_empty() {
-        for (text, other) in [(&new, &old), (&old, &new)] {
-            each_name(text, |name, is_value| {
-                symbols.extend((!is_value && !other.contains(name)).then_some(name))
-            });
-        }
-    }
-    symbols.into_iter().map(str::to_owned).collect()
-}
-
-/// The name that a line of source code defines.
-fn defined(line: &str) -> Option<&str> {
-    const MODIFIERS: &[&str] = &[
-        "pub",
-        "pub(crate)",
-        "pub(super)",
-        "export",
-        "default",
-        "async",
-        "public",
-        "private",
-        "static",
-    ];
-    let mut rest = line.trim_start_matches(['+', '-', ' ', '\t']);
-    loop {
-        let (word, after) = rest.split_once(' ')?;
-        rest = after;
-        if DEFINING.contains(&word) {
-            break;
-        }
-        MODIFIERS.contains(&word).then_some(())?;
-    }
-    // A Go method's receiver.
-    if rest.starts_with('(') {
-        rest = rest.split_once(") ")?.1;
-    }
-    let name = rest
-        .split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
-        .next()?;
-    // Prose has such words too, but no bracket or colon after them.
-    let is_code = rest.contains(['(', '{', '=', ':', '<']);
-    (is_code && (2..=*NAME_BYTES.end()).contains(&name.len())).then_some(name)
 }

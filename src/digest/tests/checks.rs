@@ -139,7 +139,7 @@ fn a_failure_that_later_work_has_overtaken_loses_its_lines() {
     bash(&mut rig, "make test", "fine");
     let digest = ROOMY.of(&rig);
     assert!(
-        digest.contains("failed with exit code 1") && !digest.contains("got 1001"),
+        digest.contains("Failing (1): TestRefunds") && !digest.contains("got 1001"),
         "{digest}"
     );
 }
@@ -174,6 +174,69 @@ fn other_commands_are_actions_with_their_errors_and_stand_once() {
         let digest = ROOMY.of(&rig);
         assert!(
             under(&digest, Topic::Actions).contains(expected),
+            "{digest}"
+        );
+    }
+}
+
+#[test]
+fn a_command_that_only_asks_or_misses_its_folder_is_no_check() {
+    for (command, output) in [
+        ("golangci-lint version --json", "{}"),
+        ("golangci-lint cache clean", ""),
+        ("make -qp | grep check", "check"),
+        ("pytest --collect-only", "9 tests"),
+        ("go help test", "usage"),
+        (
+            "cd api && go test",
+            "bash: cd: api: No such file or directory\n[exit code: 1]",
+        ),
+    ] {
+        let mut rig = Rig::new();
+        bash(&mut rig, command, output);
+        assert_eq!(under(&ROOMY.of(&rig), Topic::Checks), "", "{command}");
+    }
+}
+
+#[test]
+fn the_exit_code_of_a_filter_is_not_the_checks() {
+    let mut rig = Rig::new();
+    bash(&mut rig, "pytest | grep FAILED", "[exit code: 1]");
+    let digest = ROOMY.of(&rig);
+    assert!(
+        digest.contains("perhaps only in another part of the command"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn a_pass_ages_by_the_edits_of_commands_too() {
+    let mut rig = Rig::new();
+    let seq = bash(&mut rig, "go test ./...", "ok");
+    bash(&mut rig, "sed -i s/a/b/ a.go", "");
+    bash(&mut rig, "ls > /tmp/list", "");
+    let digest = ROOMY.of(&rig);
+    assert!(
+        digest.contains(&format!("passed at [{seq}]; 1 edit since")),
+        "{digest}"
+    );
+}
+
+#[test]
+fn an_old_failure_goes_after_a_clean_run_above_its_folder_but_not_beside_it() {
+    for (command, stays) in [("go test ./...", false), ("cd api && go test ./...", true)] {
+        let mut rig = Rig::new();
+        bash(
+            &mut rig,
+            "cd tax && go test",
+            &format!("{FAILING}\n[exit code: 1]"),
+        );
+        (0..20).for_each(|_| edit(&mut rig, "a.go", false));
+        bash(&mut rig, command, "ok");
+        let digest = ROOMY.of(&rig);
+        assert_eq!(
+            under(&digest, Topic::Checks).contains("cd tax"),
+            stays,
             "{digest}"
         );
     }

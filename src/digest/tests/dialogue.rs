@@ -127,21 +127,11 @@ fn a_summary_keeps_its_words_and_gives_up_its_originals() {
 
 #[test]
 fn a_folded_report_keeps_its_words_but_not_its_frame() {
-    let mut rig = Rig::new();
-    rig.user("Look around.");
     let occasion = Occasion::Rewind {
         objective: Some("Find the lost cent"),
         report: Some("It was the rounding."),
     };
-    let mut report = rig.typed(&Fold { occasion, ..ROOMY }.of(&english()));
-    report["id"] = json!(crate::model::report_id(1, 1));
-    let seq = rig.reply("Looking.", &[]);
-    let op = json!({ "op": "replace", "startSeq": seq, "endSeq": seq });
-    rig.event(
-        "user/message",
-        report,
-        json!({ "surfaceOp": op, "sourceEventSeqs": [seq] }),
-    );
+    let rig = after_a_rewind(&Fold { occasion, ..ROOMY }.of(&english()));
     let digest = ROOMY.of(&rig);
     assert!(
         under(&digest, Topic::Dialogue).contains("> Find the lost cent\n> It was the rounding.\n"),
@@ -234,4 +224,45 @@ fn a_repeated_paste_stands_once_and_a_diagnosis_stays() {
         "{digest}"
     );
     assert!(!digest.contains("Let me look."), "{digest}");
+}
+
+#[test]
+fn commands_and_logs_in_english_leave_the_language_chinese() {
+    for (chinese, english, title) in [(2, 3, "## 对话"), (1, 4, "## The dialogue")] {
+        let mut rig = Rig::new();
+        (0..chinese).for_each(|n| _ = rig.user(&format!("请看第 {n} 个问题")));
+        for n in 0..english {
+            rig.user(&format!("TypeError: cannot read item {n}"));
+            rig.call("read", json!({ "file_path": "a" }), &prose("a", 4000));
+            rig.reply("Seen.", &[]);
+        }
+        assert!(
+            rig.rescue(10_000).ok && rig.shows(title),
+            "{:?}",
+            rig.visible()
+        );
+    }
+}
+
+#[test]
+fn a_skill_in_a_request_or_in_a_file_is_named_and_not_quoted() {
+    let mut rig = Rig::new();
+    rig.user(
+        "<skill name=\"ship\" location=\"/s/ship/SKILL.md\">\nBump first.\n</skill>\n\nversion 2",
+    );
+    rig.call(
+        "read",
+        json!({ "path": "/s/audit/SKILL.md" }),
+        "Count twice.",
+    );
+    let digest = ROOMY.of(&rig);
+    let listed = under(&digest, Topic::Instructions);
+    assert!(
+        listed.contains("skill ship\n") && listed.contains("skill /s/audit/SKILL.md\n"),
+        "{digest}"
+    );
+    assert!(
+        digest.contains("> /skill:ship version 2\n") && !digest.contains("Bump first"),
+        "{digest}"
+    );
 }

@@ -108,3 +108,95 @@ fn a_name_stands_beside_its_source_unless_it_is_in_view() {
     );
     assert!(!digest.contains("rate_for"), "{digest}");
 }
+
+#[test]
+fn what_git_may_have_undone_is_said_to_be_so() {
+    let mut rig = Rig::new();
+    for path in ["a.rs", "b.rs", "/elsewhere/c.rs"] {
+        edit(&mut rig, path, false);
+    }
+    let all = bash(&mut rig, "git reset --hard HEAD~1", "");
+    edit(&mut rig, "d.rs", false);
+    let one = bash(&mut rig, "git checkout -- b.rs e.rs", "");
+    bash(
+        &mut rig,
+        "git checkout --theirs f.rs && git checkout main",
+        "",
+    );
+    let expected = [
+        "/elsewhere/c.rs: 1 edit",
+        &format!("a.rs: 1 edit, perhaps undone by git at [{all}]"),
+        &format!("b.rs: 1 edit, perhaps undone by git at [{one}]"),
+        "d.rs: 1 edit",
+        "e.rs: changed by a command",
+        "f.rs: changed by a command",
+    ];
+    assert_eq!(changed(&rig), expected);
+}
+
+#[test]
+fn only_a_definition_with_a_changed_line_is_touched() {
+    let source =
+        |rate| format!("fn net() {{\n    1\n}}\nfn vat() {{\n    {rate}\n}}\nfn gross() {{");
+    let patch =
+        "*** Begin Patch\n*** Update File: a.rs\n fn net() {}\n fn vat() {\n-    7\n+    19\n }";
+    for arguments in [
+        json!({ "path": "a.rs", "old_string": source(7), "new_string": source(19) }),
+        json!({ "path": "a.rs", "edits": [{ "oldText": source(7), "newText": source(19) }] }),
+        json!({ "input": patch }),
+    ] {
+        let mut rig = Rig::new();
+        rig.call("change", arguments, "Done.");
+        assert_eq!(changed(&rig), ["a.rs: 1 edit; touched vat"]);
+    }
+}
+
+#[test]
+fn a_tool_that_both_reads_and_edits_is_told_by_what_it_did() {
+    let mut rig = Rig::new();
+    let change =
+        json!({ "command": "str_replace", "path": "a.py", "old_str": "a", "new_str": "b" });
+    rig.call("editor", change, "Done.");
+    rig.call("editor", json!({ "command": "view", "path": "a.py" }), "b");
+    let digest = ROOMY.of(&rig);
+    let actions = under(&digest, Topic::Actions);
+    assert!(
+        actions.contains("] edit a.py\n") && actions.contains("] read a.py\n"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn a_file_that_was_only_read_keeps_what_it_defines() {
+    let mut rig = Rig::new();
+    let define = |n| format!("function settleAccount{n}(list) {{ list.forEach(use_{n}_x); }}\n");
+    let source: String = (0..400).map(define).collect();
+    rig.call("read", json!({ "file_path": "a.js" }), &source);
+    let digest = ROOMY.of(&rig);
+    assert!(
+        digest.matches("settleAccount").count() > 80 && !digest.contains("use_"),
+        "{digest}"
+    );
+}
+
+#[test]
+fn what_a_harness_or_git_adds_gives_no_names() {
+    let mut rig = Rig::new();
+    rig.user("<system-reminder>\nharness_word\n</system-reminder>\nGo on.");
+    rig.reply("", &[("read", json!({ "file_path": "gone.rs" }))]);
+    rig.result("<tool_use_error>No such file</tool_use_error>", true);
+    bash(
+        &mut rig,
+        "git diff",
+        "diff\nindex a56a720..b9e1c6f 100644\n+console.log(open_ledger)",
+    );
+    let digest = ROOMY.of(&rig);
+    let names = under(&digest, Topic::Names)
+        .lines()
+        .filter(|it| it.starts_with('-'));
+    let names: Vec<_> = names
+        .filter_map(|it| it.split_once("] "))
+        .map(|(_, it)| it)
+        .collect();
+    assert_eq!(names, ["`git diff`: open_ledger"]);
+}

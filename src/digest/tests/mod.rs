@@ -3,6 +3,7 @@
 mod checks;
 mod dialogue;
 mod files;
+mod released;
 mod safety;
 
 use serde_json::json;
@@ -110,6 +111,19 @@ fn edit(rig: &mut Rig, path: &str, failed: bool) {
         },
         failed,
     );
+}
+
+/// A session whose exploration has given way to this text.
+fn after_a_rewind(text: &str) -> Rig {
+    let mut rig = Rig::new();
+    rig.user("Look around.");
+    let mut report = rig.typed(text);
+    report["id"] = json!(crate::model::report_id(1, 1));
+    let seq = rig.reply("Looking.", &[]);
+    let op = json!({ "op": "replace", "startSeq": seq, "endSeq": seq });
+    let envelope = json!({ "surfaceOp": op, "sourceEventSeqs": [seq] });
+    rig.event("user/message", report, envelope);
+    rig
 }
 
 /// A small piece of work with something for most sections. `say` holds the words of both sides.

@@ -155,8 +155,13 @@ impl Planner<'_> {
 
     /// The user's message that a unit is, or stands for.
     fn request_in(&self, unit: usize) -> Option<Seq> {
+        // A message may bring a skill's text and a request at once.
+        let speeches = &self.session().journal.speeches;
+        let speaks = |seq| speeches.binary_search_by_key(&seq, |it| it.seq).is_ok();
         match self.units.nodes(unit) {
-            [node] if node.from_user && !node.is_standing => Some(node.origin.0),
+            [node] if node.from_user && (!node.is_standing || speaks(node.seq)) => {
+                Some(node.origin.0)
+            }
             _ => None,
         }
     }

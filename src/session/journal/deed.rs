@@ -24,9 +24,9 @@ const PATH: &[&str] = &[
     "file",
 ];
 /// Beside a path, each of these is the file's whole new content.
-pub(crate) const WHOLE_TEXT: &[&str] = &["content", "contents", "file_text"];
+const WHOLE_TEXT: &[&str] = &["content", "contents", "file_text"];
 /// Beside a path, each of these is a new part of the file.
-pub(crate) const NEW_TEXT: &[&str] = &[
+const NEW_TEXT: &[&str] = &[
     "new_string",
     "new_str",
     "newText",
@@ -40,7 +40,7 @@ pub(crate) const NEW_TEXT: &[&str] = &[
     "patch",
     "diff",
 ];
-pub(crate) const OLD_TEXT: &[&str] = &["old_string", "old_str", "oldText", "oldString", "old_text"];
+const OLD_TEXT: &[&str] = &["old_string", "old_str", "oldText", "oldString", "old_text"];
 /// Where a call without a path holds a patch.
 const PATCH: &[&str] = &["input", "patch", "patchText", "diff"];
 const COMMAND: &[&str] = &["command", "cmd"];
@@ -55,6 +55,7 @@ const SUBJECT: &[&str] = &[
     "description",
     "name",
     "prompt",
+    "thought",
 ];
 
 /// What a call does. No text in it is redacted yet.
@@ -74,6 +75,10 @@ pub(crate) enum Deed {
     /// By the job's id.
     Poll(String),
     Stop(String),
+    Send {
+        to: String,
+        text: String,
+    },
     Ask,
     Plan,
     Goal(String),
@@ -125,6 +130,27 @@ impl<'a> Arguments<'a> {
         let bare = || self.values.is_empty().then(|| self.json.to_owned());
         let text = self.text(PATCH).or_else(bare)?;
         (text.contains("*** Begin Patch") || text.contains("\n+++ ")).then_some(text)
+    }
+
+    /// The old and the new text of each part that an edit replaces. A whole file has no old text.
+    pub fn replacements(&self) -> Vec<(String, String)> {
+        let of = |arguments: &Arguments| {
+            let new = arguments
+                .text(NEW_TEXT)
+                .or_else(|| arguments.text(WHOLE_TEXT));
+            (
+                arguments.text(OLD_TEXT).unwrap_or_default(),
+                new.unwrap_or_default(),
+            )
+        };
+        let list = self.values.get("edits");
+        match list.and_then(|list| serde_json::from_str::<Vec<&RawValue>>(list.get()).ok()) {
+            Some(edits) => edits
+                .iter()
+                .map(|it| of(&Arguments::new(it.get())))
+                .collect(),
+            None => vec![of(self)],
+        }
     }
 
     fn has(&self, keys: &[&str]) -> bool {
@@ -188,7 +214,11 @@ impl Deed {
     fn without_effects(tool: Tool, arguments: &Arguments, place: Place) -> Option<Self> {
         let path = || arguments.subject(PATH).map(|path| place.resolve(&path));
         Some(match tool {
-            Tool::Read => Self::Read(path()?),
+            Tool::Read => match path()? {
+                // Where there is no tool for skills, this is how one is loaded.
+                path if path.ends_with("/SKILL.md") => Self::Skill(path),
+                path => Self::Read(path),
+            },
             Tool::Search => {
                 let sought = arguments.subject(&["pattern"])?;
                 match path().filter(|path| !path.is_empty()) {
@@ -200,6 +230,10 @@ impl Deed {
             Tool::Delegate => Self::Delegate(arguments.subject(&["description", "prompt"])?),
             Tool::Poll => Self::Poll(arguments.subject(JOB)?),
             Tool::Stop => Self::Stop(arguments.subject(JOB)?),
+            Tool::Send => Self::Send {
+                to: arguments.subject(JOB)?,
+                text: arguments.subject(&["message"])?,
+            },
             Tool::Ask => Self::Ask,
             Tool::Plan => Self::Plan,
             Tool::Goal => Self::Goal(arguments.subject(&["objective"])?),
@@ -208,6 +242,7 @@ impl Deed {
                 content: arguments.subject(&["subject"])?,
                 id: String::new(),
             },
+            Tool::UpdateTodo if !arguments.has(&["status"]) => Self::Own,
             Tool::UpdateTodo => {
                 let is_deleted = arguments.text(&["status"])? == "deleted";
                 Self::UpdateTodo {

@@ -9,6 +9,8 @@ pub(crate) enum Effect {
     Edited(String),
     /// A file, or a folder with all that is in it.
     Removed(String),
+    /// Git puts a file, or all in a folder, back to a committed state. What was committed stays.
+    Reverted(String),
     /// `to` may be the folder that it goes into.
     Moved {
         from: String,
@@ -19,7 +21,9 @@ pub(crate) enum Effect {
 impl Effect {
     pub fn path(&self) -> &str {
         match self {
-            Self::Wrote(path) | Self::Edited(path) | Self::Removed(path) => path,
+            Self::Wrote(path) | Self::Edited(path) | Self::Removed(path) | Self::Reverted(path) => {
+                path
+            }
             Self::Moved { from, .. } => from,
         }
     }
@@ -80,6 +84,18 @@ pub(crate) fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":")
 }
 
+/// Whether a path is `folder` or lies in it. Both are in [`Place`]'s spelling.
+pub(crate) fn is_within(path: &str, folder: &str) -> bool {
+    let is_inside = |rest: &str| rest.is_empty() || rest.starts_with('/');
+    folder.is_empty() && !is_absolute(path)
+        || !folder.is_empty() && path.strip_prefix(folder).is_some_and(is_inside)
+}
+
+/// What a command writes there is no part of the work.
+pub(crate) fn is_scratch(path: &str) -> bool {
+    path.starts_with("/tmp/")
+}
+
 fn without_dots(path: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for (index, part) in path.split('/').enumerate() {
@@ -106,6 +122,7 @@ pub(super) fn of_command(command: &str, place: Place) -> Vec<Effect> {
         "tee ",
         "git restore",
         "git checkout",
+        "git reset",
     ];
     if !may_write && !signs.iter().any(|sign| command.contains(sign)) {
         return Vec::new();
@@ -138,15 +155,24 @@ fn of_stage(stage: &Stage, place: Place) -> Vec<Effect> {
         let files = words.iter().filter_map(|word| file(word));
         files.map(effect).collect()
     };
+    let reverted = |words: &[&str]| -> Vec<Effect> {
+        let folder = |word: &str| (word == ".").then(|| place.folder.to_owned());
+        let paths = words
+            .iter()
+            .filter_map(|word| folder(word).or_else(|| file(word)));
+        paths.map(Effect::Reverted).collect()
+    };
     let mut effects = match (program, operands.as_slice()) {
         ("rm", files) => each(files, Effect::Removed),
-        ("restore", files) if !stage.has_option("--staged") => each(files, Effect::Edited),
+        ("restore", files) if !stage.has_option("--staged") => reverted(files),
+        ("reset", _) if stage.has_option("--hard") => reverted(&["."]),
+        ("checkout", files) if stage.has_option("--theirs") || stage.has_option("--ours") => {
+            each(files, Effect::Edited)
+        }
+        ("checkout", ["."]) => reverted(&["."]),
         ("checkout", _) => {
             let files = stage.words.iter().skip_while(|word| *word != "--").skip(1);
-            each(
-                &files.map(String::as_str).collect::<Vec<_>>(),
-                Effect::Edited,
-            )
+            reverted(&files.map(String::as_str).collect::<Vec<_>>())
         }
         ("tee", files) => each(files, Effect::Edited),
         ("cp", [_, to]) if !to.ends_with(['/', '.']) => each(&[to], Effect::Wrote),

@@ -11,8 +11,8 @@ mod speech;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::deed::{Arguments, Deed, NEW_TEXT, OLD_TEXT, SUBJECT_BYTES, WHOLE_TEXT};
-pub(crate) use self::effect::{Effect, Place, is_absolute};
+pub(crate) use self::deed::{Arguments, Deed, SUBJECT_BYTES};
+pub(crate) use self::effect::{Effect, Place, is_absolute, is_scratch, is_within};
 pub(crate) use self::ending::{Ending, is_status_line};
 pub(crate) use self::shell::{Link, Stage};
 pub(crate) use self::speech::{Speech, TYPED_BYTES, Voice, states_a_rule, typed};
@@ -91,7 +91,7 @@ impl Journal {
         let loads_a_skill = |step: &Step| matches!(step.deed, Deed::Skill(_)) && !message.failed;
         notice.is_some_and(|notice| notice.meaning.is_standing())
             || answered().is_some_and(loads_a_skill)
-            || message.kind == Kind::User && message.words().starts_with(speech::SKILL_TEXT)
+            || message.kind == Kind::User && speech::skill(&message.words()).is_some()
     }
 
     /// Notes an event that the session has taken.
@@ -257,6 +257,11 @@ impl Journal {
                 let id = id.clone();
                 self.note_job(&id, seq, Ending::of_job(&output), true);
             }
+            (Deed::Send { to, .. }, Ending::Done) => {
+                if let Some(job) = self.starts.get(to).and_then(|at| self.jobs.get_mut(at)) {
+                    job.end = None;
+                }
+            }
             (Deed::Stop(id), Ending::Done) => {
                 let id = id.clone();
                 self.note_job(&id, seq, Some(Ending::Cancelled), false);
@@ -281,10 +286,8 @@ impl Journal {
         if text.starts_with("<task-notification>") {
             let id = ending::id_after(&text, "<task-id>").unwrap_or_default();
             self.note_job(id, seq, Ending::of_job(&text), false);
-        } else if let Some(rest) = ending::head(&text).strip_prefix(speech::SKILL_TEXT) {
-            let folder = rest.lines().next().unwrap_or_default().trim();
-            let about = folder.rsplit(['/', '\\']).next().unwrap_or(folder).into();
-            let meaning = Meaning::Skill;
+        } else if let Some(name) = speech::skill(&text) {
+            let (meaning, about) = (Meaning::Skill, name.into());
             self.notices.push((seq, Notice { meaning, about }));
         }
         let typed = typed(&text);
@@ -299,6 +302,11 @@ impl Journal {
         };
         let text = message.words();
         match notice.meaning {
+            // What a subagent sends is its finding, and no order.
+            Meaning::Mail if self.starts.contains_key(&notice.about) => {
+                let (meaning, about) = (Meaning::Report, notice.about.clone());
+                self.notices.push((seq, Notice { meaning, about }));
+            }
             Meaning::Mail => self.say(seq, Voice::Agent(notice.about.clone()), &text),
             Meaning::Scheduled => self.say(seq, Voice::Schedule, &text),
             Meaning::LateAnswer => self.say(seq, Voice::LateAnswer, &text),

@@ -119,6 +119,12 @@ pub(crate) fn typed(text: &str) -> Cow<'_, str> {
     if text.starts_with(SKILL_TEXT) || text.starts_with("<task-notification>") {
         return "".into();
     }
+    if let Some((name, (_, words))) = skill(text).zip(text.split_once("\n</skill>")) {
+        return format!("/skill:{name} {}", words.trim())
+            .trim_end()
+            .to_owned()
+            .into();
+    }
     if text.len() > TYPED_BYTES * 8 || !text.contains("</") && !text.starts_with("[Request ") {
         return text.into();
     }
@@ -149,7 +155,16 @@ pub(crate) fn typed(text: &str) -> Cow<'_, str> {
 }
 
 /// How one harness starts the text of a skill, which it sends as the user's message.
-pub(super) const SKILL_TEXT: &str = "Base directory for this skill: ";
+const SKILL_TEXT: &str = "Base directory for this skill: ";
+
+/// The name of the skill whose text a user-role message starts with. pi puts the user's own words after it.
+pub(super) fn skill(text: &str) -> Option<&str> {
+    let start = head(text).lines().next()?;
+    match start.strip_prefix(SKILL_TEXT) {
+        Some(folder) => folder.trim().rsplit(['/', '\\']).next(),
+        None => Some(start.strip_prefix("<skill name=\"")?.split_once('"')?.0),
+    }
+}
 
 fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;

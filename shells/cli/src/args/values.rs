@@ -15,17 +15,22 @@ const SIZES: std::ops::Range<f64> = 1.0..4e9;
 const ROUNDING: f64 = 1e-6;
 
 pub fn size(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_lowercase().replace([',', '_'], "");
-    let scaled = |(suffix, scale): (&str, f64)| {
-        Some(text.strip_suffix(suffix)?.trim().parse::<f64>().ok()? * scale)
-    };
-    let mut suffixes = [("k", 1e3), ("m", 1e6), ("", 1.0)].into_iter();
-    match suffixes.find_map(scaled) {
+    match number(&text.trim().to_lowercase()) {
         Some(number) if SIZES.contains(&number) && (number - number.round()).abs() < ROUNDING => {
             Ok(number.round() as u64)
         }
         _ => Err("give a whole number of tokens above 0, such as 131072, 128k or 1m".into()),
     }
+}
+
+/// `1,5k` and `32.000` mean one thing here and another there, so they are no numbers.
+fn number(text: &str) -> Option<f64> {
+    let suffixed = |(suffix, scale)| Some((text.strip_suffix(suffix)?.trim(), scale));
+    let scaled = [('k', 1e3), ('m', 1e6)].into_iter().find_map(suffixed);
+    let (digits, scale) = scaled.or((!text.contains('.')).then_some((text, 1.0)))?;
+    let mut groups = digits.split([',', '_']).skip(1);
+    groups.all(|group| group.len() == 3).then_some(())?;
+    Some(digits.replace([',', '_'], "").parse::<f64>().ok()? * scale)
 }
 
 /// The first number, and the last unless the range is open.
@@ -48,7 +53,9 @@ pub fn setting(text: &str) -> Result<(String, Value), String> {
     let (key, value) = text
         .split_once('=')
         .ok_or("give a setting as KEY=VALUE, such as maxDigestChars=8000")?;
+    let value = value.trim();
     let value = serde_json::from_str(value)
+        .or_else(|_| value.to_lowercase().parse().map(Value::Bool))
         .or_else(|_| size(value).map(Into::into))
         .unwrap_or_else(|_| value.into());
     Ok((key.trim().to_owned(), value))

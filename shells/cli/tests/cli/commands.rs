@@ -159,6 +159,23 @@ fn a_nested_setting_joins_its_group() {
 }
 
 #[test]
+fn a_value_is_read_as_people_type_it_and_never_guessed() {
+    let home = Home::new();
+    home.put("s", NAME, stuck());
+    for window in ["131072", "131,072", "131_072", " 131.072 K"] {
+        let status = home.json(&["status", "s", "--window", window], 0);
+        assert_eq!(status["window"]["windowTokens"], 131_072);
+    }
+    for window in ["1,5k", "32.000", "0", "nan"] {
+        home.run(&["status", "s", "--window", window], 2);
+    }
+    let settings = ["--set", "preflight=False", "--set", "reportLanguage = zh"];
+    let config = home.json(&[&["status", "s"], &settings[..]].concat(), 0)["config"].take();
+    assert_eq!(config["preflight"], false);
+    assert_eq!(config["reportLanguage"], "zh");
+}
+
+#[test]
 fn a_usage_error_echoes_no_control_code() {
     let (home, typed) = (Home::new(), "\u{1b}]0;title\u{7}\u{1b}[2J\u{9b}1m");
     let flag = format!("--{typed}");

@@ -101,3 +101,17 @@ fn recall_reads_a_range_and_searches_the_home() {
         );
     }
 }
+
+#[test]
+fn status_names_the_open_checkpoint_of_a_released_store() {
+    let home = Home::new();
+    home.session("s", &unpack(&stuck()));
+    let released = read(format!(
+        "{}/../../fixtures/released/marks.json",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    std::fs::create_dir_all(home.0.path().join("storages/ctxfold")).unwrap();
+    home.write("storages/ctxfold/s.json", released);
+    let said = home.run(&["status", "s"], 0);
+    assert!(said.contains("Checkpoint 3 is open."), "{said}");
+}

@@ -154,7 +154,8 @@ impl Gauge {
             Depth::Shallow => a_quarter_below(self.accepted).max(overhead + room),
             // At least half goes. Two such cuts bring the largest windows down to the smallest.
             Depth::Deep => overhead + room.min(history / 2).max(history / 8),
-            Depth::Deepest => overhead + room.min(history) / 2,
+            // A window of 8,192 tokens must take this, also where the estimate is a third too low.
+            Depth::Deepest => overhead + (room / 4).min(history / 2),
         };
         Some(guess.min(a_quarter_below(refused)))
     }

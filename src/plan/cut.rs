@@ -81,7 +81,9 @@ impl<'a> Planner<'a> {
         if !self.options.trim_oversized_messages || share < LEAST_SHARE {
             return Vec::new();
         }
-        let is_over = |size: Size| self.cost(size) > share;
+        // A cut that nothing forces must save a fifth, or it is not worth the loss.
+        let leeway = if self.is_on_request() { share / 4 } else { 0 };
+        let is_over = |size: Size| self.cost(size) > share.saturating_add(leeway);
         let incoming = self
             .incoming
             .iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Edit, Plan, Planner, Refusal};
 use crate::model::Seq;
-use crate::session::{Node, Size};
+use crate::session::{Node, Size, Span};
 use crate::text::ImageFault;
 
 /// An image that is sent, and that could be dropped.
@@ -119,10 +119,21 @@ impl<'a> Planner<'a> {
             if self.abilities.drops_images {
                 edits.extend(offloads);
             } else if !offloads.is_empty() {
-                edits.extend(self.cut_unit(span, u64::MAX, &from_the_front)?);
+                let share = self.room_to_retell(&span, &offloads);
+                edits.extend(self.cut_unit(span, share, &from_the_front)?);
             }
         }
         Some(edits)
+    }
+
+    /// A message is retold from its original, so one that was cut before must not grow back.
+    fn room_to_retell(&self, span: &Span, offloads: &[Edit]) -> u64 {
+        let was_cut = |node: &&Node| !node.shadowed.is_empty() || node.whole_in.is_some();
+        if !span.nodes().iter().any(was_cut) {
+            return u64::MAX;
+        }
+        let saved = offloads.iter().map(|edit| self.exchange(edit).0).sum();
+        self.cost(span.size() - saved)
     }
 }
 

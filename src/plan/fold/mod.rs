@@ -108,7 +108,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The session fits, so somebody asked for this fold.
-    fn is_on_request(&self) -> bool {
+    pub(super) fn is_on_request(&self) -> bool {
         self.size().is_within(self.goal.fit)
     }
 }

@@ -11,6 +11,11 @@ use crate::dialect::array::{ConversationError, Record, Shown};
 use crate::machine::{Command, Input, Outcome, Reply, Ticket};
 use crate::text::Failure;
 
+/// The last trial must not fail only because the server counts a huge reserve. Nearly every reply is shorter than this.
+const LAST_TRIAL_RESERVE: u64 = 8192;
+
+const UNPAIRED: &str = "a tool call or result has no partner, which every API refuses; add what is missing, or remove the other";
+
 /// What [`Conversation::fit`] did.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -40,6 +45,8 @@ pub(super) struct Flight {
     is_out: bool,
     /// It was already sent again with its thinking handled the other way.
     has_turned_thinking: bool,
+    /// A folded form of it was already sent as a trial.
+    has_tried_a_plan: bool,
     reserve: Option<(Route, u64)>,
     trial: Option<Trial>,
 }
@@ -50,7 +57,7 @@ struct Trial {
     ticket: Ticket,
     /// The journal as it would be.
     journal: Journal,
-    /// The smaller reserve, where that is what is tried.
+    /// The most output that it reserves.
     reserve: Option<u64>,
 }
 
@@ -92,7 +99,11 @@ impl Conversation {
         let incoming = Vec::new();
         let command = self.step(Input::Step { incoming });
         self.machine.begin_request();
-        (self.flight.is_out, self.flight.has_turned_thinking) = (true, false);
+        self.flight.is_out = true;
+        (
+            self.flight.has_turned_thinking,
+            self.flight.has_tried_a_plan,
+        ) = (false, false);
         outcome_of(command)
     }
 
@@ -144,10 +155,15 @@ impl Conversation {
     fn start_trial(&mut self, ticket: Ticket, transaction: &Transaction, max_tokens: u64) {
         let mut journal = self.journal.clone();
         append(&mut journal, transaction);
+        let reserve = if transaction.events().is_empty() {
+            Some(max_tokens)
+        } else {
+            std::mem::replace(&mut self.flight.has_tried_a_plan, true).then_some(LAST_TRIAL_RESERVE)
+        };
         self.flight.trial = Some(Trial {
             ticket,
             journal,
-            reserve: transaction.events().is_empty().then_some(max_tokens),
+            reserve,
         });
     }
 
@@ -199,10 +215,9 @@ impl Conversation {
     /// The output to reserve, where that is less than the caller asks for.
     pub(super) fn lowered_reserve(&self) -> Option<u64> {
         let on_trial = self.flight.trial.as_ref().and_then(|trial| trial.reserve);
-        let reserve = on_trial.or_else(|| {
-            let (route, reserve) = self.flight.reserve.as_ref()?;
-            (*route == self.route()).then_some(*reserve)
-        })?;
+        let lowered = self.flight.reserve.as_ref();
+        let lowered = lowered.filter(|(route, _)| *route == self.route());
+        let reserve = lowered.map(|it| it.1).into_iter().chain(on_trial).min()?;
         (reserve < self.request.reserve()?).then_some(reserve)
     }
 
@@ -271,6 +286,10 @@ impl Conversation {
                 }
                 Command::WriteReport { ticket, .. } => {
                     (ticket, Reply::Report(report.unwrap_or_default().into()))
+                }
+                Command::Status { mut status } if self.machine.is_unpaired() => {
+                    status.mark_damaged(UNPAIRED);
+                    return Command::Status { status };
                 }
                 last => return last,
             };

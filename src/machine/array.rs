@@ -27,6 +27,12 @@ impl Machine {
         self.memory.note_answer();
     }
 
+    /// Whether a tool call or a result has no partner. In a live session, the newest calls may still get theirs.
+    pub(crate) fn is_unpaired(&self) -> bool {
+        let units = self.session.units();
+        units.has_orphan() || units.has_running_calls() && !self.host.live
+    }
+
     /// Brings `store` and this machine up to date with what the other knows of servers' limits.
     pub(crate) fn trade_limits(&mut self, store: &mut Store, now: u64) {
         let route = self.route().clone();

@@ -96,7 +96,7 @@ impl Machine {
                 messages.extend(self.prompt(log));
                 messages.extend(self.seen(self.session.surface.iter(), log));
             }
-            View::Digest => messages = self.seen(self.newest_digest().into_iter(), log),
+            View::Digest => messages = self.newest_digest(log),
             View::Folds => folds = self.past_folds(),
         }
         if view == View::Outline {
@@ -147,9 +147,13 @@ impl Machine {
     }
 
     /// A fold takes up every earlier digest, so those that are visible belong together.
-    fn newest_digest(&self) -> Vec<&Node> {
+    /// In a request that was rescued and read again, a digest is a summary whose originals are gone.
+    fn newest_digest(&self, log: &dyn Log) -> Vec<Seen> {
         let visible = self.session.surface.iter();
-        visible.filter(|node| node.kind == Kind::Digest).collect()
+        let accounts = visible.filter(|node| matches!(node.kind, Kind::Digest | Kind::Summary));
+        let mut seen = self.seen(accounts, log);
+        seen.retain(|it| it.kind == Kind::Digest || it.text.starts_with("<ctxfold-digest "));
+        seen
     }
 
     fn past_folds(&self) -> Vec<PastFold> {

@@ -1,6 +1,8 @@
 //! Recall, checkpoint, rewind, undo, keep and note.
 
-use ctxfold::{Api, Conversation, RECALL_PENDING, RECALL_TOOL, Recall, RewindError, Seq, View};
+use ctxfold::{
+    Api, Conversation, RECALL_PENDING, RECALL_TOOL, Recall, RewindError, Seq, Setup, State, View,
+};
 use serde_json::json;
 
 use crate::world::{APIS, Call, Caller, Server, prose, send};
@@ -158,5 +160,35 @@ fn a_kept_message_and_a_note_outlast_a_fold() {
         let exchange = send(&mut conversation, &caller, &Server::new(WINDOW));
         assert!(exchange.body().contains("The entry 17 of north-3 agrees"));
         assert!(exchange.body().contains("March is short."));
+    }
+}
+
+#[test]
+fn a_rescued_request_that_is_read_again_still_shows_its_digest() {
+    for api in APIS {
+        let mut conversation = sized();
+        let (_, body) = folded(&Caller::working(api, "north", TURNS));
+        conversation.update(body).unwrap();
+        let shown = conversation.show(View::Digest).to_string();
+        assert!(shown.contains("<ctxfold-digest "), "{shown}");
+    }
+}
+
+#[test]
+fn a_call_without_its_result_is_damage_unless_the_result_may_still_come() {
+    let state = |setup, caller: &Caller| {
+        let mut conversation = Conversation::new(setup);
+        conversation.update(caller.body()).unwrap();
+        conversation.status().state
+    };
+    for api in APIS {
+        let mut caller = Caller::working(api, "north", 1);
+        caller.reply("", &[Call::read("ledger.csv", "Empty.".into())], None);
+        assert_eq!(state(Setup::default().closed(), &caller), State::Fine);
+        caller.items.pop();
+        assert_eq!(state(Setup::default(), &caller), State::Fine);
+        assert_eq!(state(Setup::default().closed(), &caller), State::Damaged);
+        caller.say("Stop that.");
+        assert_eq!(state(Setup::default(), &caller), State::Damaged);
     }
 }

@@ -116,6 +116,26 @@ fn a_smaller_reserve_is_tried_before_any_fold() {
 }
 
 #[test]
+fn a_huge_reserve_does_not_fail_every_trial_of_a_long_history() {
+    let server = Server {
+        window: 32_000,
+        counts_reserve: true,
+        ..silent()
+    };
+    let mut caller = Caller::working(Api::Chat, "north", TURNS);
+    caller.reserve = 30_000;
+    let mut conversation = Conversation::default();
+    let refusals = [(); 3].map(|()| {
+        let exchange = send(&mut conversation, &caller, &server);
+        assert!(exchange.answer.is_ok());
+        caller.reply("Nothing.", &[], None);
+        caller.say("Go on.");
+        exchange.refusals()
+    });
+    assert_eq!(refusals[2], 0);
+}
+
+#[test]
 fn thinking_that_was_signed_over_a_trial_stays() {
     let server = Server {
         thinking: Thinking::Bound,

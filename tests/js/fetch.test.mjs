@@ -8,7 +8,7 @@ import { createFetch, recallTool } from "ctxfold";
 
 import { History, QUESTION, secretOf, source, taskOf } from "./history.mjs";
 import { signatureFor } from "./rules.mjs";
-import { APIS, sendJson, startServer, WINDOW } from "./server.mjs";
+import { APIS, PATHS, sendJson, startServer, WINDOW } from "./server.mjs";
 import { trapOn } from "./traps.mjs";
 
 const lastPrompt = (server) => server.requests.at(-1).prompt;
@@ -297,6 +297,18 @@ test("when the engine fails, the caller gets the server's own answer, and the ne
     "overflow",
     "ok",
   ]);
+});
+
+test("no credential reaches the engine", async (t) => {
+  const server = await startServer(t);
+  trapOn(t, "hush");
+  const response = await createFetch()(`${server.url}${PATHS.chat}?key=hush`, {
+    method: "POST",
+    headers: { authorization: "Bearer hush", "x-api-key": "hush" },
+    body: JSON.stringify(new History("chat").work().body),
+  });
+  assert.match(await response.text(), /Done\./);
+  assert.deepEqual(server.verdicts(), ["overflow", "ok"]);
 });
 
 test("a callback that throws does not fail the request", async (t) => {

@@ -7,7 +7,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import Anthropic from "@anthropic-ai/sdk";
 import { generateText, jsonSchema, stepCountIs, streamText, tool } from "ai";
-import { createFetch, recallTool } from "ctxfold";
+import { Conversation, createFetch, recallTool } from "ctxfold";
 import OpenAI from "openai";
 
 import {
@@ -154,6 +154,32 @@ for (const [api, client] of Object.entries(CLIENTS)) {
     });
   }
 
+  test(`${api}: the maker's SDK gets the answer to a trial, also after errors inside a stream`, async (t) => {
+    for (const inStream of [false, true]) {
+      const server = await startServer(t, { wording: "unexplained", inStream });
+      const { body } = new History(api, { stream: true }).work("ada", 20);
+      assert.equal(await client(options(server, createFetch()), body), "Done.");
+    }
+  });
+
+  test(`${api}: a Conversation takes the errors of the maker's SDK`, async (t) => {
+    const [server, conversation] = [await startServer(t), new Conversation()];
+    const history = new History(api).work();
+    async function ask() {
+      conversation.fit(history.body);
+      for (;;) {
+        try {
+          const text = await client(options(server), conversation.body());
+          conversation.accepted();
+          return text;
+        } catch (error) {
+          if (!conversation.refused(error).retry) throw error;
+        }
+      }
+    }
+    await assertRescuedOnce(server, ask, () => history.next());
+  });
+
   test(`${api}: the SDK throws its own error for what is no overflow`, async (t) => {
     const error = {
       type: "error",
@@ -205,3 +231,20 @@ for (const [api, client] of Object.entries(CLIENTS)) {
     assert.deepEqual(hasSecret, [true, false, true]);
   });
 }
+
+test("an abort during a retry is the SDK's own error", async (t) => {
+  const controller = new AbortController();
+  const server = await startServer(t, {
+    handle() {
+      if (server.requests.length === 2) controller.abort();
+      return controller.signal.aborted;
+    },
+  });
+  const client = new OpenAI(options(server, createFetch()));
+  const { body } = new History("chat").work();
+  await assert.rejects(
+    client.chat.completions.create(body, { signal: controller.signal }),
+    OpenAI.APIUserAbortError,
+  );
+  await server.requests[1].closed;
+});

@@ -1,6 +1,7 @@
 //! Fuzz targets, and the simulated agent, server and hosts that they share. See `docs/fuzzing.md`.
 
 pub mod agent;
+pub mod arrays;
 pub mod damage;
 pub mod dsh;
 pub mod script;

@@ -16,9 +16,10 @@ use crate::world::World;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 7] = [
+pub const ALL: [(&str, Target); 8] = [
     ("machine", machine),
     ("planner", planner),
+    ("arrays", crate::arrays::target),
     ("events", events),
     ("errors", errors),
     ("texts", texts),

@@ -1,0 +1,93 @@
+//! What must hold of an exchange, besides the API's rules and the caller's bytes.
+
+use std::collections::BTreeSet;
+
+use ctxfold::{Conversation, Reason, Setup};
+use serde_json::{Value, json};
+
+use super::Stage;
+use super::apis::{Caller, Exchange, Wording, items};
+
+/// The word that stands in each line of one text, and nowhere else.
+pub fn tag(number: usize) -> String {
+    format!("tag{number}x")
+}
+
+fn tags(text: &str) -> BTreeSet<usize> {
+    let number = |rest: &str| rest.split_once('x')?.0.parse().ok();
+    text.split("tag").filter_map(number).collect()
+}
+
+/// What a prompt cache sees: the role and each block or item, with no cache mark.
+fn cache_key(body: &str) -> Vec<Value> {
+    let body = serde_json::from_str(body).unwrap();
+    let blocks = |item: &Value| match &item["content"] {
+        Value::String(text) => vec![json!([item["role"], text])],
+        Value::Array(blocks) => Vec::from_iter(blocks.iter().cloned().map(|mut block| {
+            block["cache_control"] = Value::Null;
+            json!([item["role"], block.get("text").unwrap_or(&block)])
+        })),
+        _ => vec![item.clone()],
+    };
+    items(&body).iter().flat_map(blocks).collect()
+}
+
+impl Stage {
+    /// `words` are what the user has just said.
+    pub(super) fn judge(&self, exchange: &Exchange, words: Option<&str>) {
+        let own_tags = tags(&self.thread.caller.body());
+        for body in &exchange.sent {
+            let is_own = tags(body).is_subset(&own_tags);
+            assert!(is_own, "a text that was edited away, or another caller's");
+        }
+        let reasons: Vec<Reason> = exchange.outcomes.iter().map(|it| it.reason).collect();
+        if let Err(failure) = &exchange.answer {
+            assert!(self.has_kept, "stuck on {failure:?} after {reasons:?}");
+            return;
+        }
+        let asked = tags(words.unwrap_or_default());
+        assert!(
+            asked.is_subset(&tags(exchange.body())),
+            "the request is lost"
+        );
+        if self.server.wording == Wording::Figures && !self.has_kept {
+            let (refusals, limits) = (exchange.refusals(), self.lessons());
+            assert!(refusals <= limits, "{refusals} refusals: {reasons:?}");
+        }
+        if let Some(cached) = &self.thread.cached
+            && !exchange.has_folded()
+            && exchange.refusals() == 0
+        {
+            let is_served = cache_key(exchange.body()).starts_with(&cache_key(cached));
+            assert!(is_served, "the prefix has changed without a fold");
+        }
+    }
+
+    /// Each of these may cost one refusal: the window, a limit in bytes, and the rule on thinking.
+    fn lessons(&self) -> usize {
+        let has_byte_limit = self.server.most_bytes < usize::MAX;
+        let has_thinking = self.scene.api() == ctxfold::Api::Messages;
+        1 + usize::from(has_byte_limit) + usize::from(has_thinking)
+    }
+}
+
+/// Loads `old`'s state into `new`. Both then make the same body of the same history.
+pub fn restore(mut old: Conversation, new: &mut Conversation, caller: &Caller) {
+    new.load(&old.save()).unwrap();
+    for conversation in [&mut old, new] {
+        conversation.update(caller.body()).unwrap();
+    }
+    assert!(old.body() == new.body(), "a restart changes the request");
+}
+
+/// A copy of `conversation` refuses `text` and stays as it was, or else makes JSON of it.
+pub fn takes_any_text(conversation: &mut Conversation, setup: Setup, text: &str) {
+    let (mut copy, saved) = (Conversation::new(setup), conversation.save());
+    copy.load(&saved).unwrap();
+    match copy.fit(text) {
+        Ok(_) => {
+            drop(serde_json::from_str::<Box<serde_json::value::RawValue>>(&copy.body()).unwrap())
+        }
+        Err(_) => assert!(copy.save() == saved, "an error changes the state"),
+    }
+}

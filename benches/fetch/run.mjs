@@ -30,6 +30,7 @@ const KINDS = {
   "code, 1 of 200": { result: code, others: ONCE ? 2 : 199 },
   prose: { result: prose },
   Chinese: { result: chinese },
+  "short messages": { result: (turn) => `Part ${turn} is fine.` },
 };
 
 async function time(job) {
@@ -82,7 +83,7 @@ async function bench(api, turns, { result, isFolded = false, others = 0 }) {
     parsing.push(await time(() => JSON.parse(body)));
   }
   return {
-    megabytes: Buffer.byteLength(body) / 1e6,
+    kilobytes: Buffer.byteLength(body) / 1e3,
     ours: lowerQuartile(wrapped) - lowerQuartile(plain),
     theirs: lowerQuartile(parsing),
   };
@@ -91,9 +92,9 @@ async function bench(api, turns, { result, isFolded = false, others = 0 }) {
 for (const [name, kind] of Object.entries(KINDS))
   for (const turns of SIZES)
     for (const api of APIS) {
-      const { megabytes, ours, theirs } = await bench(api, turns, kind);
+      const { kilobytes, ours, theirs } = await bench(api, turns, kind);
       console.log(
-        `${name}, ${api}, ${megabytes.toFixed(1)} MB: ${ours.toFixed(2)} ms, ` +
+        `${name}, ${api}, ${kilobytes.toFixed(0)} KB: ${ours.toFixed(2)} ms, ` +
           `${(ours / theirs).toFixed(2)} times JSON.parse (${theirs.toFixed(2)} ms)`,
       );
     }

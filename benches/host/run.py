@@ -175,8 +175,38 @@ def memory(home: Home) -> None:
     )
 
 
+def freed(home: Home) -> None:
+    """The memory that a huge paste took must go back to the system."""
+    megabytes = 40 if ONCE else 100
+    writer = SessionWriter(LATEST)
+    add_turns(writer, Random(0), 1)
+    start = list(writer.rows)
+    writer.exchange("PASTE")
+    turn, size = writer.rows[len(start) :], megabytes * 1_000_000
+    with home.start(STOPWATCH, ROOMY) as host:
+        input = {"turn": turn, "window": WINDOW, "pasteBytes": size}
+        held = timed(host, start, "pasteMemory", input)
+    print(
+        f"a {megabytes} MB paste: the engine grows to {held['engine'] / 1e6:.0f} MB; the process keeps "
+        f"{held['open'] / 1e6:.0f} MB more than before the rescue, and {held['closed'] / 1e6:.0f} MB once it is closed"
+    )
+    assert held["closed"] < held["engine"] / 2, "the paste's memory has not come back"
+
+
+def traps(home: Home) -> None:
+    """A session that traps again and again costs the others one reading of their logs."""
+    steps = 10
+    with home.start(STOPWATCH) as host:
+        counted = timed(host, session(200), "traps", steps)
+    print(
+        f"beside {counted['failed']} steps that fail, a sound session's log is read {counted['readings']} times"
+    )
+    assert counted == {"failed": steps, "readings": 2}
+
+
 BENCHMARKS = {
-    bench.__name__: bench for bench in (rescue, paste, folds, unattended, memory)
+    bench.__name__: bench
+    for bench in (rescue, paste, folds, unattended, memory, freed, traps)
 }
 chosen = [name for name in sys.argv[1:] if name != "--once"] or list(BENCHMARKS)
 if not set(chosen) <= set(BENCHMARKS):

@@ -2,6 +2,10 @@
 import { Buffer } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { performance } from "node:perf_hooks";
+import { memoryUsage } from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 
 /** Stands for the paste in a file of turns, which stays small that way. */
 const PASTE = "PASTE";
@@ -20,6 +24,30 @@ async function median(count, job, prepare = () => {}) {
     times.push(await time(job));
   }
   return times.sort((a, b) => a - b)[count >> 1];
+}
+
+/** The process's resident bytes, once the engine has had time to move and the garbage is gone. */
+async function settledBytes() {
+  setFlagsFromString("--expose-gc");
+  for (let round = 0; round < 3; round++) {
+    await sleep(1000);
+    runInNewContext("gc")();
+  }
+  return memoryUsage.rss();
+}
+
+/** Runs a job in which the engine traps: an exception passes through its frames when it fetches a text. */
+async function trapping(job) {
+  const { write } = Buffer.prototype;
+  Buffer.prototype.write = function (text, ...rest) {
+    if (text.includes('"type":"tool/result"')) throw new Error("a trap");
+    return write.call(this, text, ...rest);
+  };
+  try {
+    return await job();
+  } finally {
+    Buffer.prototype.write = write;
+  }
 }
 
 function serverLog(bytes) {
@@ -111,6 +139,34 @@ export async function apply(ctx, { lib }) {
         rescues.push(await watchedRescue(agent, window));
       }
       return rescues;
+    },
+
+    /** What the process holds after the rescue from a paste, and after the session is closed, beyond the paste itself. */
+    async pasteMemory(agent, { turn, window, pasteBytes }) {
+      replay(agent.session, turn, pasteBytes);
+      const before = await settledBytes();
+      await rescue(agent, window);
+      const engine = shell.engine.memoryBytes;
+      const open = (await settledBytes()) - before;
+      shell.close(agent.session);
+      return { engine, open, closed: (await settledBytes()) - before };
+    },
+
+    /** How often a sound session's log is read while another session traps at each of its steps. */
+    async traps(agent, steps) {
+      const { header, seq } = agent.session;
+      const events = agent.session.snapshotEvents();
+      let [read, failed] = [0, 0];
+      const bad = { id: "bad", header, seq, eventAt: (at) => events[at] };
+      const sound = { ...bad, eventAt: (at) => (read++, events[at]) };
+      await shell.ask(sound, "latestMark");
+      for (let nth = 0; nth < steps; nth++) {
+        await trapping(() => shell.ask(bad, "latestMark")).catch(
+          () => failed++,
+        );
+        await shell.ask(sound, "latestMark");
+      }
+      return { readings: read / seq, failed };
     },
 
     async fold(agent) {

@@ -1,18 +1,36 @@
-// The engine's settings schema, in the two shapes that the host reads: Standard Schema to validate, and a
-// Schemastery graph to dump.
+// The engine's settings schema, in the shapes that the host reads: Standard Schema to validate, a Schemastery
+// graph to dump, and that graph as a table for the settings form.
 import type { JsonSchema } from "./binding/calls.js";
 import { Engine } from "./binding/engine.js";
 
-export interface SchemaNode {
+interface Shape<Child> {
   type: string;
-  meta: object;
+  meta: {
+    default?: unknown;
+    description?: string;
+    min?: number;
+    max?: number;
+    step?: number;
+    required?: boolean;
+    volatile?: boolean;
+  };
   value?: string;
-  dict?: Record<string, SchemaNode>;
-  inner?: SchemaNode;
-  list?: SchemaNode[];
+  dict?: Record<string, Child>;
+  inner?: Child;
+  list?: Child[];
+}
+
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- a type alias cannot name itself here
+export interface SchemaNode extends Shape<SchemaNode> {}
+
+/** Nodes by number, and the number of the root. */
+export interface SchemaTable {
+  uid: number;
+  refs: Record<number, Shape<number>>;
 }
 
 export interface ConfigSchema extends SchemaNode {
+  toJSON(): SchemaTable;
   "~standard": {
     version: 1;
     vendor: string;
@@ -60,8 +78,33 @@ function graph({
   });
 }
 
+function table(root: SchemaNode): SchemaTable {
+  const refs: SchemaTable["refs"] = {};
+  let count = 0;
+  function add({ type, meta, value, dict, inner, list }: SchemaNode): number {
+    const uid = count++;
+    const keys = dict && Object.entries(dict);
+    refs[uid] = {
+      type,
+      // The host changes what it is given.
+      meta: structuredClone(meta),
+      value,
+      dict: keys && Object.fromEntries(keys.map(([key, it]) => [key, add(it)])),
+      inner: inner && add(inner),
+      list: list?.map(add),
+    };
+    return uid;
+  }
+  return { uid: add(root), refs };
+}
+
+const root = graph(new Engine().call("schema", null));
+
 export const Config: ConfigSchema = {
-  ...graph(new Engine().call("schema", null)),
+  ...root,
+  // The host lets a form edit only what is volatile. As the vendor is not its own, it then reloads the plugin.
+  meta: { ...root.meta, volatile: true },
+  toJSON: () => table(root),
   "~standard": {
     version: 1,
     vendor: "ctxfold",

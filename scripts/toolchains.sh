@@ -34,6 +34,17 @@ recent_node() {
   echo "$conda/bin"
 }
 
+# Runs the program $1: the machine's own, or else conda-forge's of the version $2.
+conda_tool() (
+  local conda=$CACHE/$1-$2
+  PATH=$PATH:$conda/bin
+  if ! command -v "$1" >/dev/null; then
+    need micromamba "install it, or $1"
+    micromamba create --yes --quiet --prefix "$conda" --channel conda-forge "$1=$2" >&2
+  fi
+  "$1" "${@:3}"
+)
+
 has_wasm_target() {
   [[ -d $(rustc --print target-libdir --target $WASM 2>/dev/null) ]]
 }

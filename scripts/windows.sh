@@ -22,7 +22,8 @@ windows_cargo() {
     need rustup "install Rust's $WINDOWS target"
     rustup target add $WINDOWS >&2
   fi
-  cargo "$1" --target $WINDOWS --target-dir "$WINDOWS_TARGET_DIR" --package ctxfold-cli "${@:2}"
+  CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_OPT_LEVEL=0 \
+    cargo "$1" --target $WINDOWS --target-dir "$WINDOWS_TARGET_DIR" --package ctxfold-cli "${@:2}"
 }
 
 # Runs a command with a Wine prefix of its own, in which cargo can run what it builds for Windows.

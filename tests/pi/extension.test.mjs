@@ -1,0 +1,206 @@
+// The packed extension in the real pi.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { test } from "node:test";
+
+import { makeHome } from "./agent.mjs";
+import { source } from "./history.mjs";
+import { APIS, sendJson, startServer, WINDOW } from "./server.mjs";
+
+const TASK = "Move the ledger to integer cents, and leave vendor/ alone.";
+const DIGEST = "<ctxfold-digest";
+
+const call = (name, input = {}) => ({
+  call: { id: `call_${randomUUID().slice(0, 8)}`, name, input },
+});
+const refusals = (verdicts) => verdicts.filter((verdict) => verdict !== "ok");
+
+/** Replies that each read a file. About eight fill the window. */
+function reads(home, first, count) {
+  return Array.from({ length: count }, (_, nth) => {
+    const path = `part_${first + nth}.py`;
+    const lines = Array.from(
+      { length: 90 },
+      (_, line) =>
+        `def step_${first + nth}_${line}(x): return x + ${line * 7919}`,
+    );
+    home.write(path, lines.join("\n"));
+    return call("read", { path });
+  });
+}
+
+async function begin(t, fields, options) {
+  const server = await startServer(t, fields);
+  const home = await makeHome(t, server, options);
+  return { server, home, agent: home.start() };
+}
+
+for (const api of APIS) {
+  test(`${api}: a tool loop is rescued once, then folded before the limit, and resumes without the extension`, async (t) => {
+    const { home, agent } = await begin(t, {}, { api });
+    const { verdicts, seen } = await agent.say(TASK, ...reads(home, 0, 24));
+    assert.deepEqual(refusals(verdicts), ["overflow"]);
+    assert.ok(
+      seen.includes(TASK) &&
+        seen.includes(DIGEST) &&
+        seen.includes("step_23_89"),
+    );
+    assert.ok(
+      home.entries().filter(({ type }) => type === "compaction").length > 1,
+    );
+    assert.match(agent.notices.join("\n"), /fold/i);
+    await agent.stop();
+
+    await home.uninstall();
+    const resumed = await home.start().say("Go on.");
+    assert.deepEqual(resumed.verdicts, ["ok"]);
+    assert.ok(
+      resumed.seen.includes(
+        seen.slice(seen.indexOf(DIGEST), seen.indexOf("</ctxfold-digest>")),
+      ),
+    );
+    assert.ok(!resumed.seen.includes("step_0_89"));
+  });
+}
+
+test("a huge paste is cut and can be recalled, and another session knows the limit", async (t) => {
+  const { home, agent } = await begin(t);
+  const lines = Array.from({ length: 60 }, (_, turn) => source("ada", turn));
+  const paste = `Why does this fail?\n${lines.join("\n")}\nerror: the brass kettle is empty\n${lines.join("\n")}`;
+  const first = await agent.say(paste);
+  assert.deepEqual(first.verdicts, ["overflow", "ok"]);
+  assert.ok(
+    first.seen.includes("Why does this fail?") &&
+      first.seen.includes("brass kettle"),
+  );
+  const recalled = await agent.say(
+    "Look again.",
+    call("context_recall", { query: "brass kettle" }),
+  );
+  assert.match(
+    recalled.seen,
+    /- seq \d+, line \d+ \(user\): error: the brass kettle/,
+  );
+  await agent.stop();
+
+  assert.deepEqual((await home.start("other.jsonl").say(paste)).verdicts, [
+    "ok",
+  ]);
+});
+
+test("an unknown wording is cured after a trial, and folds nothing where every request gets it", async (t) => {
+  const { server, home, agent } = await begin(t, { wording: "unexplained" });
+  const cured = await agent.say(
+    TASK,
+    ...reads(home, 0, 9),
+    { text: "Done." },
+    { text: "Done." },
+  );
+  assert.equal(cured.verdicts.at(-1), "ok");
+  assert.ok(cured.seen.includes(TASK) && cured.seen.includes(DIGEST));
+  await agent.stop();
+
+  const other = home.start("other.jsonl");
+  await other.say(TASK, ...reads(home, 0, 4));
+  server.handle = (_, response) =>
+    sendJson(response, 400, { error: { message: "Declined (E13)." } });
+  assert.ok((await other.say("Go on.")).verdicts.length <= 4);
+  assert.ok(
+    home
+      .entries("other.jsonl")
+      .every(({ customType }) => customType !== "ctxfold"),
+  );
+});
+
+test("a window that is declared rightly always leaves room for a reply", async (t) => {
+  const { server, home, agent } = await begin(
+    t,
+    {},
+    { window: WINDOW, settings: { compaction: { enabled: false } } },
+  );
+  assert.deepEqual(
+    refusals((await agent.say(TASK, ...reads(home, 0, 20))).verdicts),
+    [],
+  );
+  assert.ok(
+    server.requests.every(({ reserve }) => reserve >= WINDOW / 16),
+    String(server.requests.map(({ reserve }) => reserve)),
+  );
+});
+
+test("an exploration gives way to its report across a restart, and a note outlasts a fold", async (t) => {
+  const { home, agent } = await begin(t);
+  const explored = await agent.say(
+    TASK,
+    call("checkpoint", { objective: "the limit" }),
+    ...reads(home, 0, 3),
+    { text: "It is in part 1." },
+  );
+  assert.match(explored.seen, /Checkpoint 1 is still open/);
+  await agent.stop();
+
+  const resumed = home.start();
+  const { verdicts, seen } = await resumed.say(
+    "Tidy up.",
+    call("rewind"),
+    { text: "The limit is seven." },
+    call("context_note", { text: "Staging listens on 8443." }),
+  );
+  assert.deepEqual(refusals(verdicts), []);
+  assert.ok(
+    !seen.includes("step_1_40") &&
+      seen.indexOf("The limit is seven.") < seen.indexOf("It is in part 1."),
+  );
+  const folded = await resumed.say("Read on.", ...reads(home, 3, 12));
+  assert.ok(
+    folded.seen
+      .slice(
+        folded.seen.indexOf(DIGEST),
+        folded.seen.lastIndexOf("</ctxfold-digest>"),
+      )
+      .includes("Staging listens on 8443."),
+  );
+});
+
+test("/rescue shows, keeps and folds between turns, and a fork before the fold has the whole history", async (t) => {
+  const { home, agent } = await begin(
+    t,
+    {},
+    { settings: { ctxfold: { minFoldTokens: 500, retainMinTokens: 500 } } },
+  );
+  await agent.say(TASK, ...reads(home, 0, 6));
+  await agent.say("Thanks.");
+  assert.match(
+    await agent.command("/rescue show"),
+    /^\[\d+\] system .*\n\[\d+\] user .*integer cents/,
+  );
+  assert.match(await agent.command("/rescue keep step_1_40"), /is kept/);
+  assert.match(await agent.command("/rescue"), /fold/i);
+  const { seen, verdicts } = await agent.say("Go on.");
+  assert.deepEqual(verdicts, ["ok"]);
+  assert.ok(
+    seen.includes(DIGEST) &&
+      seen.includes("step_1_89") &&
+      !seen.includes("step_2_89"),
+  );
+
+  const thanks = home
+    .entries()
+    .find(({ message }) => message?.content[0]?.text === "Thanks.");
+  await agent.order({ type: "fork", entryId: thanks.id });
+  const forked = await agent.say("Another way.");
+  assert.ok(!forked.seen.includes(DIGEST) && forked.seen.includes("step_2_89"));
+});
+
+test("with the setting, /compact writes the digest and asks no model", async (t) => {
+  const settings = {
+    compaction: { keepRecentTokens: 1000 },
+    ctxfold: { digestCompaction: true, retainMinTokens: 500 },
+  };
+  const { server, home, agent } = await begin(t, {}, { settings });
+  await agent.say(TASK, ...reads(home, 0, 6));
+  const { data } = await agent.order({ type: "compact" });
+  assert.ok(data.summary.includes(DIGEST) && data.summary.includes(TASK));
+  assert.deepEqual(server.verdicts(), []);
+  assert.ok(!(await agent.say("Go on.")).seen.includes("step_0_89"));
+});

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::model::{Adapter, Block, Content, Image, ImagePrice, Kind, Message, Seq};
-use crate::text::estimate;
+use crate::text::{estimate, utf16_len};
 
 /// An exact token count, in place of the built-in [`estimate`].
 pub type Counter = Arc<dyn Fn(&str) -> u64 + Send + Sync>;
@@ -106,7 +106,7 @@ impl Meter {
         Size {
             tokens,
             bytes: text.len() as u64,
-            units: utf16_units(text),
+            units: utf16_len(text),
             unsure: 0,
         }
     }
@@ -171,14 +171,6 @@ fn repriced(saving: Size, sides: Option<(u32, u32)>, adapter: &Adapter) -> Size 
         bytes: saving.bytes,
         units: adapter.clamp.map_or(0, |clamp| clamp.units_per_image),
         unsure: tokens,
-    }
-}
-
-fn utf16_units(text: &str) -> u64 {
-    if text.is_ascii() {
-        text.len() as u64
-    } else {
-        text.encode_utf16().count() as u64
     }
 }
 

@@ -4,8 +4,10 @@ mod classify;
 mod estimate;
 mod excerpt;
 mod redact;
+mod utf16;
 
 pub use classify::{Cause, Classification, Classifier, Failure, ImageFault, OtherCause, Unit};
 pub use estimate::estimate;
 pub use excerpt::{ExcerptOptions, excerpt};
 pub(crate) use redact::{pattern, redact, redact_part};
+pub(crate) use utf16::utf16_len;

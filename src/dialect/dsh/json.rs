@@ -26,17 +26,6 @@ pub(super) fn compact(json: &str) -> String {
     compact.unwrap_or_else(|| json.to_owned())
 }
 
-/// JavaScript's `text.length`.
-pub(super) fn utf16_len(text: &str) -> u64 {
-    if text.is_ascii() {
-        return text.len() as u64;
-    }
-    let pairs: usize = (0xF0..=0xF4)
-        .map(|lead| memchr::memchr_iter(lead, text.as_bytes()).count())
-        .sum();
-    (text.chars().count() + pairs) as u64
-}
-
 /// Text from a log, made short and safe to print.
 pub(crate) fn quote(text: &str) -> String {
     format!("{:?}", text.chars().take(60).collect::<String>())

@@ -1,9 +1,9 @@
 //! The host's own size of a message. It decides nothing, but `shadowedTokenCount` must hold it exactly.
 
-use super::json::utf16_len;
 use super::tree::{Json, object};
 use crate::model::{Block, Image, Kind, Message, Seq};
 use crate::session::Node;
+use crate::text::utf16_len;
 
 /// What the host adds for each message, block and wrapper of a tool result.
 const OVERHEAD: u64 = 4;

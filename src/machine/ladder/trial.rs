@@ -192,10 +192,8 @@ impl Machine {
         }
         trial.plans_refused += 1;
         let is_last = trial.plans_refused >= MOST_PLANS;
-        if trial.before_supposing.is_some() {
-            // The verdict will stand, so it must not rest on a cut that a small window could still refuse.
-            self.budget.guess_deepest();
-        }
+        // The verdict will stand, so it must not rest on a cut that a small window could still refuse.
+        self.budget.guess_deepest();
         climb.trial = Some(trial);
         if is_last {
             self.give_up_trials(climb)

@@ -66,6 +66,16 @@ fn a_refused_trial_is_followed_by_a_much_deeper_one() {
 }
 
 #[test]
+fn the_last_trial_of_a_claim_fits_the_smallest_windows() {
+    let mut rig = able_to_try(json!({}));
+    let first = rig.run(Input::Failed(bare_413()));
+    let second = rig.answer(&first, Reply::Refused(bare_413()));
+    let outcome = outcome_of(rig.answer(&second, Reply::Done));
+    let sizes = trial_sizes(&outcome);
+    assert!(outcome.ok && sizes[1] < 6000, "{sizes:?}");
+}
+
+#[test]
 fn two_refused_trials_cost_no_history_teach_no_limit_and_are_not_repeated() {
     let mut rig = able_to_try(json!({}));
     let mut command = rig.refused_twice();

@@ -39,7 +39,7 @@ impl Machine {
 
     pub(super) fn reserve_remedy(&self, size: Size, goal: &Goal) -> Option<Remedy> {
         let (window, reserve) = (goal.limit.window_tokens, goal.limit.reserve_tokens);
-        if size.tokens <= goal.quiet.tokens {
+        if size.tokens <= goal.quiet.tokens && reserve < window {
             return None;
         }
         if goal.limit.source == Source::Refused {

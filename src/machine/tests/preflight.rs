@@ -115,10 +115,11 @@ fn a_learned_limit_drives_preflight_and_a_guess_or_fallback_does_not() {
     );
 
     let mut rig = Rig::overgrown(json!({}));
-    let after = rig.outcome(Input::Failed(bare_413())).after.tokens;
+    let outcome = rig.outcome(Input::Failed(bare_413()));
+    let near_the_refusal = outcome.before.tokens * 85 / 100 - outcome.after.tokens;
     rig.reply("Fine.", &[]);
     assert!(
-        step(&mut rig, &prose("above the guess", 36_000 - after), true)
+        step(&mut rig, &prose("above the guess", near_the_refusal), true)
             .2
             .is_none()
     );

@@ -9,6 +9,7 @@ pub mod server;
 mod setup;
 pub mod sized;
 pub mod targets;
+mod trace;
 pub mod world;
 
 /// Bytes that stand in for a fuzzer's, the same for the same seed (SplitMix64).

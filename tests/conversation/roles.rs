@@ -111,6 +111,28 @@ fn alternation_is_an_option_and_keeps_the_words_and_the_prefix() {
 }
 
 #[test]
+fn a_moving_cache_mark_does_not_change_a_merged_message() {
+    let mut caller = Caller::working(Api::Chat, "north", TURNS);
+    caller.marks_cache = true;
+    caller.reply(&prose("answer", 40_000), &[], None);
+    caller.say("And now?");
+    let (mut conversation, server) = strict();
+    let before = items(send(&mut conversation, &caller, &server).body());
+    caller.reply("Nothing.", &[], None);
+    caller.say("Good.");
+    let after = items(send(&mut conversation, &caller, &server).body());
+    let [marked] = before.last().unwrap()["content"]
+        .as_array()
+        .unwrap()
+        .as_slice()
+    else {
+        panic!("{before:?}")
+    };
+    assert!(marked["text"].as_str().unwrap().contains("</ctxfold-"));
+    assert_eq!(after[before.len() - 1]["content"], marked["text"]);
+}
+
+#[test]
 fn a_stored_call_stays_with_its_output() {
     let mut caller = Caller::working(Api::Responses, "north", 3);
     for item in &mut caller.items {

@@ -3,8 +3,8 @@
 use ctxfold::{Command, Input, Reply, Ticket, Transaction};
 
 use super::Agent;
-use super::trace::trace;
 use crate::script::{Fault, Faults, Report};
+use crate::trace::trace;
 use crate::world::{Event, World, units};
 
 /// The ladder has fewer rungs than this, even with every one taken twice.

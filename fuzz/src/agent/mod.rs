@@ -3,13 +3,12 @@
 mod exchange;
 mod promises;
 mod request;
-mod trace;
 
 use ctxfold::text::Failure;
 use ctxfold::{Command, Config, Input, Seq, Steer, Ticket};
 
-use self::trace::trace;
 use crate::script::{Call, Deed, Faults, Request, Script, Setup};
+use crate::trace::trace;
 use crate::world::{At, CallId, Event, Role, World, units};
 
 pub struct Agent<W> {

@@ -4,9 +4,9 @@ use ctxfold::text::Failure;
 use ctxfold::{Command, Input, Reason, Reply, Route, Transaction};
 
 use super::Agent;
-use super::trace::trace;
 use crate::script::Faults;
 use crate::server::{Answer, Request};
+use crate::trace::trace;
 use crate::world::{Event, Node, Weight, World, waiting};
 
 /// A resend, two rescues, and a free retry for each time that somebody else shrank the request.

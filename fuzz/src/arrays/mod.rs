@@ -12,6 +12,8 @@ use ctxfold::{Api, Conversation, RECALL_PENDING, RECALL_TOOL, Relay, Seq, Setup}
 use script::{Act, Deed, Prompt, Scene, Script, Step};
 use serde_json::json;
 
+use crate::trace::trace;
+
 const MOST_CALLERS: usize = 3;
 const IMAGE_BYTES: usize = 20_000;
 
@@ -24,7 +26,9 @@ pub fn target(bytes: &[u8]) {
 pub fn play(bytes: &[u8]) -> Tally {
     let Script { scene, deeds } = Script::from_bytes(bytes);
     let mut stage = Stage::new(scene);
+    trace(format_args!("{scene:?}"));
     for deed in deeds {
+        trace(format_args!("{deed:?}"));
         stage.carry_out(deed);
     }
     stage.tally
@@ -196,6 +200,7 @@ impl Stage {
         } else {
             apis::send(&mut self.conversation, caller, &self.server)
         };
+        trace(format_args!("  {:?}", exchange.outcomes));
         self.judge(&exchange, words.as_deref());
         self.thread.cached = Some(exchange.body().into());
         self.tally.requests += 1;

@@ -58,8 +58,14 @@ impl Stage {
             && !exchange.has_folded()
             && exchange.refusals() == 0
         {
-            let is_served = cache_key(exchange.body()).starts_with(&cache_key(cached));
-            assert!(is_served, "the prefix has changed without a fold");
+            let mut now = cache_key(exchange.body()).into_iter();
+            for before in cache_key(cached) {
+                assert_eq!(
+                    now.next(),
+                    Some(before),
+                    "the prefix has changed without a fold"
+                );
+            }
         }
     }
 

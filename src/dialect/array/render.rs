@@ -247,20 +247,39 @@ fn merge(first: &Item, second: &Item, grammar: &Grammar) -> Option<String> {
     let objects = [Object::parse(&first.json)?, Object::parse(&second.json)?];
     let [a, b] = objects.each_ref().map(|object| object.get("content"));
     let (a, b) = (a?, b?);
-    let content = match (a.strip_suffix('"'), b.strip_prefix('"')) {
-        (Some(a), Some(b)) => format!(r"{a}\n\n{b}"),
-        _ => {
-            let blocks = |content: &str| match json::elements(content) {
-                Some(blocks) => blocks.into_iter().map(String::from).collect(),
-                None => vec![grammar.text_block(content)],
-            };
-            format!("[{}]", [blocks(a), blocks(b)].concat().join(","))
-        }
+    let blocks = |content: &str| match json::elements(content) {
+        Some(blocks) => blocks.into_iter().map(String::from).collect(),
+        None => vec![grammar.text_block(content)],
     };
+    let content =
+        joined(a, b).unwrap_or_else(|| format!("[{}]", [blocks(a), blocks(b)].concat().join(",")));
     let [first_object, second_object] = &objects;
     let base = match second.role {
         Role::User => second_object,
         _ => first_object,
     };
     Some(base.with("content", &content))
+}
+
+/// Two contents as one text, if each is one. A caller turns a string into a text block just to put its cache mark
+/// there, so both spellings must give the same text.
+fn joined(first: &str, second: &str) -> Option<String> {
+    let ((a, first_block), (b, second_block)) = (only_text(first)?, only_text(second)?);
+    let text = format!(r"{}\n\n{}", a.strip_suffix('"')?, b.strip_prefix('"')?);
+    Some(match second_block.or(first_block) {
+        Some(block) => format!("[{}]", block.with("text", &text)),
+        None => text,
+    })
+}
+
+/// The JSON of a content's only text, and the block that holds it unless the content is a string.
+fn only_text(content: &str) -> Option<(&str, Option<Object<'_>>)> {
+    let Some(blocks) = json::elements(content) else {
+        return Some((content, None));
+    };
+    let [block] = blocks.as_slice() else {
+        return None;
+    };
+    let block = Object::parse(block)?;
+    Some((block.get("text")?, Some(block)))
 }

@@ -8,7 +8,7 @@ const LINE_CHARS: usize = 700;
 
 static IS_ON: LazyLock<bool> = LazyLock::new(|| std::env::var_os("CTXFOLD_TRACE").is_some());
 
-pub(super) fn trace(what: Arguments) {
+pub fn trace(what: Arguments) {
     if *IS_ON {
         eprintln!("{:.LINE_CHARS$}", what.to_string());
     }

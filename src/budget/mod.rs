@@ -21,8 +21,8 @@ use goal::Situation;
 pub(crate) use goal::{Goal, Policy};
 pub use limit::{Limit, Source};
 pub use route::Route;
-use server::Reserve;
 pub(crate) use server::Server;
+use server::{Reserve, nine_tenths};
 use store::{Knowledge, Lesson};
 pub(crate) use store::{Store, StoreError};
 
@@ -44,6 +44,8 @@ pub(crate) struct Budget {
     pub answered: Size,
     /// The output that the newest request reserved, if there has been one.
     reserve: Option<Reserve>,
+    /// Another reserve, which a refusal has shown since, and the size of the refused request.
+    shown: Option<(u64, Size)>,
     /// The time of the newest event, which dates what is learned.
     time: u64,
     routes: BTreeMap<Route, Knowledge>,
@@ -93,6 +95,7 @@ impl Budget {
                     tokens: reserve.unwrap_or(0),
                     is_hidden: reserve.is_none(),
                 });
+                self.shown = None;
                 self.asked = session.size();
             }
             Body::Window {
@@ -151,17 +154,12 @@ impl Budget {
     /// The newest route's server has refused a request of `size`, or is supposed to have, for being too large.
     pub fn refuse(&mut self, reading: &Classification, size: Size, session: &Session) {
         let mut reserve = self.logged_reserve(session).unwrap_or_default();
-        let clamp = session.surface.adapter().clamp.zip(self.server().declared);
-        if let Some((clamp, window)) = clamp {
-            reserve.tokens = reserve.tokens.min(clamp.output(window, size.units));
-        }
+        reserve.tokens = reserve.tokens.min(self.left_by_the_clamp(size, session));
         let overhead = overhead(session);
         let shown = self.learn(self.route.clone(), |server| {
             server.refuse(reading, size, reserve, overhead)
         });
-        if let Some(tokens) = shown {
-            self.reserve = Some(Reserve { tokens, ..reserve });
-        }
+        self.shown = shown.map(|tokens| (tokens, size)).or(self.shown);
         if reading.limit.is_some() {
             // The same figure again is news too: it has not expired.
             let known = self.routes.entry(self.route.clone()).or_default();
@@ -171,9 +169,9 @@ impl Budget {
 
     /// The same for a trial. It reserved next to nothing, so its figures say nothing of the reserve.
     pub fn refuse_trial(&mut self, reading: &Classification, size: Size, session: &Session) {
-        let reserve = self.reserve.take();
+        let known = (self.reserve.take(), self.shown.take());
         self.refuse(reading, size, session);
-        self.reserve = reserve;
+        (self.reserve, self.shown) = known;
     }
 
     /// Makes the next guess so small that any server should take it.
@@ -217,6 +215,7 @@ impl Budget {
                 tokens,
                 is_hidden: false,
             });
+            self.shown = None;
         }
         self.is_treated = true;
         self.learn(route.clone(), |server| {
@@ -263,13 +262,27 @@ impl Budget {
         Goal::new(situation, policy)
     }
 
-    /// What the newest request reserved: where neither the log nor a refusal shows that, the adapter's default.
+    /// What the newest request reserved: where neither a refusal nor the log shows that, the adapter's default.
     fn logged_reserve(&self, session: &Session) -> Option<Reserve> {
-        let reserve = self.reserve?;
-        let is_unknown = reserve.is_hidden && reserve.tokens == 0;
+        let reserve = self.reserve.or(self.shown.map(|_| Reserve::default()))?;
         let default = session.surface.adapter().hidden_reserve;
-        let tokens = default.filter(|_| is_unknown).unwrap_or(reserve.tokens);
+        let wanted = default
+            .filter(|_| reserve.is_hidden)
+            .unwrap_or(reserve.tokens);
+        // A reserve that the clamp has cut says nothing of what a smaller request will reserve. That is judged here,
+        // because the adapter may become known only after the refusal.
+        let shown = self.shown.filter(|(tokens, size)| {
+            let by_the_clamp = nine_tenths(self.left_by_the_clamp(*size, session))..wanted;
+            !by_the_clamp.contains(tokens)
+        });
+        let tokens = shown.map_or(wanted, |(tokens, _)| tokens);
         Some(Reserve { tokens, ..reserve })
+    }
+
+    /// The most output that the adapter lets a request of `size` reserve.
+    fn left_by_the_clamp(&self, size: Size, session: &Session) -> u64 {
+        let clamp = session.surface.adapter().clamp.zip(self.server().declared);
+        clamp.map_or(u64::MAX, |(clamp, window)| clamp.output(window, size.units))
     }
 
     fn knowledge(&self, route: &Route) -> Knowledge {

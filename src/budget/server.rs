@@ -64,7 +64,7 @@ impl Server {
                 gauge.forget_limits();
             }
         }
-        self.usage.truncates_at = None;
+        self.usage.forget_a_limit_kept_to(self.tokens.scale);
     }
 
     pub(super) fn accept(&mut self, size: Size, usage: Option<u64>, reserve: u64) {

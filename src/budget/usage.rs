@@ -72,6 +72,12 @@ impl Usage {
         let is_credible = CREDIBLE.contains(&(usage as f64 / size.tokens as f64));
         (is_whole && is_credible).then(|| (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR))
     }
+
+    /// The limit stays only if the newest request went over it.
+    pub fn forget_a_limit_kept_to(&mut self, scale: f64) {
+        let newest = self.last.map_or(0.0, |size| size.tokens as f64 * scale);
+        self.truncates_at = self.truncates_at.filter(|limit| newest > *limit as f64);
+    }
 }
 
 impl Sample {

@@ -148,6 +148,18 @@ fn a_hidden_reserve_is_inferred_from_a_total_and_lowered_on_that_route_only() {
 }
 
 #[test]
+fn a_reserve_that_the_clamp_had_cut_comes_back_after_the_fold() {
+    let mut rig = starved();
+    let prompt = rig.tokens();
+    let text = format!(
+        "400 The maximum context length is 16000 tokens. You requested {} tokens ({prompt} in the messages, 1 in the completion).",
+        prompt + 1
+    );
+    let outcome = rig.outcome(Input::Failed(failure(400, &text)));
+    assert!(outcome.after.tokens + outcome.max_tokens.unwrap() <= 16_000);
+}
+
+#[test]
 fn another_models_reasoning_counts_for_the_clamp_and_not_for_the_server() {
     let mut rig = custom(1_000_000);
     let content = json!([{ "type": "reasoning", "text": prose("a thought", 10_000) }]);
@@ -181,6 +193,15 @@ fn usage_that_stays_at_its_maximum_is_a_limit() {
         let size: u64 = rig.visible().iter().map(crate::text::estimate).sum();
         assert!(size < 16_384, "{size}");
     }
+}
+
+#[test]
+fn a_session_that_is_being_truncated_still_knows_it_when_it_is_reopened() {
+    let mut rig = Rig::new();
+    rig.host(|host| host.live = true)
+        .grow(14, |size, _| size.min(16_384));
+    rig.log("session/end-seed", json!({}));
+    assert_eq!(rig.status().window.source, Source::Truncated);
 }
 
 #[test]

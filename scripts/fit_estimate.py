@@ -76,7 +76,8 @@ def read_weights(path: Path) -> Vector:
     source = path.read_text()
     rows = re.findall(r"\*/ \[(.*)\],", source)
     runs = [re.findall(rf"{name}: u64 = (\d+)", source)[0] for name in RUNS]
-    return np.array([*",".join(rows).split(","), *runs], float) / UNIT
+    weights: Vector = np.array([*",".join(rows).split(","), *runs], float) / UNIT
+    return weights
 
 
 def solve(

@@ -34,9 +34,9 @@ impl Claim {
 
         // "Must be less than or equal to 1" is about a setting.
         let bound = words.after(EXCESS).first();
-        if matches!(bound, Some(Word::Figure(figure)) if figure.value <= 1) {
-            Self::SomethingElse
-        } else if words.has(&[Rate])
+        let is_a_setting = matches!(bound, Some(Word::Figure(figure)) if figure.value <= 1);
+        if is_a_setting
+            || words.has(&[Rate])
             || complaint.has(&[Busy, Timeout, Access])
             || blames_output(words)
         {

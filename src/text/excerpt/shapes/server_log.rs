@@ -24,7 +24,7 @@ const FLOOD: usize = 20;
 /// How much of an entry's line is shown.
 const LINE_BYTES: usize = 400;
 
-/// A line with a time, and the lines under it.
+/// A line with a time, or a stray failure, and the lines under it.
 #[derive(Clone, Copy)]
 struct Entry<'a> {
     line: Line<'a>,
@@ -102,6 +102,14 @@ fn opens_entry(line: &Line) -> bool {
     line.indent() == 0 && time(line.bytes).is_some()
 }
 
+/// Whether `line` reports a failure of its own, as a crash on standard error does, with no time before it.
+fn is_stray_failure(line: &Line, under: &Entry) -> bool {
+    let is_its_own = !line.is_blank() && !trace::belongs(line) && !is_message(line);
+    is_its_own
+        && level(under.line.bytes) <= Some(Level::Routine)
+        && Entry::of(*line).level() == Level::Failure
+}
+
 /// Whether this is the second line of an entry, in which `java.util.logging` puts the level and the message.
 fn is_message(line: &Line) -> bool {
     let levels = ["INFO: ", "WARNING: ", "SEVERE: ", "FINE: ", "CONFIG: "];
@@ -146,14 +154,9 @@ fn entries(text: &[u8], range: Range<usize>) -> impl Iterator<Item = Entry<'_>> 
     let mut lines = sample::lines(text, range);
     let mut next = lines.find(opens_entry);
     std::iter::from_fn(move || {
-        let line = next.take()?;
-        let mut entry = Entry {
-            line,
-            end: line.end,
-            cause: None,
-        };
+        let mut entry = Entry::of(next.take()?);
         for line in lines.by_ref() {
-            if opens_entry(&line) {
+            if opens_entry(&line) || is_stray_failure(&line, &entry) {
                 next = Some(line);
                 break;
             }
@@ -225,7 +228,15 @@ fn groups<'a>(entries: &[Entry<'a>]) -> Vec<Group<'a>> {
     merged.into_values().collect()
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    fn of(line: Line<'a>) -> Self {
+        Self {
+            line,
+            end: line.end,
+            cause: None,
+        }
+    }
+
     /// The level of a request's status, or the one that the entry states, or else the one that its words suggest.
     fn level(&self) -> Level {
         let by_words = || {
@@ -268,12 +279,10 @@ impl Group<'_> {
 
     fn add_to(&self, text: &[u8], reading: &mut Reading, worth: f32, is_newest_failure: bool) {
         let Entry { line, end, .. } = self.last;
-        let since = time(self.first.line.bytes).map(|it| clipped(it, 40));
-        let remark = format!(
-            "last of {}, since {}",
-            self.count,
-            since.unwrap_or_default()
-        );
+        let remark = match time(self.first.line.bytes) {
+            Some(since) => format!("last of {}, since {}", self.count, clipped(since, 40)),
+            None => format!("last of {}", self.count),
+        };
         // A JSON entry holds its trace in its one line.
         let shown = clipped(
             line.bytes,
@@ -314,15 +323,9 @@ fn add_samples(paste: &Paste, entries: Vec<Entry>, reading: &mut Reading) {
 }
 
 fn note(groups: &[Group], is_sampled: bool) -> Option<String> {
-    let first = groups
-        .iter()
-        .map(|it| it.first.line)
-        .min_by_key(|it| it.start)?;
-    let last = groups
-        .iter()
-        .map(|it| it.last.line)
-        .max_by_key(|it| it.start)?;
-    let [first, last] = [first, last].map(|line| clipped(time(line.bytes).unwrap_or_default(), 40));
+    let ends = groups.iter().flat_map(|it| [it.first.line, it.last.line]);
+    let times = ends.filter_map(|line| Some((line.start, time(line.bytes)?)));
+    let [first, last] = [times.clone().min()?, times.max()?].map(|(_, time)| clipped(time, 40));
     let count = |level| {
         groups
             .iter()

@@ -98,6 +98,21 @@ fn an_entry_may_have_its_level_on_a_second_line() {
 }
 
 #[test]
+fn a_failure_without_a_time_is_not_lost_under_a_routine_entry() {
+    let routine = joined(400, |n| {
+        format!("2026-03-01 {} INFO order {n} was shipped\n", clock(n))
+    });
+    for crash in [
+        "ERROR the tariff table is locked",
+        "thread 'main' panicked at src/till.rs:7:3:",
+        "Segmentation fault (core dumped)",
+    ] {
+        let log = format!("{routine}Reloading\n{crash}\n{routine}");
+        keeping(&log, 500, &[crash, "1 failure"]);
+    }
+}
+
+#[test]
 fn python_s_innermost_cause_comes_first_and_node_s_last() {
     let routine = joined(400, |n| {
         format!("2026-03-01 {} INFO GET /cart/{n} 200\n", clock(n))

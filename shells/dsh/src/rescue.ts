@@ -22,7 +22,12 @@ async function compactStatus(
   shell: Shell,
   caller: Caller,
 ): Promise<{ ok: boolean }> {
-  const compact = { ...(await status(shell, caller)), summary: undefined };
+  const compact: { ok: boolean; summary?: string[] } = await status(
+    shell,
+    caller,
+  );
+  // The host refuses a result that holds `undefined`.
+  delete compact.summary;
   return compact;
 }
 

@@ -6,6 +6,8 @@ use crate::text::{Cause, Classification, Classifier, Failure, Unit};
 
 /// The code of a reply that ended because the request had left it no room.
 const STARVED: &str = "NO_ROOM_FOR_REPLY";
+/// How the codes begin that blame the request. The last is a shell's word for an error that has no code.
+const REFUSAL_CODES: [&str; 3] = ["invalid_request", "invalid_prompt", "untyped"];
 /// Servers complain first, and echo the prompt afterwards.
 const KEPT_CHARS: usize = 400;
 
@@ -118,10 +120,10 @@ impl Detection {
         let is_refusal = match self.reading.effective_status {
             Some(status) => matches!(status, 400 | 422),
             // A refusal inside a stream has no status of its own.
-            None => self
-                .code
-                .as_ref()
-                .is_some_and(|code| code.to_lowercase().starts_with("invalid_request")),
+            None => self.code.as_ref().is_some_and(|code| {
+                let code = code.to_lowercase();
+                REFUSAL_CODES.iter().any(|start| code.starts_with(start))
+            }),
         };
         is_refusal && self.reading.is_unexplained()
     }

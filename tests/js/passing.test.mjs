@@ -62,6 +62,16 @@ for (const [name, [resource, init]] of Object.entries(UNTOUCHED)) {
   });
 }
 
+test("an error inside a reply gets no trial if the server blames itself", async (t) => {
+  const body = { error: { type: "server_error", message: "Declined (E7)." } };
+  const fetch = t.mock.fn(async () => Response.json(body));
+  const reply = await createFetch({ fetch })(
+    URL_OF("chat"),
+    post(long("chat")),
+  );
+  assert.deepEqual([await reply.json(), fetch.mock.callCount()], [body, 1]);
+});
+
 test("a request that fits arrives byte for byte, and its reply keeps what the server gave it", async (t) => {
   const server = await startServer(t);
   const body = ` {"messages" : [{"role":"user","content":"caf\\u00e9"}], "model":"m", "seed":1.0e3}\n`;

@@ -1,4 +1,5 @@
 // What a reply's JSON says about the request: a whole body, or one event of a stream, in any of the three APIs.
+import type { Failure } from "./binding/protocol.js";
 
 /** A line that is longer holds a picture or a whole answer, and is not kept while its end is awaited. */
 const LONGEST_LINE = 4 << 20;
@@ -49,13 +50,24 @@ export function parsePayload(text: string): Payload {
  * The error that a payload reports, if any. A failed response also repeats the request's instructions and tools,
  * whose words must not be read as the server's.
  */
-export function errorIn(payload: Payload): unknown {
+export function errorIn(payload: Payload): Failure | undefined {
   const error =
     payload.response?.error ?? payload.error ?? payload.choices?.[0]?.error;
-  if (error) return { error };
+  if (error) return failureOf(JSON.stringify({ error }), error);
   return payload.type === "error" || payload.object === "error"
-    ? payload
+    ? failureOf(JSON.stringify(payload), payload)
     : undefined;
+}
+
+/** An error inside a reply that began with 200 has no status, so its type must say whose fault it is. */
+export function failureOf(
+  message: string,
+  { type, code }: { type?: unknown; code?: unknown } = {},
+): Failure {
+  const name = [type, code].find(
+    (it): it is string => typeof it === "string" && it !== "error",
+  );
+  return { message, code: name ?? "UNTYPED", status: null };
 }
 
 /** Whether an error may still follow that means the request was never taken. */

@@ -5,6 +5,7 @@ import type { Failure } from "./binding/protocol.js";
 import {
   errorIn,
   EventSplitter,
+  failureOf,
   inputTokens,
   isOpening,
   parsePayload,
@@ -161,11 +162,12 @@ function wholeBodyJudge(
     }
     const text = Buffer.concat(chunks).toString();
     chunks = [];
-    if (!ok) return refusal(text || statusText, status);
+    if (!ok)
+      return { refused: { message: text || statusText, code: null, status } };
     const payload = parsePayload(text);
     noteUsage(inputTokens(payload));
     const error = errorIn(payload);
-    return error ? refusal(JSON.stringify(error)) : "accepted";
+    return error ? { refused: error } : "accepted";
   };
 }
 
@@ -179,15 +181,10 @@ function streamJudge(noteUsage: NoteUsage): Judge {
       const payload = parsePayload(data);
       noteUsage(inputTokens(payload));
       const error = errorIn(payload);
-      if (error) verdict ??= refusal(JSON.stringify(error));
-      else if (name === "error") verdict ??= refusal(data);
+      if (error) verdict ??= { refused: error };
+      else if (name === "error") verdict ??= { refused: failureOf(data) };
       else if (!isOpening(payload)) verdict ??= "accepted";
     }
     return splitter.isForeign ? (verdict ??= "unknown") : verdict;
   };
-}
-
-/** An error inside a reply that began with 200 has no status of its own. */
-function refusal(message: string, status: number | null = null): Verdict {
-  return { refused: { message, code: null, status } };
 }

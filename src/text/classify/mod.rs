@@ -30,7 +30,7 @@ const MAX_PATTERN_BYTES: usize = 1 << 20;
 pub struct Failure {
     /// Every text that came with the failure.
     pub message: String,
-    /// The host's or the server's error code.
+    /// The host's or the server's error code. For an error inside a reply that has none, give `UNTYPED`.
     pub code: Option<String>,
     /// The HTTP status.
     pub status: Option<u16>,

@@ -241,7 +241,7 @@ impl Machine {
             marks: &self.marks.marks,
         }) {
             Ok(store) if !self.marks.is_read_only => Command::SaveMarks {
-                ticket: self.wait(Job::Then(then)),
+                ticket: self.wait(Job::Then(Box::new(then))),
                 store,
             },
             _ => then,

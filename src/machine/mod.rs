@@ -68,13 +68,14 @@ impl fmt::Debug for Machine {
 }
 
 /// What goes on when a reply comes.
-#[expect(clippy::large_enum_variant, reason = "only a few jobs ever wait")]
 enum Job {
     Ladder(Box<ladder::Climb>, ladder::Rung),
     Rewind(rewind::Rewinding),
     Steer(steer::Recording),
+    /// The command that ends the exchange once no change is unfinished, and how many tries are left.
+    Recover(Box<Command>, u8),
     /// Whatever the reply, this ends the exchange.
-    Then(Command),
+    Then(Box<Command>),
 }
 
 impl Machine {
@@ -178,7 +179,8 @@ impl Machine {
                 Some(Job::Ladder(climb, rung)) => self.climbed(*climb, rung, reply, log),
                 Some(Job::Rewind(rewinding)) => self.resume_rewind(rewinding, reply, log),
                 Some(Job::Steer(recording)) => self.recorded(recording, reply == Reply::Done, log),
-                Some(Job::Then(command)) => command,
+                Some(Job::Recover(last, tries)) => self.recover(*last, tries),
+                Some(Job::Then(command)) => *command,
                 None => Command::Pass { outcome: None },
             },
         }
@@ -196,7 +198,7 @@ impl Machine {
             .retain(|_, job| !matches!(job, Job::Ladder(..)));
         for job in self.waiting.values_mut() {
             if matches!(job, Job::Rewind(rewind::Rewinding::Reporting { .. })) {
-                *job = Job::Then(RewindError::Changed.into());
+                *job = Job::Then(Box::new(RewindError::Changed.into()));
             }
         }
     }
@@ -205,7 +207,7 @@ impl Machine {
     fn is_busy(&self) -> bool {
         self.waiting
             .values()
-            .any(|job| !matches!(job, Job::Then(_)))
+            .any(|job| !matches!(job, Job::Then(_) | Job::Recover(..)))
     }
 
     fn history<'a>(&'a self, log: &'a dyn Log) -> History<'a> {

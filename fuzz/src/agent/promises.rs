@@ -70,10 +70,7 @@ impl<W: World> Agent<W> {
 
     /// When an exchange is over.
     pub(super) fn check_ending(&mut self, command: &Command, exchange: &Exchange) {
-        // A shell that fails even at ending a change leaves it to the next exchange.
-        if self.world.is_mid_change() {
-            assert!(!exchange.is_clean, "a change is left unfinished");
-        }
+        assert!(!self.world.is_mid_change(), "a change is left unfinished");
         self.world.check_ending();
         let wrote = match command {
             Command::Retry { outcome } => {

@@ -9,6 +9,8 @@ use crate::session::Size;
 
 /// A few turns' worth of rescues, which is all that a status needs to explain the present.
 const REMEMBERED_RESCUES: usize = 10;
+/// A turn that starts in an unfinished change spoils the log, so a shell that fails at ending it is asked again.
+const RECOVERIES: u8 = 3;
 
 impl Machine {
     /// Ends a climb, after ending what its half-written fold left unfinished.
@@ -21,9 +23,14 @@ impl Machine {
         self.end_trial(&mut climb);
         let has_written = climb.commits > 0;
         let last = self.conclude(climb, verdict, commit);
-        match self.dialect.recover(&self.session).filter(|_| has_written) {
+        self.recover(last, if has_written { RECOVERIES } else { 0 })
+    }
+
+    /// Asks, up to `tries` times, for the rows that end an unfinished change. Then gives `last`.
+    pub(in crate::machine) fn recover(&mut self, last: Command, tries: u8) -> Command {
+        match self.dialect.recover(&self.session).filter(|_| tries > 0) {
             Some(transaction) => Command::Commit {
-                ticket: self.wait(Job::Then(last)),
+                ticket: self.wait(Job::Recover(Box::new(last), tries - 1)),
                 transaction,
             },
             None => last,

@@ -290,6 +290,28 @@ fn a_half_written_fold_is_ended_and_an_unwritten_one_is_not() {
 }
 
 #[test]
+fn an_end_that_the_shell_fails_to_write_is_asked_for_again() {
+    let mut rig = Rig::overgrown(json!({}));
+    let mut command = rig.ask(Input::Fold { span: None });
+    // The fold is tried twice, and then its end three times.
+    for written in [0, 1, 0, 0, 1] {
+        let Command::Commit {
+            ticket,
+            transaction,
+        } = command
+        else {
+            panic!("{command:?}")
+        };
+        let rows = transaction.events().iter().take(written);
+        rows.for_each(|row| rig.row(row.get()));
+        let reply = Reply::Failed("disk full".into());
+        command = rig.ask(Input::Reply { ticket, reply });
+    }
+    assert_eq!(outcome_of(command).reason, Reason::WriteFailed);
+    assert!(rig.status().open_transactions.is_empty());
+}
+
+#[test]
 fn a_dangling_bracket_is_ended_first_if_that_is_allowed() {
     for (repair, reason) in [(true, Reason::Rescued), (false, Reason::OpenBracket)] {
         let mut rig = Rig::overgrown(json!({ "repairTransactions": repair }));

@@ -148,12 +148,21 @@ impl Situation<'_> {
         self.clamp.filter(|_| applies).zip(Some(declared))
     }
 
+    /// The most that the server may count, if the clamp goes by that count.
+    fn tokens_under_the_clamp(&self, policy: &Policy) -> Option<u64> {
+        let (clamp, window) = self.clamp(policy).filter(|(it, _)| it.counts_usage)?;
+        let shared = window.saturating_sub(clamp.margin);
+        let spare = shared.saturating_sub(self.server.tokens.scaled(self.overhead.tokens));
+        Some(shared - self.whole_reply(window).min(spare / SPARE_PER_REPLY))
+    }
+
     fn token_lines(&self, policy: &Policy) -> Lines {
         let gauge = &self.server.tokens;
         let known = self.window(policy).map(|(window, _)| window);
         let window = known.unwrap_or(policy.fallback);
         let reply = self.clamp.map_or(0, |_| self.whole_reply(window));
         let room = window.saturating_sub(self.server.counted(self.reserve).max(reply));
+        let room = room.min(self.tokens_under_the_clamp(policy).unwrap_or(room));
         let mut lines = Lines::within(Some(room as f64 / gauge.scale), policy);
         let host_knows = policy.given.is_some()
             || self

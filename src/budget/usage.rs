@@ -18,11 +18,17 @@ const NEAR_THE_PEAK: f64 = 0.85;
 const FLAT: u64 = 10;
 /// A cached part smaller than this cannot be told from the estimate's own error.
 const LEAST_CACHED: f64 = 1000.0;
+/// The estimate of what a request adds may be this many times too low.
+const MISS: f64 = 1.5;
+/// A cache ends on the border of a block of at most this many tokens.
+const BLOCK: f64 = 256.0;
 
 /// One answered request.
 #[derive(Clone, Copy, Debug)]
 struct Sample {
     size: Size,
+    /// The tokens of the request before it.
+    before: u64,
     usage: u64,
     /// The scale before this request.
     scale: f64,
@@ -48,10 +54,16 @@ impl Usage {
         if last.is_some_and(|last| size.tokens < last.tokens) {
             self.peak = None;
         }
-        let sample = Sample { size, usage, scale };
+        let sample = Sample {
+            size,
+            before: last.map_or(0, |last| last.tokens),
+            usage,
+            scale,
+        };
         self.truncates_at = self.truncates_at.filter(|limit| usage <= just_over(*limit));
 
-        let is_only_the_new_part = last.is_some_and(|last| sample.is_only_what_follows(last));
+        let is_stuck = self.peak.is_some_and(|peak| sample.repeats(peak));
+        let is_only_the_new_part = sample.is_only_the_new_part() && !is_stuck;
         self.leaves_out_cache |= is_only_the_new_part;
         match self.peak {
             Some(peak) if !is_only_the_new_part && sample.has_stalled_at(peak) => {
@@ -81,15 +93,21 @@ impl Usage {
 }
 
 impl Sample {
-    /// Whether the usage is about what was added since the request `before`, and far from the whole.
-    fn is_only_what_follows(self, before: Size) -> bool {
-        /// The estimate of the added part may be this many times too low, and a cache ends on a block's border.
-        const MISS: f64 = 1.5;
-        const BLOCK: f64 = 256.0;
-        let cached = before.tokens as f64 * self.scale;
-        let added = self.size.tokens.saturating_sub(before.tokens) as f64 * self.scale;
+    fn added(self) -> f64 {
+        self.size.tokens.saturating_sub(self.before) as f64 * self.scale
+    }
+
+    /// Whether the usage is about what was added since the request before, and far from the whole.
+    fn is_only_the_new_part(self) -> bool {
+        let (cached, added) = (self.before as f64 * self.scale, self.added());
         let usage = self.usage as f64;
         cached >= LEAST_CACHED && usage <= added * MISS + BLOCK && usage < cached + added / 2.0
+    }
+
+    /// Whether the usage is that of `peak` to the token, though the two requests added very different amounts.
+    fn repeats(self, peak: Self) -> bool {
+        let (one, other) = (self.added(), peak.added());
+        self.usage == peak.usage && one.max(other) > one.min(other) * MISS + BLOCK
     }
 
     /// Whether the request has grown since `peak` and its usage has not.

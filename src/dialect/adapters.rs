@@ -4,11 +4,14 @@ use crate::model::{Adapter, Clamp, ImagePrice};
 
 /// The name by which a shell or a reply says that pi-ai serves a route.
 const PI_AI: &str = "pi-ai";
+/// The same library inside pi, which hands it the server's counts too.
+const PI: &str = "pi";
 
 const PI_AI_CLAMP: Clamp = Clamp {
     units_per_token: 3.5,
     units_per_image: 4800,
     margin: 4096,
+    counts_usage: false,
 };
 
 /// The output of a model whose entry names none.
@@ -22,14 +25,18 @@ const DEEPSEEK_IMAGES: ImagePrice = ImagePrice::Grid {
 
 /// An adapter with no name, or an unknown one, is taken to send everything as it is.
 pub(crate) fn adapter(provider: &str, name: Option<&str>) -> Adapter {
-    let is_pi_ai = name == Some(PI_AI);
+    let is_pi_ai = matches!(name, Some(PI_AI | PI));
+    let clamp = Clamp {
+        counts_usage: name == Some(PI),
+        ..PI_AI_CLAMP
+    };
     let image_price = if provider.starts_with("deepseek") {
         DEEPSEEK_IMAGES
     } else {
         ImagePrice::SAFE
     };
     Adapter {
-        clamp: is_pi_ai.then_some(PI_AI_CLAMP),
+        clamp: is_pi_ai.then_some(clamp),
         sends_foreign_reasoning: !is_pi_ai,
         hidden_reserve: is_pi_ai.then_some(PI_AI_DEFAULT_OUTPUT),
         image_price,

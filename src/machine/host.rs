@@ -37,7 +37,7 @@ pub struct Host {
     /// The output that the next request will reserve, where the shell knows that before the log does.
     #[cfg_attr(test, ts(optional = nullable))]
     pub reserve: Option<u64>,
-    /// The adapter that serves the route, where the engine knows its habits: `pi-ai`.
+    /// The adapter that serves the route, where the engine knows its habits: `pi-ai`, or `pi` inside that agent.
     #[cfg_attr(test, ts(optional = nullable))]
     pub adapter: Option<String>,
 }

@@ -30,6 +30,8 @@ pub(crate) struct Clamp {
     pub units_per_token: f64,
     pub units_per_image: u64,
     pub margin: u64,
+    /// Where the server has counted the last prompt, its count replaces the guess.
+    pub counts_usage: bool,
 }
 
 impl Clamp {

@@ -15,7 +15,7 @@ const call = (name, input = {}) => ({
 });
 const refusals = (verdicts) => verdicts.filter((verdict) => verdict !== "ok");
 
-/** Replies that each read a file. About eight fill the window. */
+/** Replies that each read a file. About eleven fill the window. */
 function reads(home, first, count) {
   return Array.from({ length: count }, (_, nth) => {
     const path = `part_${first + nth}.py`;
@@ -92,7 +92,7 @@ test("an unknown wording is cured after a trial, and folds nothing where every r
   const { server, home, agent } = await begin(t, { wording: "unexplained" });
   const cured = await agent.say(
     TASK,
-    ...reads(home, 0, 9),
+    ...reads(home, 0, 12),
     { text: "Done." },
     { text: "Done." },
   );

@@ -167,6 +167,6 @@ function hostOf({ model }: Context): Host {
     declaredWindow: model?.contextWindow ?? null,
     givenWindow: null,
     reserve: model?.maxTokens,
-    adapter: "pi-ai",
+    adapter: "pi",
   };
 }

@@ -75,6 +75,22 @@ fn preflight_always_leaves_the_clamp_room_for_a_whole_reply() {
 }
 
 #[test]
+fn inside_pi_the_clamp_goes_by_the_count_of_the_server() {
+    let mut rig = custom(WINDOW);
+    rig.machine
+        .set_host(behind_pi_ai("flash", WINDOW).with_adapter("pi"));
+    for _ in 0..30 {
+        rig.user(&prose("a topic", 700));
+        rig.preflight_acts();
+        let estimate: u64 = rig.visible().iter().map(crate::text::estimate).sum();
+        let counted = 2 * estimate;
+        assert!(counted + 4096 + WINDOW / 10 <= WINDOW, "{counted}");
+        rig.usage = Some(counted);
+        rig.reply("Noted.", &[]);
+    }
+}
+
+#[test]
 fn a_reply_that_had_no_room_is_an_overflow_and_a_merely_long_one_is_not() {
     let mut rig = starved();
     let Command::Fail { failure } = rig.ask(Input::CutOff) else {
@@ -201,6 +217,18 @@ fn a_session_that_is_being_truncated_still_knows_it_when_it_is_reopened() {
     rig.host(|host| host.live = true)
         .grow(14, |size, _| size.min(16_384));
     rig.log("session/end-seed", json!({}));
+    assert_eq!(rig.status().window.source, Source::Truncated);
+}
+
+#[test]
+fn one_figure_for_steps_of_very_different_sizes_is_a_limit_and_not_a_cache() {
+    let mut rig = Rig::new();
+    rig.host(|host| host.live = true).grow(1, |size, _| size);
+    for tokens in [14_000, 6000] {
+        rig.user(&prose("a topic", tokens));
+        rig.usage = Some(8192);
+        rig.reply("Noted.", &[]);
+    }
     assert_eq!(rig.status().window.source, Source::Truncated);
 }
 

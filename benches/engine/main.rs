@@ -72,7 +72,9 @@ fn sessions(criterion: &mut Criterion) {
             let rewind = |machine: &mut _| {
                 let done = explored.run(machine, Input::Rewind, false);
                 // Each turn's call and result go. Its request and answer stay.
-                assert!(matches!(done, Command::Rewound { rewound } if rewound.folded_nodes == 100));
+                assert!(
+                    matches!(done, Command::Rewound { rewound } if rewound.folded_nodes == 100)
+                );
             };
             bencher.iter_batched_ref(setup, rewind, BatchSize::PerIteration);
         });

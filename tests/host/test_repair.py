@@ -108,7 +108,7 @@ def repeated_turn(writer):
 def before_head(writer):
     message = last(writer, "user/message")["data"]
     writer.rows[1:], writer.surface, writer.turn = [], [], 0
-    writer.event("user/message", message, surfaceOp="append")
+    writer.event("user/message", message | {"id": "early"}, surfaceOp="append")
     writer.surface = []
     writer.exchange("Count the stock.", [FILE])
 

@@ -113,7 +113,9 @@ def wait_for_notice(session, kind, count=1):
 
 def test_rules_and_a_skill_stay_and_requests_keep_their_order(session):
     say(session, "Hello.")
-    say(session, "Store the ledger in flat files.", bash("true"), Reply("Files, then."))
+    # With less output the turn would be too small to be worth folding.
+    work = bash("seq 300"), Reply("Files, then.")
+    say(session, "Store the ledger in flat files.", *work)
     requests = overflow(session, "/ship No, store it in the database.")
     assert all(HOUSE_RULE in it.text and SKILL in it.text for it in requests)
     seen = requests[-1].text
@@ -231,7 +233,8 @@ def test_answers_stand_with_their_questions_also_late_and_on_a_plan(session):
     )
     assert session.command("/plan")["kind"] == "success"
     type_next_answer("Keep the old table.")
-    say(session, "Plan it.", calling("exit_plan_mode", plan="# Drop the table"))
+    plan = f"# Drop the table\n{texts.prose(Random(0), 1_000)}"
+    say(session, "Plan it.", calling("exit_plan_mode", plan=plan))
 
     text = digest(overflow(session)[-1])
     in_order = (

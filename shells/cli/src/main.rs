@@ -23,6 +23,10 @@ use crate::error::{Error, Result};
 use crate::report::Report;
 use crate::terminal::{BAD, paint, safe, safe_json};
 
+/// Two threads allocate for every row, and one frees what the other made. The system's allocator is slower at that.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let (result, wants_json) = match Cli::try_parse() {
         Ok(cli) => (commands::run(cli.command, cli.json), cli.json),

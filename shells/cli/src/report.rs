@@ -1,6 +1,5 @@
 //! What a command has to say, for a person and for a program.
 
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 pub struct Report {
@@ -13,22 +12,22 @@ pub struct Report {
 
 impl Report {
     /// A job that was done.
-    pub fn done(text: String, fields: impl Serialize) -> Self {
+    pub fn done(text: String, fields: Value) -> Self {
         Self::new(true, text, fields)
     }
 
     /// `fields` is an object. It gets `ok` as its first field.
-    pub fn new(ok: bool, text: String, fields: impl Serialize) -> Self {
+    pub fn new(ok: bool, text: String, fields: Value) -> Self {
         let verdict = json!({ "ok": ok });
-        let json = merged(merged(&verdict, fields), &verdict);
+        let json = merged(merged(verdict.clone(), fields), verdict);
         Self { text, json, ok }
     }
 }
 
-/// The fields of both objects. The second's win.
-pub fn merged(first: impl Serialize, second: impl Serialize) -> Value {
+/// The fields of both objects. The second's win. Nothing is copied, since a field may list every seq of a log.
+pub fn merged(first: Value, second: Value) -> Value {
     let mut fields = Map::new();
-    for value in [json!(first), json!(second)] {
+    for value in [first, second] {
         if let Value::Object(more) = value {
             fields.extend(more);
         }

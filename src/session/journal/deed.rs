@@ -163,7 +163,12 @@ impl<'a> Arguments<'a> {
 
     /// The script of `["bash", "-lc", SCRIPT]`, or else the command as it stands.
     fn command(&self) -> Option<String> {
-        match self.get::<[String; 3]>("command") {
+        // Most commands are no list, and a parser's error costs more than a look.
+        let list = self
+            .values
+            .get("command")
+            .filter(|it| it.get().starts_with('['));
+        match list.and_then(|_| self.get::<[String; 3]>("command")) {
             Some([_, option, script]) if matches!(&*option, "-c" | "-lc") => Some(script),
             _ => self.text(COMMAND),
         }

@@ -16,6 +16,8 @@ use clap::CommandFactory;
 use ctxfold::Seq;
 
 use self::rescue::Job;
+use serde_json::Value;
+
 use crate::args::{Cli, Command};
 use crate::error::{Error, Result};
 use crate::home::locate;
@@ -68,7 +70,10 @@ pub fn run(command: Command, wants_json: bool) -> Result<Report> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "ctxfold", &mut script);
-            Ok(Report::done(String::from_utf8_lossy(&script).into(), ()))
+            Ok(Report::done(
+                String::from_utf8_lossy(&script).into(),
+                Value::Null,
+            ))
         }
     }
 }

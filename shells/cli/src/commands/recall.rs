@@ -43,7 +43,7 @@ pub fn recall(wanted: &Wanted) -> Result<Report> {
         None => safe(&recalled.to_string()),
     };
     let end = if text.ends_with('\n') { "" } else { "\n" };
-    Ok(Report::done(text + end, recalled))
+    Ok(Report::done(text + end, json!(recalled)))
 }
 
 fn ask(session: &mut dyn Session, request: Recall) -> Result<Recalled> {

@@ -98,7 +98,7 @@ impl Findings {
         let verdict = paint(if ok { GOOD } else { BAD }, message);
         let fields = json!({ "reason": reason, "message": message, "findings": self.0 });
         let text = format!("{lines}{gap}{verdict}\n");
-        Report::new(ok, text, merged(fields, saved))
+        Report::new(ok, text, merged(fields, json!(saved)))
     }
 
     fn refusal(&self) -> Report {

@@ -147,7 +147,7 @@ impl<'a> Job<'a> {
         let kept = steered.last().map(|last| json!({ "kept": last.kept }));
         let fields = fields(&outcome, session.added(), &saved);
         let fields = merged(fields, json!({ "checked": is_checked }));
-        Ok(Report::done(text, merged(fields, kept)))
+        Ok(Report::done(text, merged(fields, kept.into())))
     }
 
     fn steer(&self, session: &mut dyn Session) -> Result<Vec<Steered>> {
@@ -180,8 +180,8 @@ fn account(outcome: &Outcome, saved: &Saved, file: &File) -> String {
 
 fn fields(outcome: &Outcome, events: Vec<Value>, saved: &Saved) -> Value {
     let digest = outcome.folded.as_ref().map(|folded| &folded.digest);
-    let written = json!({ "digest": digest, "events": events });
-    merged(merged(outcome, saved), written)
+    let written = Value::from_iter([("digest", json!(digest)), ("events", events.into())]);
+    merged(merged(json!(outcome), json!(saved)), written)
 }
 
 fn sizes(outcome: &Outcome) -> String {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ctxfold::{Command, Config, Input, View};
+use serde_json::json;
 
 use crate::args::Part;
 use crate::error::Result;
@@ -31,5 +32,5 @@ pub fn show(log: &Path, part: &Part) -> Result<Report> {
         false => format!("{line}\n"),
     };
     let text = safe(&shown.to_string()).lines().map(painted).collect();
-    Ok(Report::done(text, shown))
+    Ok(Report::done(text, json!(shown)))
 }

@@ -39,7 +39,7 @@ pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
     let path = path.to_string_lossy();
     let file = json!({ "path": path, "format": file.format, "open": is_open, "nodes": nodes });
-    Ok(Report::done(text, merged(&status, file)))
+    Ok(Report::done(text, merged(json!(status), file)))
 }
 
 fn heading(status: &Status, path: &Path, file: &File) -> String {

@@ -36,7 +36,7 @@ pub fn classify(
     let stated = fields.as_object().into_iter().flatten();
     let rows = stated.filter_map(|(name, value)| Some(vec![name.clone(), cell(value)?]));
     let verdict = json!({ "overflow": reading.kind.is_overflow() });
-    Ok(Report::done(table(rows, &[]), merged(verdict, &fields)))
+    Ok(Report::done(table(rows, &[]), merged(verdict, fields)))
 }
 
 /// `None` for a value that says nothing.
@@ -74,5 +74,8 @@ pub fn excerpt(
     // A text that fits comes back with its colour codes.
     let plain = anstream::adapter::strip_str(&excerpt).to_string();
     let lines = plain.strip_suffix('\n').unwrap_or(&plain);
-    Ok(Report::done(safe(lines.trim_end_matches('\r')) + "\n", ()))
+    Ok(Report::done(
+        safe(lines.trim_end_matches('\r')) + "\n",
+        Value::Null,
+    ))
 }

@@ -41,7 +41,10 @@ pub fn undo(log: &Path, measure: &Measure, save: &Save) -> Result<Report> {
         "fits": status.fits,
         "warning": warning,
     });
-    Ok(Report::done(text, merged(merged(&undone, saved), result)))
+    Ok(Report::done(
+        text,
+        merged(merged(json!(undone), json!(saved)), result),
+    ))
 }
 
 fn too_large(status: &Status) -> String {

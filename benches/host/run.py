@@ -52,7 +52,8 @@ def session(nodes: int) -> list[Json]:
 
 
 def timed(host: Host, rows: list[Json], job: str, input: object = None) -> Any:
-    """Runs a job of the stopwatch on a new session."""
+    """Runs a job of the stopwatch on a new session, which knows no limit that an earlier one has met."""
+    host.home.limits.unlink(missing_ok=True)
     id = str(uuid.uuid4())
     host.home.add(id, rows)
     with host.open(id) as opened:

@@ -105,11 +105,9 @@ test("an unknown wording is cured after a trial, and folds nothing where every r
   server.handle = (_, response) =>
     sendJson(response, 400, { error: { message: "Declined (E13)." } });
   assert.ok((await other.say("Go on.")).verdicts.length <= 4);
-  assert.ok(
-    home
-      .entries("other.jsonl")
-      .every(({ customType }) => customType !== "ctxfold"),
-  );
+  server.handle = undefined;
+  const { seen } = await other.say("Once more.");
+  assert.ok(seen.includes("step_0_89") && !seen.includes(DIGEST));
 });
 
 test("a window that is declared rightly always leaves room for a reply", async (t) => {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::{Edit, Planner, fair_share};
+use super::{Edit, LEAST_SAVING_PARTS, Planner, fair_share};
 
 use crate::digest::quote;
 use crate::model::{Block, Content, Image, Kind, Message, RECALL_TOOL, Replaced, Seq};
@@ -92,6 +92,7 @@ impl<'a> Planner<'a> {
             .filter_map(|(index, it)| {
                 let stored_in = it.stored_in.filter(|_| self.abilities.cuts_incoming)?;
                 let part = Part::new(stored_in, &it.message);
+                let share = self.worth_a_cut(share, it.size);
                 Some(Edit::Incoming(
                     index,
                     self.content(&[part], it.message.images().cloned().collect(), 0, share),
@@ -129,11 +130,23 @@ impl<'a> Planner<'a> {
                 .into_iter()
                 .filter(|node| self.cost(node.size) > each || drops(node) > 0);
             return changed
-                .map(|node| Some(Edit::Shorten(node, self.excerpt_of(&[node], each, drops)?)))
+                .map(|node| {
+                    let each = self.worth_a_cut(each, node.size);
+                    Some(Edit::Shorten(node, self.excerpt_of(&[node], each, drops)?))
+                })
                 .collect();
         }
+        let share = self.worth_a_cut(share, span.size());
         let content = self.excerpt_of(span.nodes(), share, drops)?;
         Some(vec![Edit::Replace(span, content, Replaced::Excerpt)])
+    }
+
+    /// `share`, or less where `size` is only just over it.
+    fn worth_a_cut(&self, share: u64, size: Size) -> u64 {
+        match self.cost(size) {
+            cost if cost > share => share.min(cost - cost / LEAST_SAVING_PARTS),
+            _ => share,
+        }
     }
 
     fn excerpt_of(
@@ -179,7 +192,7 @@ impl<'a> Planner<'a> {
             .saturating_sub(sizes.iter().sum::<u64>() + LEAST_SHARE)
             .max(share / 2);
         let costs = images.iter().rev().scan(0, |sum, image| {
-            *sum += self.cost(Meter::image(image));
+            *sum += self.cost(Meter::image_behind(image, self.session().surface.adapter()));
             Some(*sum)
         });
         let (kept, image_cost) = costs

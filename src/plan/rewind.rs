@@ -1,7 +1,7 @@
 //! An exploration gives way to its report. The dialogue with the user stays as it is.
 
 use super::fold::Account;
-use super::{Edit, Plan, Planner, Refusal};
+use super::{Edit, LEAST_SAVING_PARTS, Plan, Planner, Refusal};
 use crate::digest::Occasion;
 use crate::model::{Kind, Replaced, Seq};
 use crate::session::{Node, Size, Span};
@@ -125,7 +125,12 @@ impl<'a> Planner<'a> {
         for (span, pointer) in pointers {
             edits.push(Edit::Replace(span, pointer.into(), Replaced::Pointer));
         }
-        self.prove(&edits, self.size())
+        let explored: Size = exploration.spans.iter().map(Span::size).sum();
+        let least_saving = Size {
+            tokens: explored.tokens / LEAST_SAVING_PARTS,
+            ..Size::ZERO
+        };
+        self.prove(&edits, self.size() - least_saving)
     }
 }
 

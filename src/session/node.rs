@@ -136,13 +136,17 @@ impl Meter {
     }
 
     pub fn content(&self, content: &Content, adapter: &Adapter) -> Size {
-        let image =
-            |image: &Image| Self::IMAGE_LABEL + repriced(Self::pixels(image), image.sides, adapter);
+        let image = |image| Self::image_behind(image, adapter);
         Self::MESSAGE + self.text(&content.text) + content.images.iter().map(image).sum()
     }
 
-    pub fn image(image: &Image) -> Size {
+    fn image(image: &Image) -> Size {
         Self::IMAGE_LABEL + Self::pixels(image)
+    }
+
+    /// The same, as `adapter` sends it.
+    pub fn image_behind(image: &Image, adapter: &Adapter) -> Size {
+        Self::IMAGE_LABEL + repriced(Self::pixels(image), image.sides, adapter)
     }
 
     /// What offloading an image saves. The bytes go as base64.

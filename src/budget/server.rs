@@ -112,7 +112,8 @@ impl Server {
         } else if shown.is_some()
             || reading.kind == Cause::Reserve
             || reading.includes_output
-            || only_reserve_explains(expected, reserve, measured, limit)
+            // A scale may be too low for having come from usage without the cached part.
+            || only_reserve_explains(expected.max(size.tokens), reserve, measured, limit)
         {
             self.counts_reserve = true;
             measured = measured.map(|total| prompt_within(total, reserve, expected));

@@ -18,7 +18,7 @@ const NEAR_THE_PEAK: f64 = 0.85;
 const FLAT: u64 = 10;
 /// A cached part smaller than this cannot be told from the estimate's own error.
 const LEAST_CACHED: f64 = 1000.0;
-/// The estimate of what a request adds may be this many times too low.
+/// An estimate may be this many times too low.
 const MISS: f64 = 1.5;
 /// A cache ends on the border of a block of at most this many tokens.
 const BLOCK: f64 = 256.0;
@@ -93,21 +93,21 @@ impl Usage {
 }
 
 impl Sample {
-    fn added(self) -> f64 {
-        self.size.tokens.saturating_sub(self.before) as f64 * self.scale
+    fn added(self) -> u64 {
+        self.size.tokens.saturating_sub(self.before)
     }
 
     /// Whether the usage is about what was added since the request before, and far from the whole.
     fn is_only_the_new_part(self) -> bool {
-        let (cached, added) = (self.before as f64 * self.scale, self.added());
+        let cached = self.before as f64 * self.scale;
+        let added = self.added() as f64 * self.scale;
         let usage = self.usage as f64;
         cached >= LEAST_CACHED && usage <= added * MISS + BLOCK && usage < cached + added / 2.0
     }
 
-    /// Whether the usage is that of `peak` to the token, though the two requests added very different amounts.
+    /// Whether the usage is that of `peak` to the token, though the two requests added different amounts.
     fn repeats(self, peak: Self) -> bool {
-        let (one, other) = (self.added(), peak.added());
-        self.usage == peak.usage && one.max(other) > one.min(other) * MISS + BLOCK
+        self.usage == peak.usage && self.added().abs_diff(peak.added()) as f64 > BLOCK
     }
 
     /// Whether the request has grown since `peak` and its usage has not.
@@ -115,10 +115,11 @@ impl Sample {
         // Servers drop old reasoning and price images in their own way, so only plain text shows growth.
         let plain = |size: Size| size.tokens.saturating_sub(size.unsure);
         let growth = plain(self.size).saturating_sub(plain(peak.size));
-        let least_growth = if self.usage == peak.usage {
-            GROWTH_AT_THE_SAME_FIGURE
+        // The very same figure is so strong a sign that the estimate need not have passed it yet.
+        let (least_growth, miss) = if self.usage == peak.usage {
+            (GROWTH_AT_THE_SAME_FIGURE, MISS)
         } else {
-            GROWTH_NEAR_THE_SAME_FIGURE
+            (GROWTH_NEAR_THE_SAME_FIGURE, 1.0)
         };
         // Dropped reasoning could hide the growth, but would not cancel it to the very token.
         let could_be_hidden = self.usage != peak.usage && peak.size.unsure >= growth / 2;
@@ -127,7 +128,7 @@ impl Sample {
             && !could_be_hidden
             && self.usage as f64 >= peak.usage as f64 * NEAR_THE_PEAK
             && self.usage <= peak.usage + growth / FLAT
-            && self.size.tokens as f64 * peak.scale > self.usage as f64
+            && self.size.tokens as f64 * peak.scale * miss > self.usage as f64
     }
 }
 

@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use super::commit::Commit;
 use super::outcome::Verdict;
+use super::reserve::Remedy;
 use super::{Attempt, Command, Count, Machine, Reason, Tier, TierName};
 use crate::budget::{Detection, Goal, Policy, Route, starved};
 use crate::config::Mode;
@@ -55,6 +56,8 @@ struct Predicament {
     size: Size,
     fit: Size,
     kept: Vec<Seq>,
+    /// A message that a host cannot cut on its way in can be cut once it is on the surface.
+    nodes: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,9 +145,12 @@ impl Machine {
     pub(super) fn cut_off(&mut self, log: &dyn Log) -> Command {
         self.aim_at_logged_route();
         let goal = self.goal(&self.budget.route);
-        let is_curable = !self.session.size().is_within(goal.whole_reply)
+        let size = self.session.size();
+        // A reserve that fills the window leaves no plan any room, until it is lowered.
+        let can_lower = || matches!(self.reserve_remedy(size, &goal), Some(Remedy::Lower(_)));
+        let is_curable = !size.is_within(goal.whole_reply)
             && self.forbidden().or(self.attempts_spent()).is_none()
-            && self.planner(log, &[], &goal).rescue().is_ok();
+            && (can_lower() || self.planner(log, &[], &goal).rescue().is_ok());
         if is_curable {
             Command::Fail { failure: starved() }
         } else {

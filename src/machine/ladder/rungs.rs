@@ -230,6 +230,7 @@ impl Machine {
             size,
             fit: goal.fit,
             kept: self.kept().map(|node| node.seq).collect(),
+            nodes: self.session.surface.len(),
         }
     }
 

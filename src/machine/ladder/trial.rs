@@ -7,6 +7,7 @@ use crate::budget::{Detection, Policy, Route, Server};
 use crate::dialect::Transaction;
 use crate::machine::commit::Commit;
 use crate::machine::{Command, Machine, Reason, Reply, Tier, TierName};
+use crate::model::Seq;
 use crate::session::Log;
 use crate::text::{Cause, Classification};
 
@@ -22,8 +23,8 @@ const FAR_BELOW: u64 = 2;
 pub(super) struct Doubts {
     /// This turn's request has been sent again unchanged.
     pub has_resent: bool,
-    /// Smaller requests did not cure this unexplained refusal.
-    incurable: Option<Complaint>,
+    /// Trials did not cure this unexplained refusal, and what was said of that.
+    incurable: Option<(Complaint, &'static str)>,
 }
 
 /// What tells one unexplained refusal from another.
@@ -33,6 +34,8 @@ struct Complaint {
     status: Option<u16>,
     /// Without those that hold a digit, such as a request's id.
     words: Vec<String>,
+    /// What no trial could fold.
+    kept: Vec<Seq>,
 }
 
 /// The trials of one climb.
@@ -82,8 +85,10 @@ impl Machine {
     ) -> Command {
         let mut before_supposing = None;
         if !detection.overflow {
-            if self.memory.doubts.incurable == Some(self.newest_refusal()) {
-                return self.give_up_trials(climb);
+            if let Some((complaint, message)) = &self.memory.doubts.incurable
+                && *complaint == self.newest_refusal()
+            {
+                return self.finish(climb, (Reason::TrialsRefused, (*message).into()), None);
             }
             if !std::mem::replace(&mut self.memory.doubts.has_resent, true) {
                 let message = "The refusal names no cause, so the request is sent again as it is.";
@@ -134,7 +139,7 @@ impl Machine {
         climb.tiers.push(tier(&reply, tokens, tokens));
         match reply {
             Reply::Done => {
-                climb.trial = None;
+                self.end_trial(&mut climb);
                 self.lower_reserve(climb, max_tokens)
             }
             Reply::Refused(_) => self.try_reserve_below(climb, max_tokens, log),
@@ -208,13 +213,13 @@ impl Machine {
     }
 
     pub(super) fn give_up_trials(&mut self, climb: Climb) -> Command {
-        self.memory.doubts.incurable = Some(self.newest_refusal());
         let has_tried = climb.trial.as_ref().is_none_or(|it| it.plans_refused > 0);
         let message = if has_tried {
             "A much smaller request is not accepted either, so size does not seem to be the cause, and nothing was folded. If you know the model's limit, give it with `/rescue limit N`."
         } else {
-            "The refusal names no cause, and the request is too small to be folded."
+            "The refusal names no cause, and too little of the request can be folded."
         };
+        self.memory.doubts.incurable = Some((self.newest_refusal(), message));
         self.finish(climb, (Reason::TrialsRefused, message.into()), None)
     }
 
@@ -233,6 +238,7 @@ impl Machine {
             route: self.budget.route.clone(),
             status: failure.and_then(|failure| failure.reading.effective_status),
             words: words.map(str::to_owned).collect(),
+            kept: self.kept().map(|node| node.seq).collect(),
         }
     }
 }

@@ -42,7 +42,7 @@ pub enum Unit {
     Chars,
 }
 
-/// The reading of one [`Failure`].
+/// The reading of one [`Failure`](super::Failure).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]

@@ -173,7 +173,8 @@ def test_a_subagents_report_and_the_users_goal_survive(session):
     session.evaluate("await agent.whenIdle()")
     text = digest(overflow(session)[-1])
     reports = under(text, "What subagents reported")
-    assert finding in reports and "That is all." in reports
+    assert finding in reports
+    assert "That is all." in reports
     assert finding not in under(text, "The dialogue")
     assert "Goal (paused):\n> Close the year" in text
 
@@ -265,7 +266,8 @@ def test_work_in_hand_outlasts_a_rewind_whatever_the_report_says(session):
     )
     before, after = turn.requests[-3].text, turn.requests[-1].text
     start = texts.prose(Random(1), PART_CHARS).splitlines()[0]
-    assert start in before and start not in after
+    assert start in before
+    assert start not in after
     for kept in (FOLDER_RULE, SKILL, "Backfill the ledger", "Cents are signed."):
         assert kept in after
 

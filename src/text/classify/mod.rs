@@ -8,6 +8,8 @@ mod figures;
 mod images;
 mod judge;
 mod lexer;
+#[cfg(feature = "simulation")]
+mod memo;
 mod other_cause;
 mod reading;
 mod roles;
@@ -17,6 +19,10 @@ mod wrapper;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(feature = "simulation"))]
+use self::judge::judge;
+#[cfg(feature = "simulation")]
+use self::memo::judge;
 pub use reading::{Cause, Classification, ImageFault, OtherCause, Unit};
 
 /// How much of a failure's text is read. Servers that echo the prompt do so after their complaint.
@@ -102,7 +108,7 @@ impl Classifier {
         };
         let custom = self.extra.iter().find(|(_, pattern)| matches(pattern));
         let code = failure.code.as_deref().unwrap_or_default();
-        judge::judge(text, code, failure.status, custom.map(|(index, _)| *index))
+        judge(text, code, failure.status, custom.map(|(index, _)| *index))
     }
 
     /// Whether an error of the host's compaction says that another party owns compaction.

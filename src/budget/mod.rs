@@ -90,7 +90,14 @@ impl Budget {
                 reserve,
                 ..
             } => {
-                self.route = Route::new(provider, model);
+                let route = Route::new(provider, model);
+                let wanted = self.logged_reserve(session).unwrap_or_default().tokens;
+                let is_lowered = route == self.route && reserve.is_some_and(|it| it < wanted);
+                // After a restart, only this shows that the reserve, and not the size, was blamed for a refusal.
+                if is_lowered {
+                    self.learn(route.clone(), |server| server.tokens.forget_refusal());
+                }
+                self.route = route;
                 self.reserve = Some(Reserve {
                     tokens: reserve.unwrap_or(0),
                     is_hidden: reserve.is_none(),

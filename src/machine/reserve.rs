@@ -10,7 +10,7 @@ const LEAST_RESERVE: u64 = 1024;
 /// Where no window is known: first enough for nearly every reply, then a quarter of the smallest common window.
 const BLIND_RESERVES: [u64; 2] = [8192, 2048];
 /// No model in use has a smaller window, so a smaller prompt is not refused for its own size.
-const LEAST_WINDOW: u64 = 4096;
+pub(super) const LEAST_WINDOW: u64 = 4096;
 /// Rounding, on the way from the engine's sizes to the server's and back.
 const ROUNDING: u64 = 2;
 

@@ -18,7 +18,7 @@ use crate::config::Options;
 use crate::model::{Abilities, Message, Seq};
 use crate::session::{History, Session, Size, Units};
 
-/// A cut or a rewind saves at least one part in this many. A smaller saving could be the estimate's error.
+/// A fold, a cut or a rewind saves at least one part in this many. A smaller saving could be the estimate's error.
 const LEAST_SAVING_PARTS: u64 = 8;
 
 /// A message that the next step brings, and that is not on the surface yet.

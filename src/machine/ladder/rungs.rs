@@ -4,7 +4,7 @@ use super::{Climb, Errand, Predicament, Rung};
 use crate::budget::Goal;
 use crate::config::Mode;
 use crate::machine::commit::Commit;
-use crate::machine::reserve::Remedy;
+use crate::machine::reserve::{LEAST_WINDOW, Remedy};
 use crate::machine::{Command, Job, Machine, Reason, Reply, Ticket, Tier, TierName};
 use crate::model::Kind;
 use crate::plan::{Plan, Planner, Refusal};
@@ -102,8 +102,11 @@ impl Machine {
             Rung::TryReserve(tokens) => return self.tried_reserve(climb, tokens, reply, log),
             Rung::Host(name, before) => (name, before, size.tokens < before.tokens),
             Rung::Reserve(max_tokens) => {
-                if let Some(cause) = error.as_ref().filter(|_| climb.has_passed(TierName::Trial)) {
-                    // The server has taken this very history, so a fold would be the wrong cure.
+                // Where the server has taken this very history, or it is tiny, a fold would be the wrong cure.
+                let is_tiny =
+                    climb.errand == Errand::Preflight && climb.before.tokens < LEAST_WINDOW;
+                let is_no_cure = is_tiny || climb.has_passed(TierName::Trial);
+                if let Some(cause) = error.as_ref().filter(|_| is_no_cure) {
                     let message = format!(
                         "The host did not lower the reserved output ({cause}). Set the model's maxTokens to at most {max_tokens}."
                     );

@@ -6,7 +6,7 @@ mod headline;
 mod keep;
 
 pub(super) use self::account::Account;
-use super::{Edit, Plan, Planner, Refusal};
+use super::{Edit, LEAST_SAVING_PARTS, Plan, Planner, Refusal};
 use crate::digest::{CHARS_PER_TOKEN, Occasion};
 use crate::model::Seq;
 use crate::session::Span;
@@ -92,6 +92,13 @@ impl<'a> Planner<'a> {
                 .into_iter()
                 .map(|(span, text)| Edit::Pointer(span, text)),
         );
+        // A digest's frame can outweigh a tiny history.
+        let exchanges = edits.iter().map(|edit| self.exchange(edit));
+        let old: u64 = exchanges.clone().map(|(old, _)| self.cost(old)).sum();
+        let new: u64 = exchanges.map(|(_, new)| self.cost(new)).sum();
+        if new > old - old / LEAST_SAVING_PARTS {
+            return Vec::new();
+        }
         edits
     }
 

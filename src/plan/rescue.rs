@@ -128,11 +128,13 @@ impl<'a> Planner<'a> {
             return self.cut(0..end, room.target);
         }
         if must_cut {
+            // Sizes add up and costs do not: an image may cost its bytes, and the text beside it its tokens.
+            let foldable = (0..fresh).filter(|unit| !self.units.is_protected(*unit));
+            let before: Size = foldable.map(|unit| self.units.size(unit)).sum();
             let exchanges = edits.iter().map(|edit| self.exchange(edit));
-            let history = exchanges.fold(self.cost_of(0..fresh), |sum, (out, new)| {
-                (sum + self.cost(new)).saturating_sub(self.cost(out))
-            });
-            edits.extend(self.cut(fresh..end, room.target.saturating_sub(history)));
+            let history = exchanges.fold(before, |sum, (out, new)| sum + new - out);
+            let rest = room.target.saturating_sub(self.cost(history));
+            edits.extend(self.cut(fresh..end, rest));
         }
         edits
     }

@@ -30,7 +30,8 @@ def store(home, id, lines):
 
 def stored_image(host):
     """A real attachment, for requests to carry. It is spelled as long as the simulated ones, so prices hold."""
-    png = base64.b64encode(texts.noise_png(Random(0), 16)).decode()
+    side = 64  # Two digits for each side, and five for the bytes.
+    png = base64.b64encode(texts.noise_png(Random(0), side)).decode()
     return json.dumps(
         host.order("attach", image=png)["attachment"], separators=(",", ":")
     )

@@ -58,10 +58,20 @@ impl Examiner {
         else {
             return;
         };
-        match self.conform(data, want) {
-            (Verdict::Valid, _) => {}
-            (Verdict::Mended, cause) => self.cured(self.field(format!("the event {cause}"))),
-            (Verdict::Invalid, cause) => self.give_up(self.field(format!("the event {cause}"))),
+        let is_let_pass = kind == "assistant/chunk" && is_copied_unread(data);
+        let (verdict, cause) = self.conform(data, want);
+        let flaw = || {
+            let cause = format!("the event {cause}");
+            if is_let_pass {
+                Flaw::Field(cause)
+            } else {
+                self.field(cause)
+            }
+        };
+        match verdict {
+            Verdict::Valid => {}
+            Verdict::Mended => self.cured(flaw()),
+            Verdict::Invalid => self.give_up(flaw()),
         }
     }
 
@@ -280,6 +290,13 @@ impl Examiner {
             }
         }
     }
+}
+
+/// Migration needs a chunk's turn and step, and copies these two types into the reply's stream as they are.
+fn is_copied_unread(data: &Json) -> bool {
+    let is_placed = data.get("turn").count().is_some() && data.get("step").count().is_some();
+    let chunk = data.get("chunk").opened().unwrap_or(Json::ABSENT);
+    is_placed && matches!(&*chunk.get("type").text(), "finish" | "usage")
 }
 
 /// The spellings of the earliest hosts, which migration rewrites.

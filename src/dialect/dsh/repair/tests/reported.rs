@@ -271,6 +271,23 @@ fn a_bad_field_is_dropped_or_supplied_or_else_its_event_is_retired() {
 }
 
 #[test]
+fn a_chunk_refuses_the_log_only_where_migration_reads_it() {
+    for (chunk, code) in [
+        (json!({ "type": "finish" }), "bad-field"),
+        (json!({ "type": "usage" }), "bad-field"),
+        (json!({ "type": "text-delta", "index": 0 }), "bad-payload"),
+    ] {
+        let data = json!({ "turn": 3, "step": 1, "chunk": chunk });
+        let script = format!("TWO turn step {}", with("assistant/chunk", data));
+        for version in 0..=1 {
+            let rows = log(version, &script);
+            assert_eq!(codes(&rows), code, "{version} {chunk}");
+            mended(&rows);
+        }
+    }
+}
+
+#[test]
 fn an_open_format_may_gain_keys() {
     let context = with(
         "request/context",

@@ -10,6 +10,8 @@ mod limit;
 mod route;
 mod server;
 mod store;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,154 @@
+use super::{percent, tokens};
+use crate::budget::usage::Usage;
+use crate::session::Size;
+
+/// After requests of these estimates and counts.
+fn after(scale: f64, requests: &[(u64, u64)]) -> Usage {
+    let mut usage = Usage::default();
+    for &(size, count) in requests {
+        usage.read(tokens(size), count, scale);
+    }
+    usage
+}
+
+fn truncating_at(limit: u64) -> Usage {
+    let mut usage = Usage::default();
+    usage.truncates_at = Some(limit);
+    usage
+}
+
+#[test]
+fn a_credible_count_gives_a_scale_that_a_small_request_pulls_towards_one() {
+    for (size, count, scale) in [
+        (9000, 11_000, Some(120)),
+        (1000, 3000, Some(200)),
+        (1000, 3001, None),
+        (1000, 300, Some(65)),
+        (1000, 299, None),
+    ] {
+        let read = Usage::default().read(tokens(size), count, 1.0);
+        assert_eq!(read.map(percent), scale, "{size} {count}");
+    }
+}
+
+#[test]
+fn the_very_same_count_shows_truncation_after_little_growth() {
+    for (scale, first, second, count, is_truncated) in [
+        (1.0, 4000, 4200, 4000, true),
+        (1.0, 4000, 4199, 4000, false),
+        (1.0, 2000, 2400, 2000, true),
+        (1.0, 1999, 2400, 1999, false),
+        // The estimate must be able to reach the count.
+        (2.0, 1000, 1301, 3900, true),
+        (2.0, 1000, 1300, 3900, false),
+        // Like additions have like counts at a server that leaves out its cache.
+        (1.0, 3000, 6257, 3000, true),
+        (1.0, 3000, 6256, 3000, false),
+    ] {
+        let usage = after(scale, &[(first, count), (second, count)]);
+        assert_eq!(
+            usage.truncates_at,
+            is_truncated.then_some(count),
+            "{first} {second}"
+        );
+    }
+}
+
+#[test]
+fn a_wavering_count_shows_truncation_after_more_growth() {
+    let cases: [(&[(u64, u64)], _); 10] = [
+        (&[(12_000, 9900)], Some(10_000)),
+        (&[(11_999, 9900)], None),
+        (&[(12_000, 8500)], Some(10_000)),
+        (&[(12_000, 8499)], None),
+        (&[(12_000, 10_200)], Some(10_200)),
+        (&[(12_000, 10_201)], None),
+        // Growth counts from the peak, which a smaller request or a clearly higher count moves.
+        (&[(10_000, 9000), (12_000, 9900)], Some(10_000)),
+        (&[(9999, 9000), (12_000, 9900)], None),
+        (&[(11_000, 10_200), (12_000, 10_100)], Some(10_100)),
+        (&[(11_000, 10_201), (12_000, 10_100)], None),
+    ];
+    for (later, limit) in cases {
+        let usage = after(1.0, &[&[(10_000, 10_000)], later].concat());
+        assert_eq!(usage.truncates_at, limit, "{later:?}");
+    }
+    assert_eq!(
+        after(1.0, &[(5000, 10_000), (9900, 9900)]).truncates_at,
+        None
+    );
+}
+
+#[test]
+fn reasoning_that_a_server_may_drop_is_no_growth_and_may_hide_some() {
+    for (earlier, later, count, is_truncated) in [
+        (999, 999, 9900, true),
+        (1000, 1000, 9900, false),
+        (1000, 1000, 10_000, true),
+        (0, 2000, 10_000, false),
+    ] {
+        let size = |all, unsure| Size {
+            unsure,
+            ..tokens(all)
+        };
+        let mut usage = Usage::default();
+        usage.read(size(10_000, earlier), 10_000, 1.0);
+        usage.read(size(12_000, later), count, 1.0);
+        assert_eq!(
+            usage.truncates_at.is_some(),
+            is_truncated,
+            "{earlier} {later} {count}"
+        );
+    }
+}
+
+#[test]
+fn truncation_takes_back_the_scale_that_its_peak_gave() {
+    let mut usage = after(1.2, &[(10_000, 8000)]);
+    assert_eq!(usage.read(tokens(11_000), 8000, 0.8), Some(1.2));
+}
+
+#[test]
+fn a_count_of_only_the_new_part_keeps_low_counts_from_calibrating() {
+    for (scale, first, second, count, leaves_out_cache) in [
+        (2.0, 5000, 5500, 1756, true),
+        (2.0, 5000, 5500, 1757, false),
+        (2.0, 500, 550, 100, true),
+        (2.0, 499, 550, 100, false),
+        (1.0, 1000, 5000, 2999, true),
+        (1.0, 1000, 5000, 3000, false),
+    ] {
+        let whole = |size: u64| (size as f64 * scale) as u64;
+        let usage = after(scale, &[(first, whole(first)), (second, count)]);
+        let calibrates = |count| usage.clone().read(tokens(400), count, scale).is_some();
+        assert!(calibrates(whole(400)));
+        assert_eq!(
+            !calibrates(whole(400) - 1),
+            leaves_out_cache,
+            "{first} {second} {count}"
+        );
+    }
+}
+
+#[test]
+fn a_low_count_near_the_limit_does_not_calibrate() {
+    for (size, count, calibrates) in [(6000, 8500, false), (6000, 8499, true), (4500, 9000, true)] {
+        let read = truncating_at(10_000).read(tokens(size), count, 2.0);
+        assert_eq!(read.is_some(), calibrates, "{size} {count}");
+    }
+}
+
+#[test]
+fn the_limit_goes_with_a_clearly_higher_count_or_once_it_is_kept_to() {
+    for (count, stays) in [(10_200, true), (10_201, false)] {
+        let mut usage = truncating_at(10_000);
+        usage.read(tokens(12_000), count, 1.0);
+        assert_eq!(usage.truncates_at.is_some(), stays);
+    }
+    for (size, stays) in [(5001, true), (5000, false), (4000, false)] {
+        let mut usage = truncating_at(10_000);
+        usage.read(tokens(size), 8000, 2.0);
+        usage.forget_a_limit_kept_to(2.0);
+        assert_eq!(usage.truncates_at.is_some(), stays);
+    }
+}

@@ -8,6 +8,8 @@ mod proof;
 mod report;
 mod rescue;
 mod rewind;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use author::Author;
 pub(crate) use proof::{Edit, Plan, Refusal};

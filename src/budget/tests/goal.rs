@@ -1,4 +1,4 @@
-use super::tokens;
+use super::{policy, tokens};
 use crate::budget::goal::Situation;
 use crate::budget::{Goal, Policy, Route, Server, Source};
 use crate::model::Clamp;
@@ -23,16 +23,7 @@ fn goal(change: impl FnOnce(&mut Situation, &mut Policy)) -> Goal {
         size: Size::ZERO,
         overhead: Size::ZERO,
     };
-    let mut policy = Policy {
-        fit_ratio: 0.75,
-        target_ratio: 0.5,
-        fallback: 16_000,
-        declared: Some(80_000),
-        setting: None,
-        given: None,
-        reserve: None,
-        wants_proof: false,
-    };
+    let mut policy = policy();
     change(&mut situation, &mut policy);
     Goal::new(situation, &policy)
 }

@@ -116,6 +116,35 @@ fn the_current_request_stays_unless_a_newer_one_is_on_its_way() {
 }
 
 #[test]
+fn neither_a_notice_nor_a_bare_skill_is_the_current_request() {
+    let asked = || Scene::new().history(2).user(500);
+    assert!(keeps(
+        asked().append(message(Kind::Notice, 500)).steps(40),
+        2
+    ));
+    assert!(keeps(
+        asked()
+            .standing(Kind::Notice, Meaning::Skill, 500)
+            .steps(40),
+        2
+    ));
+    assert!(keeps(asked().reply(500).steps(40), 2));
+}
+
+#[test]
+fn the_report_of_a_fold_counts_what_its_pointers_replace() {
+    let scene = Scene::new()
+        .history(2)
+        .standing(Kind::Notice, Meaning::Rules, 1000);
+    let folded = overgrown(scene).planner().rescue().unwrap().folded.unwrap();
+    assert_eq!((folded.start, folded.shadowed_nodes), (Seq(1), 33));
+    assert_eq!(
+        (folded.shadowed_tokens, folded.retained_tokens),
+        (33_000, 12_000)
+    );
+}
+
+#[test]
 fn a_span_between_pins_gets_a_pointer_only_if_that_saves_enough() {
     for (tokens, plan) in [
         (150, "fold 3-34 to 8000"),

@@ -107,18 +107,16 @@ fn texts(criterion: &mut Criterion) {
     }
     group.finish();
 
-    let message = r#"400 {"error":{"message":"The input has 140,213 tokens, which exceeds the model's context window of 131,072 tokens."}}"#;
-    let (failure, classifier) = (
-        Failure {
-            message: message.into(),
-            code: None,
-            status: Some(400),
-        },
-        Classifier::default(),
-    );
+    // Each text is new, because a build with the fuzzer remembers those that it has read.
+    let mut failures = (140_000u64..).map(|tokens| Failure {
+        message: format!(r#"400 {{"error":{{"message":"The input has {tokens} tokens, which exceeds the model's context window of 131,072 tokens."}}}}"#),
+        code: None,
+        status: Some(400),
+    });
+    let classifier = Classifier::default();
     criterion.bench_function("classify", |bencher| {
         bencher.iter(|| {
-            let reading = classifier.classify(black_box(&failure));
+            let reading = classifier.classify(&failures.next().unwrap());
             assert_eq!(
                 (reading.kind, reading.limit),
                 (Cause::Context, Some(131_072))

@@ -8,7 +8,7 @@ use super::quoting::{line, plain};
 use super::record::Record;
 use super::section::{Entry, Section, Topic};
 use crate::model::Seq;
-use crate::session::journal::{Deed, Effect, Ending, Step, is_scratch, is_within};
+use crate::session::journal::{Deed, Effect, Ending, Step, is_scratch, is_within, states_success};
 
 /// More would bury the ones that matter.
 const MOST_CHECKS: usize = 10;
@@ -28,6 +28,8 @@ enum Verdict {
     Failed,
     /// It ended and shows no failure, but the exit code is not its own, or part of the output is unread.
     Unproved,
+    /// Nothing tells how it ended: its result states no exit code, in a host that may not mark a failure.
+    Untold,
     /// The command failed, perhaps only in another part: `pytest | grep FAILED` does when all is well.
     Doubtful,
     Unfinished,
@@ -114,7 +116,7 @@ fn newest_runs<'a>(record: &Record<'a>) -> Vec<Run<'a>> {
         let now = match run.verdict {
             Verdict::Passed => Some(Known::Settled),
             Verdict::Failed if run.unread_job.is_none() || !is_shown => Some(Known::Settled),
-            Verdict::Unproved if !is_shown => Some(Known::Settled),
+            Verdict::Unproved | Verdict::Untold if !is_shown => Some(Known::Settled),
             _ if is_new && is_shown => Some(Known::Open(listed.len())),
             _ => None,
         };
@@ -152,13 +154,17 @@ impl<'a> Run<'a> {
             .and_then(|job| job.end)
             .unwrap_or((step.answered, step.ending));
         let printed = job.and_then(|job| job.output).unwrap_or(step.answered);
-        let output = plain(&record.words(printed)).into_owned();
+        let words = record.words(printed);
+        let output = plain(&words).into_owned();
+        let marks_failures = record.history.session.profile.marks_failures;
+        let is_untold = job.is_none() && !marks_failures && !states_success(&words);
         // A job's output comes in pieces, of which only the last is read.
         let is_whole = job.is_none() && record.message(printed).is_some();
         let verdict = match end.1 {
             _ if shows_a_failure(&output) => Verdict::Failed,
             Ending::Failed(_) if checks.iter().any(|it| it.decides_exit_code) => Verdict::Failed,
             Ending::Failed(_) => Verdict::Doubtful,
+            Ending::Done if is_untold => Verdict::Untold,
             Ending::Done if is_whole && checks.iter().all(|it| it.decides_exit_code) => {
                 Verdict::Passed
             }
@@ -229,6 +235,10 @@ fn entry(run: &Run, record: &Record) -> Entry {
             format!("its output at [{seq}] shows a failure"),
             format!("[{seq}] 的输出显示失败"),
         ),
+        (Verdict::Untold, _) => language.pick(
+            format!("its result at [{seq}] states no exit code, so a pass is not proved"),
+            format!("[{seq}] 的结果未给出退出码，不能证明已通过"),
+        ),
         (_, None) if run.step.ending == Ending::Background => language.pick(
             format!("its background job ended without an error at [{seq}], but its output is not all known"),
             format!("后台任务在 [{seq}] 正常结束，但未见完整输出"),
@@ -275,7 +285,7 @@ fn entry(run: &Run, record: &Record) -> Entry {
         _ if run.is_overtaken => run.failing_tests(record),
         (_, Some(earlier)) => earlier.failure(record),
         (Verdict::Failed | Verdict::Doubtful, None) => run.failure(record),
-        (Verdict::Unproved, None) => quoted(&last_lines(&run.output, 1), record),
+        (Verdict::Unproved | Verdict::Untold, None) => quoted(&last_lines(&run.output, 1), record),
         _ => String::new(),
     };
     Entry::new(run.step.answered.0, head + &detail)

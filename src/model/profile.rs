@@ -50,6 +50,8 @@ pub(crate) struct Profile {
     /// The names that the settings give to ctxfold's checkpoint and rewind tools.
     pub own_tools: Vec<String>,
     pub recalls: Recalls,
+    /// Its shell tool marks every command that fails. Elsewhere only a stated exit code shows success.
+    pub marks_failures: bool,
 }
 
 /// The ways in which the reader of a digest or an excerpt can get folded text back.

@@ -36,6 +36,34 @@ fn recall_finds_and_reads_what_was_folded() {
 }
 
 #[test]
+fn a_check_has_passed_only_if_its_result_states_exit_code_0() {
+    let run = |result: &str| Call {
+        name: "bash".into(),
+        arguments: json!({ "command": "pytest" }),
+        result: result.into(),
+        has_image: false,
+    };
+    for api in APIS {
+        for (result, has_passed) in [
+            ("Exit code: 0\n3 passed", true),
+            ("bash: pytest: command not found", false),
+            (r#"{"error":"timeout"}"#, false),
+            ("Killed", false),
+        ] {
+            let mut caller = Caller::working(api, "north", 1);
+            caller.reply("", &[run("1 failed\nExit code: 1")], None);
+            caller.reply("", &[run(result)], None);
+            (0..TURNS).for_each(|turn| caller.work(&format!("south-{turn}"), None));
+            let (_, body) = folded(&caller);
+            assert_eq!(body.contains("passed at"), has_passed, "{result}");
+            for words in ["a pass is not proved", "it had failed at"] {
+                assert_eq!(body.contains(words), !has_passed, "{result}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_pending_recall_is_filled_in_once_and_stays() {
     for api in APIS {
         let mut caller = Caller::working(api, "north", TURNS);

@@ -46,6 +46,7 @@ pub(super) fn profile(is_live: bool) -> Profile {
     Profile {
         tools: TOOLS,
         own_tools: Vec::new(),
+        marks_failures: true,
         recalls: Recalls {
             tool: is_live,
             command: !is_live,

@@ -113,6 +113,7 @@ impl Dialect for Pi {
     fn profile(&self, is_live: bool) -> Profile {
         Profile {
             tools: TOOLS,
+            marks_failures: true,
             recalls: Recalls {
                 tool: is_live,
                 command: false,

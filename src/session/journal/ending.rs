@@ -104,15 +104,7 @@ impl Ending {
                 if last_lines.any(|line| starts(line, CUT_SHORT)) {
                     return Self::Cancelled;
                 }
-                let mut stated = end
-                    .lines()
-                    .next_back()
-                    .into_iter()
-                    .chain(start.lines().take(3));
-                match stated
-                    .find_map(exit_code)
-                    .or_else(|| number_after(&end, "\"exit_code\":"))
-                {
+                match stated_code(&start, &end) {
                     Some(code) if code != 0 => Self::Failed(Some(code)),
                     _ if is_flagged || start.starts_with("<tool_use_error>") => Self::Failed(None),
                     _ => Self::Done,
@@ -138,6 +130,21 @@ impl Ending {
             _ => None,
         }
     }
+}
+
+/// Whether a command's result states that its exit code was 0.
+pub(crate) fn states_success(output: &str) -> bool {
+    let start = head(output).trim_start().to_ascii_lowercase();
+    let end = tail(output).trim_end().to_ascii_lowercase();
+    stated_code(&start, &end) == Some(0)
+}
+
+/// The exit code in either end of a result, both in lower case.
+fn stated_code(start: &str, end: &str) -> Option<i64> {
+    let last = end.lines().next_back();
+    let mut lines = last.into_iter().chain(start.lines().take(3));
+    let in_json = || number_after(end, "\"exit_code\":");
+    lines.find_map(exit_code).or_else(in_json)
 }
 
 /// Whether a line is the shell's own, and no part of what the command printed.

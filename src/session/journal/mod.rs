@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use self::deed::{Arguments, Deed, SUBJECT_BYTES};
 pub(crate) use self::effect::{Effect, Place, is_absolute, is_scratch, is_within};
-pub(crate) use self::ending::{Ending, is_status_line};
+pub(crate) use self::ending::{Ending, is_status_line, states_success};
 pub(crate) use self::shell::{Link, Stage};
 pub(crate) use self::speech::{Speech, TYPED_BYTES, Voice, states_a_rule, typed};
 use super::node::Id;

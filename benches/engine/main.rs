@@ -108,15 +108,18 @@ fn texts(criterion: &mut Criterion) {
     group.finish();
 
     // Each text is new, because a build with the fuzzer remembers those that it has read.
-    let mut failures = (140_000u64..).map(|tokens| Failure {
-        message: format!(r#"400 {{"error":{{"message":"The input has {tokens} tokens, which exceeds the model's context window of 131,072 tokens."}}}}"#),
+    let failure = |tokens: u64| Failure {
+        message: format!(
+            r#"400 {{"error":{{"message":"The input has {tokens} tokens, which exceeds the model's context window of 131,072 tokens."}}}}"#
+        ),
         code: None,
         status: Some(400),
-    });
-    let classifier = Classifier::default();
+    };
+    let (classifier, mut tokens) = (Classifier::default(), 140_000);
     criterion.bench_function("classify", |bencher| {
         bencher.iter(|| {
-            let reading = classifier.classify(&failures.next().unwrap());
+            tokens += 1;
+            let reading = classifier.classify(&failure(tokens));
             assert_eq!(
                 (reading.kind, reading.limit),
                 (Cause::Context, Some(131_072))

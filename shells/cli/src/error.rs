@@ -65,6 +65,9 @@ impl Error {
             NotASession(_) if LogName::of(path).is_none() => {
                 ". It does not start as a request body or a pi session does, either"
             }
+            NotASession(_) => {
+                ". If this is that file, its header is lost, perhaps to the zeros of a power cut; restore a backup"
+            }
             _ => "",
         };
         Self::at_line(kind, path, line, format!("{cause}{others}"))

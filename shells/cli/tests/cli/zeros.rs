@@ -37,6 +37,22 @@ fn zeros_between_frames_or_lines_cost_no_row() {
 }
 
 #[test]
+fn zeros_over_the_header_are_refused_with_a_remedy() {
+    let text = titled("Zeros");
+    for (name, mut bytes) in [
+        (NAME, frames(&text).concat()),
+        ("session.v4.jsonl", text.clone().into()),
+    ] {
+        bytes[..64].fill(0);
+        let home = Home::new();
+        let log = home.put("s", name, &bytes);
+        let said = home.run(&["repair", "s", "--in-place"], 2);
+        assert!(said.contains("header is lost"), "{said}");
+        assert_eq!(read(&log), bytes);
+    }
+}
+
+#[test]
 fn zeros_over_the_end_cost_only_the_rows_that_they_hit() {
     let text = titled("Zeros");
     let all_but_the_last = text.trim_end().rsplit_once('\n').unwrap().0.to_owned() + "\n";

@@ -125,10 +125,14 @@ impl<'a> Planner<'a> {
 
     /// What the units in `range` cost, but for the protected ones.
     fn cost_of(&self, range: std::ops::Range<usize>) -> u64 {
+        self.sizes_of(range).map(|size| self.cost(size)).sum()
+    }
+
+    /// The size of each unit in `range` that is not protected.
+    fn sizes_of(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = Size> {
         range
             .filter(|unit| !self.units.is_protected(*unit))
-            .map(|unit| self.cost(self.units.size(unit)))
-            .sum()
+            .map(|unit| self.units.size(unit))
     }
 }
 

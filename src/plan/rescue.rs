@@ -129,8 +129,7 @@ impl<'a> Planner<'a> {
         }
         if must_cut {
             // Sizes add up and costs do not: an image may cost its bytes, and the text beside it its tokens.
-            let foldable = (0..fresh).filter(|unit| !self.units.is_protected(*unit));
-            let before: Size = foldable.map(|unit| self.units.size(unit)).sum();
+            let before: Size = self.sizes_of(0..fresh).sum();
             let exchanges = edits.iter().map(|edit| self.exchange(edit));
             let history = exchanges.fold(before, |sum, (out, new)| sum + new - out);
             let rest = room.target.saturating_sub(self.cost(history));

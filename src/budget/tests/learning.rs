@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::tokens;
 use crate::budget::{Budget, Policy, Route, overhead};
-use crate::model::{Block, Body, Event, Kind, Message, Op};
+use crate::dialect::array::content;
+use crate::model::{Block, Body, Event, Kind, Op};
 use crate::session::{Meter, Session};
 use crate::testing::refusal;
 use crate::text::{Classification, Classifier};
@@ -51,16 +52,8 @@ impl Watched {
 
     fn say(&mut self, kind: Kind, tokens: usize) {
         let blocks = vec![Block::Text("w".repeat(tokens))];
-        let message = Message {
-            kind,
-            id: None,
-            blocks,
-            answers: None,
-            failed: false,
-            notice: None,
-        };
         self.log(Body::Node {
-            message,
+            message: content::message(kind, blocks),
             op: Op::Append,
             prompt_tokens: None,
             price: 0,

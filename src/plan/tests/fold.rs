@@ -82,28 +82,21 @@ fn a_pin_may_take_half_of_what_earlier_pins_have_left() {
         (Meaning::Rules, 3168, false),
         (Meaning::Catalog, 5000, true),
     ] {
-        let scene = Scene::new()
-            .user(first)
-            .standing(Kind::Notice, meaning, 5000);
+        let scene = Scene::new().user(first).standing(meaning, 5000);
         assert_eq!(keeps(overgrown(scene), 0), is_kept, "{meaning:?} {first}");
     }
 }
 
 #[test]
 fn instructions_stay_in_their_newest_text_and_an_earlier_skill_only_if_small() {
-    let given = |meaning, tokens| {
-        Scene::new()
-            .history(2)
-            .standing(Kind::Notice, meaning, tokens)
-    };
+    let given = |meaning, tokens| Scene::new().history(2).standing(meaning, tokens);
     assert!(keeps(overgrown(given(Meaning::Rules, 3000)), 2));
     assert!(keeps(overgrown(given(Meaning::Catalog, 3000)), 2));
     assert!(keeps(overgrown(given(Meaning::Skill, 2250)), 2));
     assert!(!keeps(overgrown(given(Meaning::Skill, 2251)), 2));
     assert!(keeps(given(Meaning::Skill, 3000).steps(40), 2));
 
-    let twice =
-        || overgrown(given(Meaning::Rules, 500).standing(Kind::Notice, Meaning::Rules, 500));
+    let twice = || overgrown(given(Meaning::Rules, 500).standing(Meaning::Rules, 500));
     assert!(!keeps(twice(), 2) && keeps(twice(), 3));
 }
 
@@ -122,20 +115,13 @@ fn neither_a_notice_nor_a_bare_skill_is_the_current_request() {
         asked().append(message(Kind::Notice, 500)).steps(40),
         2
     ));
-    assert!(keeps(
-        asked()
-            .standing(Kind::Notice, Meaning::Skill, 500)
-            .steps(40),
-        2
-    ));
+    assert!(keeps(asked().standing(Meaning::Skill, 500).steps(40), 2));
     assert!(keeps(asked().reply(500).steps(40), 2));
 }
 
 #[test]
 fn the_report_of_a_fold_counts_what_its_pointers_replace() {
-    let scene = Scene::new()
-        .history(2)
-        .standing(Kind::Notice, Meaning::Rules, 1000);
+    let scene = Scene::new().history(2).standing(Meaning::Rules, 1000);
     let folded = overgrown(scene).planner().rescue().unwrap().folded.unwrap();
     assert_eq!((folded.start, folded.shadowed_nodes), (Seq(1), 33));
     assert_eq!(
@@ -150,11 +136,10 @@ fn a_span_between_pins_gets_a_pointer_only_if_that_saves_enough() {
         (150, "fold 3-34 to 8000"),
         (151, "fold 3-34 to 7950, point 1-1"),
     ] {
-        let scene =
-            Scene::new()
-                .user(1000)
-                .reply(tokens)
-                .standing(Kind::Notice, Meaning::Rules, 1000);
+        let scene = Scene::new()
+            .user(1000)
+            .reply(tokens)
+            .standing(Meaning::Rules, 1000);
         assert_eq!(overgrown(scene).rescue(), plan);
     }
 }
@@ -166,7 +151,7 @@ fn a_digest_is_told_what_it_stands_for_and_what_stays() {
         .reply(1000)
         .replace(1, 1, message(Kind::Digest, 50))
         .reply(50);
-    scene = scene.standing(Kind::Notice, Meaning::Rules, 1000);
+    scene = scene.standing(Meaning::Rules, 1000);
     scene.author.digest = |_, brief| {
         let kept: Vec<u64> = brief.kept.iter().map(|node| node.seq.0).collect();
         format!("{} {:?}", brief.folded[0].seq, &kept[..4])

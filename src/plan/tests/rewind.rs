@@ -31,9 +31,7 @@ fn a_rewind_must_save_an_eighth() {
 #[test]
 fn the_dialogue_and_standing_instructions_are_explored_and_stay() {
     let scene = Scene::new().user(100).steps(2).reply(500).user(500);
-    let scene = scene
-        .standing(Kind::Notice, crate::model::Meaning::Rules, 500)
-        .steps(2);
+    let scene = scene.standing(crate::model::Meaning::Rules, 500).steps(2);
     assert_eq!(
         rewind(&scene, None),
         "replace 8-11 to 1950, replace 1-4 to 4"

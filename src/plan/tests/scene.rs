@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::budget::{Budget, Goal, Policy, Route};
 use crate::config::Options;
+use crate::dialect::array::content;
 use crate::model::{
     Abilities, Block, Body, Change, Event, Image, Kind, Meaning, Message, Notice, Op, Seq,
 };
@@ -20,14 +21,8 @@ pub fn count(text: &str) -> u64 {
 
 /// A message that costs `tokens` in all.
 pub fn message(kind: Kind, tokens: u64) -> Message {
-    Message {
-        kind,
-        id: None,
-        blocks: vec![Block::Text(text(tokens - Meter::MESSAGE.tokens))],
-        answers: None,
-        failed: false,
-        notice: None,
-    }
+    let words = text(tokens - Meter::MESSAGE.tokens);
+    content::message(kind, vec![Block::Text(words)])
 }
 
 pub fn image(bytes: u32, side: u32) -> Image {
@@ -187,14 +182,14 @@ impl Scene {
         (0..steps).fold(self, |scene, _| scene.step(100, &[900]))
     }
 
-    pub fn standing(self, kind: Kind, meaning: Meaning, tokens: u64) -> Self {
+    pub fn standing(self, meaning: Meaning, tokens: u64) -> Self {
         let notice = Some(Notice {
             meaning,
             about: "it".into(),
         });
         self.append(Message {
             notice,
-            ..message(kind, tokens)
+            ..message(Kind::Notice, tokens)
         })
     }
 

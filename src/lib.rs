@@ -72,5 +72,5 @@ pub use machine::{
 };
 pub use model::{Error, Kind, MAX_NESTING, MAX_ROW_BYTES, Seq};
 pub use plan::{Cut, Folded};
-pub use recall::{Hit, Page, Recall, Recalled};
+pub use recall::{Hit, Page, Recall, Recalled, Role};
 pub use session::{Counter, Log};

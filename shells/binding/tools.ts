@@ -21,6 +21,7 @@ export const RECALL: Declaration = {
       type: "string",
       description: "Words to find, within seq if given.",
     },
+    role: { type: "string", enum: ["user", "assistant", "tool"] },
     seq: { type: "integer", description: "The message to read." },
     endSeq: { type: "integer", description: "The last of a range." },
     startLine: { type: "integer" },
@@ -90,12 +91,21 @@ export function explorationDeclarations(
 /** Models add keys of their own, which the engine has no use for. */
 export const recallOf = ({
   query,
+  role,
   seq,
   endSeq,
   startLine,
   endLine,
   startColumn,
-}: Recall): Recall => ({ query, seq, endSeq, startLine, endLine, startColumn });
+}: Recall): Recall => ({
+  query,
+  role,
+  seq,
+  endSeq,
+  startLine,
+  endLine,
+  startColumn,
+});
 
 export function recalledText({ message, hits, page }: Recalled): string {
   const found = hits.map(

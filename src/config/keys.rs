@@ -39,6 +39,7 @@ const KEYS: &[Key] = &[
     ("minFoldTokens", Count { least: 0, floor: 64 }, "Less history than this is not folded."),
     ("maxAttemptsPerTurn", Count { least: 0, floor: 1 }, "Rescues of one overflow. A reply or a new turn resets the count."),
     ("maxDigestChars", Count { least: 500, floor: 512 }, "The longest digest. Unset, it may grow into room that the target leaves."),
+    ("lookUpTools", Texts, "Tools that only look things up, so that a digest need not keep each call. A * at the end matches any rest."),
     ("window", Count { least: 1000, floor: 1024 }, "The real window of every model, in place of the declared one."),
     ("windowFallback", Count { least: 1000, floor: 1024 }, "The window, where none is declared or stated."),
     ("pinFirstUserMessage", Switch, "Keep the first user message out of folds while there is room."),

@@ -30,7 +30,8 @@ pub fn recall_tool(api: Api) -> Value {
     let schema = json!({
         "type": "object",
         "properties": {
-            "query": { "type": "string", "description": "Words to find, within seq if given." },
+            "query": { "type": "string", "description": "Words or a \"phrase\" to find, within seq if given." },
+            "role": { "type": "string", "enum": ["user", "assistant", "tool"] },
             "seq": integer("The message to read."),
             "endSeq": integer("The last message of a range."),
             "startLine": integer("The first line to read, from 1."),

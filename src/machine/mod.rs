@@ -104,6 +104,7 @@ impl Machine {
             options.checkpoint.tool_name.clone(),
             options.rewind.tool_name.clone(),
         ];
+        profile.look_ups.clone_from(&options.look_up_tools);
         profile.recalls.tool &= options.register_tools;
         self.session.profile = profile;
     }

@@ -8,6 +8,8 @@ pub(crate) const RECALL_TOOL: &str = "context_recall";
 pub(crate) enum Tool {
     Read,
     Search,
+    /// Changes nothing, whatever its arguments are.
+    LookUp,
     /// Gives a file its whole content.
     Write,
     Edit,
@@ -49,6 +51,8 @@ pub(crate) struct Profile {
     pub tools: &'static [(&'static str, Tool)],
     /// The names that the settings give to ctxfold's checkpoint and rewind tools.
     pub own_tools: Vec<String>,
+    /// The tools that only look things up, by the settings. A `*` at the end of a name matches any rest.
+    pub look_ups: Vec<String>,
     pub recalls: Recalls,
     /// Its shell tool marks every command that fails. Elsewhere only a stated exit code shows success.
     pub marks_failures: bool,
@@ -136,7 +140,12 @@ impl Profile {
         }
         let mut known = self.tools.iter().chain(COMMON_TOOLS);
         let found = known.find(|(known, _)| letters(known).eq(letters(name)));
-        found.map(|(_, tool)| *tool)
+        let is_named = |listed: &String| match listed.strip_suffix('*') {
+            Some(start) => name.starts_with(start),
+            None => listed == name,
+        };
+        let looks_up = || self.look_ups.iter().any(is_named).then_some(Tool::LookUp);
+        found.map(|(_, tool)| *tool).or_else(looks_up)
     }
 }
 

@@ -14,9 +14,6 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Kind, Message, Seq};
 use crate::session::{History, Node};
 
-/// Enough to choose from, at a few hundred tokens.
-const HITS: usize = 8;
-
 /// What to recall: words to search for, or events to read.
 ///
 /// ```
@@ -32,8 +29,11 @@ const HITS: usize = 8;
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Recall {
-    /// Words to search for, in any letter case. With `seq`, only that event is searched.
+    /// Words to search for, in any letter case. What stands in double quotes must be found as it is. With `seq`,
+    /// only that event is searched.
     pub query: Option<String>,
+    /// Searches only what this side said.
+    pub role: Option<Role>,
     /// The event to read or search.
     pub seq: Option<Seq>,
     /// The last event to read, where `seq` is the first of a range.
@@ -48,6 +48,20 @@ pub struct Recall {
     pub page_bytes: Option<usize>,
     /// The most hits: 8 unless set.
     pub hits: Option<usize>,
+}
+
+/// Whose words to search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// The user's, also those that came through a tool.
+    User,
+    /// The model's, with its calls.
+    Assistant,
+    /// The results of calls.
+    Tool,
 }
 
 impl Recall {
@@ -120,9 +134,7 @@ pub(crate) fn recall(history: History, request: &Recall) -> Recalled {
         (Some(_), _, Some(_)) => {
             Err("A range is read, not searched. Leave out the query, or the last seq.".into())
         }
-        (Some(query), only, None) => {
-            search::search(history, query, only, request.hits.unwrap_or(HITS))
-        }
+        (Some(query), _, None) => search::search(history, query, request),
         (None, Some(first), Some(last)) => range::range(history, first, last, request),
         (None, Some(seq), None) => {
             Text::of(history, seq).and_then(|text| page::read(seq, text, request))

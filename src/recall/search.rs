@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::terms::{Match, NEAR, TermSet, Terms};
-use super::{Recalled, Text};
+use super::{Recall, Recalled, Role, Text};
 use crate::model::{Block, Kind, Message, RECALL_TOOL, Seq};
 use crate::session::{History, Node};
 
+/// Enough to choose from, at a few hundred tokens.
+const HITS: usize = 8;
 /// More hits than this are no longer an answer.
 const MOST_HITS: usize = 100;
 /// Arguments up to this many bytes say what was asked, as a command does. Longer ones are content of their own.
@@ -42,6 +44,19 @@ struct Place {
     folded: bool,
 }
 
+impl Place {
+    fn role(self, history: History) -> Option<Role> {
+        let journal = &history.session.journal;
+        match self.kind {
+            Kind::Assistant => Some(Role::Assistant),
+            Kind::Result if journal.is_from_user(self.seq) => Some(Role::User),
+            Kind::Result => Some(Role::Tool),
+            Kind::User => Some(Role::User),
+            _ => None,
+        }
+    }
+}
+
 struct Found {
     place: Place,
     matched: Match,
@@ -57,23 +72,27 @@ enum Asked {
     Command(Seq, String, Match),
 }
 
-pub(super) fn search(
-    history: History,
-    query: &str,
-    only: Option<Seq>,
-    hits: usize,
-) -> Result<Recalled, String> {
+pub(super) fn search(history: History, query: &str, request: &Recall) -> Result<Recalled, String> {
     let terms = Terms::of(query).ok_or("The query is too long. Search for a few words.")?;
-    let places = match only {
+    let places = match request.seq {
         Some(seq) => vec![one_place(history, seq)?],
         None => places(history),
     };
     let mut found = find(history, &terms, &places);
+    let has_role = |place: &Place| {
+        request
+            .role
+            .is_none_or(|it| place.role(history) == Some(it))
+    };
+    found.retain(|it| has_role(&it.place) && it.matched.anywhere & terms.quoted == terms.quoted);
     rank(&mut found, &terms, places.len());
-    let best = choose(&found, hits.clamp(1, MOST_HITS));
+    let best = choose(&found, request.hits.unwrap_or(HITS).clamp(1, MOST_HITS));
     let hits: Vec<Hit> = best.filter_map(|found| hit(history, found)).collect();
-    let message = match (places.len(), found.len()) {
+    let message = match (places.iter().filter(|it| has_role(it)).count(), found.len()) {
         (0, _) => "The session has no message to search.".into(),
+        (all, 0) if terms.quoted != 0 => {
+            format!("None of {all} messages holds what is quoted. Try it without the quotes.")
+        }
         (all, 0) => format!("None of {all} messages holds these words. Try fewer or other words."),
         (all, some) => format!(
             "{some} of {all} messages match; the best {} follow. Read one by its seq.",
@@ -151,6 +170,7 @@ fn find(history: History, terms: &Terms, places: &[Place]) -> Vec<Found> {
                     found.remove(&reply);
                 }
                 entry.matched.anywhere |= matched.anywhere;
+                entry.matched.whole |= matched.whole;
                 if matched.together.count_ones() > entry.matched.together.count_ones() {
                     entry.matched.together = matched.together;
                 }
@@ -197,7 +217,8 @@ fn note_calls(
     recalls > 0 && recalls == message.calls().count()
 }
 
-/// A rare term says more than a common one, terms that stand together count twice, and the newer wins a tie.
+/// A rare term says more than a common one. It counts again where it is a word of its own, and again where it stands
+/// with the others. The newer wins a tie.
 fn rank(found: &mut [Found], terms: &Terms, searched: usize) {
     let holds = |set: TermSet, term: usize| set >> term & 1 == 1;
     let weight = |term: usize| {
@@ -214,7 +235,7 @@ fn rank(found: &mut [Found], terms: &Terms, searched: usize) {
     };
     found.sort_by_cached_key(|it| {
         Reverse((
-            weigh(it.matched.anywhere) + weigh(it.matched.together),
+            weigh(it.matched.anywhere) + weigh(it.matched.whole) + weigh(it.matched.together),
             it.place.seq,
         ))
     });

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use crate::testing::{Rig, prose, seeded};
-use crate::{Command, Input, Recall, Recalled, Seq};
+use crate::{Command, Input, Recall, Recalled, Role, Seq};
 
 fn recall(rig: &mut Rig, request: Recall) -> Recalled {
     match rig.ask(Input::Recall(request)) {
@@ -37,6 +37,68 @@ fn words_that_stand_together_rank_first() {
         (hits[0].line, hits[0].snippet.as_str()),
         (3, "the Granite Otter sleeps")
     );
+}
+
+#[test]
+fn a_word_is_found_in_any_inflection_and_before_words_that_only_contain_it() {
+    let texts = [
+        "Mira painted it",
+        "two copies",
+        "listenPort",
+        "an export",
+        "paintbrush",
+    ];
+    let (mut rig, seqs) = folded(&texts);
+    for (query, expected) in [
+        ("painting", vec![0]),
+        ("copy", vec![1]),
+        ("port", vec![2, 3]),
+    ] {
+        let hits = recall(&mut rig, Recall::search(query)).hits;
+        let found: Vec<_> = hits.iter().map(|hit| hit.seq).collect();
+        assert_eq!(
+            found,
+            expected.iter().map(|at| seqs[*at]).collect::<Vec<_>>(),
+            "{query}"
+        );
+    }
+}
+
+#[test]
+fn a_quoted_phrase_must_be_there_as_it_is() {
+    let (mut rig, seqs) = folded(&[
+        "a Granite Otter, asleep",
+        "granite otter",
+        "otter on granite, asleep",
+    ]);
+    let hits = recall(&mut rig, Recall::search("asleep \"granite otter\"")).hits;
+    assert_eq!(
+        hits.iter().map(|hit| hit.seq).collect::<Vec<_>>(),
+        seqs[..2]
+    );
+    let missed = recall(&mut rig, Recall::search("\"otter granite\""));
+    assert!(missed.hits.is_empty() && missed.message.contains("without the quotes"));
+}
+
+#[test]
+fn a_search_can_be_held_to_a_role() {
+    let mut rig = Rig::new();
+    let typed = rig.user("a zeppelin");
+    let answered = rig.call("ask_user", json!({ "question": "Which?" }), "the zeppelin");
+    let printed = rig.call("bash", json!({ "command": "ls" }), "zeppelin");
+    let said = rig.reply("One zeppelin.", &[]);
+    for (role, expected) in [
+        (Role::User, vec![answered, typed]),
+        (Role::Tool, vec![printed]),
+        (Role::Assistant, vec![said]),
+    ] {
+        let request = Recall {
+            role: Some(role),
+            ..Recall::search("zeppelin")
+        };
+        let hits = recall(&mut rig, request).hits;
+        assert_eq!(hits.iter().map(|hit| hit.seq).collect::<Vec<_>>(), expected);
+    }
 }
 
 #[test]

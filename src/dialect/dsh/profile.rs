@@ -45,12 +45,12 @@ const NOTICES: &[(&str, Meaning)] = &[
 pub(super) fn profile(is_live: bool) -> Profile {
     Profile {
         tools: TOOLS,
-        own_tools: Vec::new(),
         marks_failures: true,
         recalls: Recalls {
             tool: is_live,
             command: !is_live,
         },
+        ..Profile::default()
     }
 }
 

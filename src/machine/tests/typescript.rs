@@ -44,6 +44,7 @@ fn the_plugins_types_are_the_engines() {
         Cut,
         Written,
         Recall,
+        Role,
         Recalled,
         Page,
         Hit,

@@ -258,6 +258,7 @@ impl Deed {
             Tool::Skill => Self::Skill(arguments.subject(&["name", "skill"])?),
             Tool::Note => Self::Note(clip(arguments.text(&["text"])?, NOTE_BYTES)),
             Tool::Own => Self::Own,
+            Tool::LookUp => Self::Search(arguments.subject(SUBJECT)?),
             Tool::Shell | Tool::Write | Tool::Edit | Tool::Remove | Tool::Move => return None,
         })
     }

@@ -94,6 +94,18 @@ impl Journal {
             || message.kind == Kind::User && speech::skill(&message.words()).is_some()
     }
 
+    /// Whether this event holds words of the user's, through whichever channel they came.
+    pub fn is_from_user(&self, seq: Seq) -> bool {
+        let found = self.speeches.binary_search_by_key(&seq, |it| it.seq);
+        let speech = found.ok().and_then(|at| self.speeches.get(at));
+        speech.is_some_and(|it| {
+            matches!(
+                it.voice,
+                Voice::User | Voice::Answer(_) | Voice::LateAnswer | Voice::Refusal(_)
+            )
+        })
+    }
+
     /// Notes an event that the session has taken.
     pub(super) fn note(&mut self, event: &Event, profile: &Profile, project: Option<&str>) {
         let seq = event.seq;

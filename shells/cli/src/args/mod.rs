@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
-use self::values::{encoding, range, setting, size};
+use self::values::{encoding, range, role, setting, size};
 
 #[derive(Parser)]
 #[command(
@@ -230,7 +230,7 @@ pub struct Keeps {
 pub struct Wanted {
     /// A session file, its folder, or the start of its id; or a request body, or a pi session
     pub log: PathBuf,
-    /// Words to search for
+    /// Words to search for; a phrase in double quotes must be found as it is
     #[arg(required_unless_present_any = ["seq", "all"])]
     pub query: Vec<String>,
     /// Search every session of the DSH home
@@ -242,6 +242,9 @@ pub struct Wanted {
     /// Only these lines, such as 100-140, 100- or 7
     #[arg(long, value_name = "RANGE", requires = "seq", value_parser = range::<usize>)]
     pub lines: Option<(usize, Option<usize>)>,
+    /// Search only what this side said: user, assistant or tool
+    #[arg(long, value_parser = role)]
+    pub role: Option<ctxfold::Role>,
     /// The most hits to show for a session
     #[arg(long, value_name = "N")]
     pub hits: Option<usize>,

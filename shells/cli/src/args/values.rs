@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use ctxfold::Config;
+use ctxfold::{Config, Role};
 use encoding_rs::Encoding;
 use serde_json::{Map, Value, json};
 
@@ -31,6 +31,10 @@ fn number(text: &str) -> Option<f64> {
     let mut groups = digits.split([',', '_']).skip(1);
     groups.all(|group| group.len() == 3).then_some(())?;
     Some(digits.replace([',', '_'], "").parse::<f64>().ok()? * scale)
+}
+
+pub fn role(text: &str) -> Result<Role, &'static str> {
+    serde_json::from_value(json!(text)).map_err(|_| "give user, assistant or tool")
 }
 
 /// The first number, and the last unless the range is open.

@@ -23,7 +23,7 @@ pub fn recall(wanted: &Wanted) -> Result<Report> {
         return search_the_home(wanted);
     }
     let mut request = Recall::search(wanted.query.join(" "));
-    request.hits = wanted.hits;
+    (request.role, request.hits) = (wanted.role, wanted.hits);
     if let Some((first, last)) = wanted.seq {
         request.seq = Some(Seq(first));
         request.end_seq = (last != Some(first)).then(|| Seq(last.unwrap_or(u64::MAX)));
@@ -58,6 +58,7 @@ fn search_the_home(wanted: &Wanted) -> Result<Report> {
     // With no log to name, the first word has taken its place.
     let query = format!("{} {}", wanted.log.display(), wanted.query.join(" "));
     let mut request = Recall::search(query.trim());
+    request.role = wanted.role;
     request.hits = wanted.hits.or(Some(HITS_IN_EACH));
     let config = Config::default();
     let scanned = scan(&home(), |log: &Path| {

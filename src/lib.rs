@@ -59,7 +59,7 @@ pub use conversation::{
     Conversation, Fitted, RECALL_PENDING, RECALL_TOOL, Relay, RequestId, Setup, Update, Verdict,
     recall_tool,
 };
-pub use dialect::array::ConversationError;
+pub use dialect::api::ConversationError;
 pub use dialect::dsh::{Format, Header, ParsedRow, repair};
 #[cfg(feature = "simulation")]
 #[doc(hidden)]

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Conversation;
 use super::history::Update;
-use super::journal::{Entry, Journal, Rows};
+use super::journal::{Entry, Events, Journal};
 use crate::budget::Route;
 use crate::dialect::Transaction;
-use crate::dialect::array::{ConversationError, Record, Shown};
+use crate::dialect::api::{ConversationError, Edit, Replacement, Request, Shown};
 use crate::machine::{Command, Input, Outcome, Reply, Ticket};
 use crate::text::Failure;
 
@@ -154,8 +154,8 @@ impl Conversation {
 
     fn start_trial(&mut self, ticket: Ticket, transaction: &Transaction, max_tokens: u64) {
         let mut journal = self.journal.clone();
-        append(&mut journal, transaction);
-        let reserve = if transaction.events().is_empty() {
+        append(&mut journal, transaction, &self.request);
+        let reserve = if transaction.is_empty() {
             Some(max_tokens)
         } else {
             std::mem::replace(&mut self.flight.has_tried_a_plan, true).then_some(LAST_TRIAL_RESERVE)
@@ -236,11 +236,11 @@ impl Conversation {
     /// `report` is the caller's own account of an exploration.
     pub(super) fn run(&mut self, mut input: Input, report: Option<&str>) -> Command {
         loop {
-            let rows = Rows {
+            let events = Events {
                 journal: &self.journal,
                 request: &self.request,
             };
-            let command = self.machine.step(input, &rows);
+            let command = self.machine.step(input, &events);
             if let Command::Try {
                 ticket,
                 transaction,
@@ -262,7 +262,7 @@ impl Conversation {
                     ticket,
                     transaction,
                 } => {
-                    if append(&mut self.journal, &transaction) {
+                    if append(&mut self.journal, &transaction, &self.request) {
                         self.reply.void();
                     }
                     self.catch_up();
@@ -299,17 +299,27 @@ impl Conversation {
 }
 
 /// Says whether the surface has changed.
-fn append(journal: &mut Journal, transaction: &Transaction) -> bool {
+fn append(journal: &mut Journal, transaction: &Transaction, request: &Request) -> bool {
     let plan = journal.next_seq();
     debug_assert_eq!(plan, transaction.first_seq());
-    for record in transaction
-        .events()
-        .iter()
-        .filter_map(|row| Record::parse(row))
-    {
-        journal.push(match record {
-            Record::Replacement(replacement) => Entry::Wrote { plan, replacement },
-            Record::Directive(directive) => Entry::Directed(directive),
+    for edit in transaction.edits.iter().cloned() {
+        journal.push(match edit {
+            Edit::Replace {
+                start,
+                end,
+                what,
+                content,
+            } => {
+                let content = request.content(&content).unwrap_or_default();
+                let replacement = Replacement {
+                    start,
+                    end,
+                    what,
+                    content,
+                };
+                Entry::Wrote { plan, replacement }
+            }
+            Edit::Direct(directive) => Entry::Directed(directive.spelled()),
         });
     }
     journal.entry(plan).and_then(Entry::replacement).is_some()

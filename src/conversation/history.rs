@@ -5,10 +5,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::exchange::Awaited;
-use super::journal::{Entry, Journal, Rows};
+use super::journal::{Entry, Events, Journal};
 use super::{Conversation, replay};
-use crate::dialect::Api;
-use crate::dialect::array::{ConversationError, Layout, Request};
+use crate::dialect::api::{ConversationError, Request};
 use crate::model::Kind;
 
 /// How a history differs from the one before.
@@ -29,11 +28,8 @@ impl Conversation {
     /// Messages that were seen before are not read again. Cache marks, white space, and a string in place of one
     /// text block are no edit.
     pub fn update(&mut self, json: impl Into<String>) -> Result<Update, ConversationError> {
-        let layout = Layout::scan(json.into(), &[&self.request.layout])?;
-        let api = self.setup.api.or_else(|| Api::of_shape(&layout, self.api));
-        let request = Request::read(layout, api.unwrap_or_default().grammar(), &[&self.request])?;
+        let request = Request::read(json.into(), self.setup.api, &[&self.request])?;
         let update = self.take(Arc::new(request))?;
-        self.api = api;
         self.trade_saved_limits();
         Ok(update)
     }
@@ -79,11 +75,11 @@ impl Conversation {
             return Err(corrupt("an excerpt of a result stands for another message"));
         }
         let mut machine = replay::start(&self.setup, &request);
-        let rows = Rows {
+        let events = Events {
             journal: &journal,
             request: &request,
         };
-        replay::catch_up(&mut machine, rows).ok_or_else(|| corrupt("a fold cannot be read"))?;
+        replay::catch_up(&mut machine, events).ok_or_else(|| corrupt("a fold cannot be read"))?;
         if let Some(marks) = &self.marks {
             let loaded = machine.load_marks(marks);
             loaded.map_err(|_| corrupt("its checkpoints cannot be read"))?;
@@ -124,11 +120,11 @@ impl Conversation {
 
     /// Shows the machine the journal's new entries, which were all read or written just now.
     pub(super) fn catch_up(&mut self) {
-        let rows = Rows {
+        let events = Events {
             journal: &self.journal,
             request: &self.request,
         };
-        let caught_up = replay::catch_up(&mut self.machine, rows);
+        let caught_up = replay::catch_up(&mut self.machine, events);
         debug_assert!(caught_up.is_some(), "the machine refused an entry");
     }
 }

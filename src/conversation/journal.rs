@@ -6,9 +6,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::array::{Print, Record, Replacement, Request, Shown};
-use crate::model::{Kind, Seq};
-use crate::session::Log;
+use crate::dialect::api::{Print, Replacement, Request, Shown};
+use crate::model::{Body, Directive, Kind, Seq};
+use crate::session::{Log, Typed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -248,24 +248,32 @@ impl Journal {
 
 /// A journal and the request that holds its texts.
 #[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
+pub(super) struct Events<'a> {
     pub journal: &'a Journal,
     pub request: &'a Request,
 }
 
-impl Log for Rows<'_> {
-    fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {
-        let record = match self.journal.entry(seq)? {
+impl Events<'_> {
+    pub fn body(&self, seq: Seq) -> Option<Body> {
+        match self.journal.entry(seq)? {
             Entry::Heard(_) | Entry::Replied(_) | Entry::Unsigned(_) => {
-                let row = self.request.row(self.journal.part(seq)?)?;
-                return Some(row.into_bytes().into());
+                self.request.event(self.journal.part(seq)?, seq)
             }
             Entry::Wrote { replacement, .. } | Entry::Recalled(replacement) => {
-                Record::Replacement(replacement.clone())
+                replacement.event(seq)
             }
-            Entry::Directed(directive) => Record::Directive(directive.clone()),
-            Entry::Gap => return None,
-        };
-        Some(record.row()?.get().as_bytes().to_vec().into())
+            Entry::Directed(directive) => Directive::read(directive).map(Body::Directive),
+            Entry::Gap => Some(Body::Other),
+        }
+    }
+}
+
+impl Log for Events<'_> {
+    fn event(&self, _: Seq) -> Option<Cow<'_, [u8]>> {
+        None
+    }
+
+    fn typed(&self, seq: Seq) -> Option<Typed> {
+        self.body(seq).map(Typed)
     }
 }

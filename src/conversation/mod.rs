@@ -20,14 +20,14 @@ use std::sync::Arc;
 
 pub use exchange::{Fitted, Verdict};
 pub use history::Update;
-use journal::{Journal, Rows};
+use journal::Journal;
 pub use recall_tool::{RECALL_PENDING, RECALL_TOOL, recall_tool};
 pub use relay::{Relay, RequestId};
 pub use setup::Setup;
 
 use crate::budget::{Route, Store};
 use crate::dialect::Api;
-use crate::dialect::array::{Changes, Request};
+use crate::dialect::api::{Changes, Request};
 use crate::machine::Machine;
 
 /// Keeps one conversation within its model's window, for Chat Completions, Anthropic Messages or Responses.
@@ -57,8 +57,6 @@ pub struct Conversation {
     setup: Setup,
     /// Where its requests go. Limits are learned for each endpoint and model.
     endpoint: String,
-    /// There is none while the messages could be of any API.
-    api: Option<Api>,
     /// The caller's newest request.
     request: Arc<Request>,
     journal: Journal,
@@ -78,13 +76,11 @@ pub struct Conversation {
 impl Conversation {
     /// Starts a conversation with no messages.
     pub fn new(setup: Setup) -> Self {
-        let api = setup.api;
-        let request = Request::empty(api.unwrap_or_default().grammar());
+        let request = Request::empty(setup.api);
         Self {
             machine: replay::start(&setup, &request),
             setup,
             endpoint: String::new(),
-            api,
             request: Arc::new(request),
             journal: Journal::default(),
             loaded: None,
@@ -105,12 +101,12 @@ impl Conversation {
     /// assert!(!Conversation::recognises(br#"{"type":"session","version":4,"id":"demo"}"#));
     /// ```
     pub fn recognises(start: &[u8]) -> bool {
-        crate::dialect::array::is_request(start)
+        crate::dialect::api::is_request(start)
     }
 
     /// The API of the newest request.
     pub fn api(&self) -> Api {
-        self.api.unwrap_or_default()
+        self.request.api.unwrap_or_default()
     }
 
     /// The request to send, in the shape of the newest one given.
@@ -152,13 +148,6 @@ impl Conversation {
             model: self.request.model().unwrap_or_default(),
         }
     }
-
-    fn rows(&self) -> Rows<'_> {
-        Rows {
-            journal: &self.journal,
-            request: &self.request,
-        }
-    }
 }
 
 impl Default for Conversation {
@@ -172,7 +161,7 @@ impl fmt::Debug for Conversation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter
             .debug_struct("Conversation")
-            .field("api", &self.api)
+            .field("api", &self.request.api)
             .field("setup", &self.setup)
             .field("machine", &self.machine)
             .finish_non_exhaustive()

@@ -4,12 +4,10 @@ use serde_json::{Value, json};
 
 use super::Conversation;
 use super::journal::Entry;
-use super::replay;
 use crate::dialect::Api;
-use crate::dialect::array::Replacement;
-use crate::model::{Block, Body, Message, Seq};
+use crate::dialect::api::Replacement;
+use crate::model::{Block, Message, Seq};
 use crate::recall::Recall;
-use crate::session::Reader;
 
 /// The name of the recall tool. Digests mention it only in requests that offer it.
 pub const RECALL_TOOL: &str = crate::model::RECALL_TOOL;
@@ -83,9 +81,6 @@ impl Conversation {
 
     fn part(&self, index: usize) -> Option<(Seq, Message)> {
         let seq = self.journal.seq(index)?;
-        match replay::dialect(&self.request).body(seq, &self.rows())? {
-            Body::Node { message, .. } => Some((seq, message)),
-            _ => None,
-        }
+        Some((seq, self.request.message(index)?))
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Conversation, Setup, Verdict};
 use crate::budget::Store;
 use crate::dialect::Api;
-use crate::dialect::array::{ConversationError, Layout, Request};
+use crate::dialect::api::{ConversationError, Request};
 use crate::machine::Outcome;
 use crate::text::Failure;
 
@@ -149,9 +149,7 @@ impl Relay {
     ) -> Result<Arc<Request>, ConversationError> {
         let slots = self.candidates(endpoint, api);
         let known: Vec<&Request> = slots.map(|(_, it)| &*it.conversation.request).collect();
-        let layouts: Vec<&Layout> = known.iter().map(|request| &request.layout).collect();
-        let layout = Layout::scan(body, &layouts)?;
-        Request::read(layout, api.grammar(), &known).map(Arc::new)
+        Request::read(body, Some(api), &known).map(Arc::new)
     }
 
     /// The conversation that `request` continues, a fork of the one that it parts from, or a new one.
@@ -161,8 +159,8 @@ impl Relay {
             let agreed = journal.agreement(request);
             (agreed, agreed == journal.parts(), !slot.is_busy, *key)
         });
-        let mut fork = Conversation::new(self.setup.clone());
-        (fork.endpoint, fork.api) = (endpoint.into(), Some(api));
+        let mut fork = Conversation::new(self.setup.clone().api(api));
+        fork.endpoint = endpoint.into();
         let Some((agreed, is_whole, is_idle, key)) = rated.max() else {
             return fork;
         };
@@ -232,7 +230,7 @@ fn weight(conversation: &Conversation) -> usize {
     let replacements = conversation.journal.replacements();
     let written = replacements.map(|it| it.content.get().len());
     CONVERSATION_BYTES
-        + request.layout.text.capacity()
+        + request.bytes()
         + request.parts.len() * MESSAGE_BYTES
         + tools.chain(written).sum::<usize>()
 }

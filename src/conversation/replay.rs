@@ -1,15 +1,15 @@
 //! From a journal and its request to a machine that has seen both.
 
-use super::journal::{Entry, Rows};
+use super::journal::Events;
 use super::setup::Setup;
 use crate::budget::Route;
-use crate::dialect::array::{ArrayDialect, Request};
+use crate::dialect::api::{ApiDialect, Request};
 use crate::machine::{Host, Machine};
 use crate::model::{At, Body, Event, Kind, Op, Seq};
-use crate::session::{Meter, Reader, Session};
+use crate::session::{Meter, Session};
 
-pub(super) fn dialect(request: &Request) -> ArrayDialect {
-    ArrayDialect {
+fn dialect(request: &Request) -> ApiDialect {
+    ApiDialect {
         grammar: request.grammar,
         shortens_results: request.results_can_be_shortened(),
     }
@@ -37,13 +37,9 @@ pub(super) fn host(setup: &Setup) -> Host {
 }
 
 /// Shows the machine the entries that it has not seen. It fails only on a journal that was tampered with.
-pub(super) fn catch_up(machine: &mut Machine, rows: Rows) -> Option<()> {
-    let dialect = dialect(rows.request);
-    for seq in (machine.next_seq().0..rows.journal.next_seq().0).map(Seq) {
-        let body = match rows.journal.entry(seq)? {
-            Entry::Gap => Body::Other,
-            _ => dialect.body(seq, &rows)?,
-        };
+pub(super) fn catch_up(machine: &mut Machine, events: Events) -> Option<()> {
+    for seq in (machine.next_seq().0..events.journal.next_seq().0).map(Seq) {
+        let body = events.body(seq)?;
         if let Body::Node {
             message,
             op: Op::Append,

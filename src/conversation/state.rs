@@ -6,7 +6,7 @@ use super::Conversation;
 use super::exchange::Awaited;
 use super::journal::Journal;
 use crate::budget::Store;
-use crate::dialect::array::ConversationError;
+use crate::dialect::api::ConversationError;
 
 const VERSION: u64 = 1;
 /// A conversation has no clock, so its limits never expire. The store takes 0 for "never".
@@ -45,7 +45,7 @@ impl Conversation {
     pub fn load(&mut self, saved: &str) -> Result<(), ConversationError> {
         let state = State::parse(saved)?;
         let mut loaded = Self::new(self.setup.clone());
-        (loaded.api, loaded.loaded, loaded.reply) = (self.api, Some(state.journal), state.reply);
+        (loaded.loaded, loaded.reply) = (Some(state.journal), state.reply);
         (loaded.marks, loaded.keeps_thinking) = (state.marks, state.keeps_thinking);
         loaded.limits = state.limits;
         if let Some(marks) = &loaded.marks {

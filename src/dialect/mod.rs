@@ -1,14 +1,10 @@
 //! The only code that knows a host's JSON. A dialect reads its rows as events, and writes changes as its rows.
 
 mod adapters;
-mod api;
-pub(crate) mod array;
-mod chat;
+pub(crate) mod api;
 pub(crate) mod dsh;
 mod json;
-mod messages;
 pub mod pi;
-mod responses;
 #[cfg(feature = "simulation")]
 pub mod sized;
 mod transaction;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::api::Edit;
 use crate::model::Seq;
 
 /// Events to append to a log, in order and with nothing between them.
@@ -16,6 +17,9 @@ pub struct Transaction {
     first_seq: Seq,
     #[cfg_attr(test, ts(type = "SessionEvent[]"))]
     events: Vec<Box<RawValue>>,
+    /// In place of rows, for a caller that has no log.
+    #[serde(skip)]
+    pub(crate) edits: Vec<Edit>,
 }
 
 impl Transaction {
@@ -23,6 +27,7 @@ impl Transaction {
         Self {
             first_seq,
             events: Vec::new(),
+            edits: Vec::new(),
         }
     }
 
@@ -37,7 +42,11 @@ impl Transaction {
 
     /// The seq that follows the last event.
     pub(crate) fn end_seq(&self) -> Seq {
-        Seq(self.first_seq.0 + self.events.len() as u64)
+        Seq(self.first_seq.0 + (self.events.len() + self.edits.len()) as u64)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.end_seq() == self.first_seq
     }
 
     /// Each event as one row of JSON, without its newline.

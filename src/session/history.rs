@@ -11,7 +11,16 @@ use crate::model::{Body, Directive, Kind, Message, Seq, Todo};
 pub trait Log {
     /// The JSON of the event with this seq.
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>>;
+
+    /// The event itself, where the engine is its own shell and there are no rows.
+    #[doc(hidden)]
+    fn typed(&self, _seq: Seq) -> Option<Typed> {
+        None
+    }
 }
+
+/// An event that is already read. Only the engine can make one.
+pub struct Typed(pub(crate) Body);
 
 impl<Row: AsRef<[u8]>> Log for Vec<Row> {
     fn event(&self, seq: Seq) -> Option<Cow<'_, [u8]>> {

@@ -12,7 +12,7 @@ mod surface;
 use std::collections::BTreeMap;
 
 pub use history::Log;
-pub(crate) use history::{History, Reader};
+pub(crate) use history::{History, Reader, Typed};
 use journal::Journal;
 pub use node::Counter;
 pub(crate) use node::{Id, Meter, Node, Size};

@@ -154,7 +154,7 @@ impl Machine {
     pub(super) fn commit(&mut self, mut climb: Climb, commit: Commit, log: &dyn Log) -> Command {
         debug_assert!(climb.trial.is_none(), "a plan in doubt is tried first");
         let size = self.size_of(&climb);
-        if commit.transaction.events().is_empty() {
+        if commit.transaction.is_empty() {
             return self.committed(climb, commit, size, None, log);
         }
         climb.commits += 1;

@@ -1,11 +1,35 @@
-//! The three model APIs, and how a request's shape tells them apart.
+//! The model APIs. Their host is a caller that sends its whole history, as an array of messages, with each request.
+//!
+//! [`layout`] finds the items in the text, and [`request`] reads each once, by its API's [`grammar`].
+//! [`dialect`] turns a plan's changes into [`edit`]s, and [`render`] writes the request to send.
 
+mod chat;
+mod content;
+mod dialect;
+mod edit;
+mod error;
+mod grammar;
+mod json;
+mod layout;
+mod messages;
+mod print;
+mod render;
+mod request;
+mod responses;
+
+pub(crate) use dialect::ApiDialect;
+pub(crate) use edit::{Edit, Replacement};
+pub use error::ConversationError;
+use error::Unreadable;
+use grammar::{Grammar, Reading};
+use json::Object;
+use layout::Layout;
+pub(crate) use layout::is_request;
+pub(crate) use print::Print;
+pub(crate) use render::{Changes, Shown};
+pub(crate) use request::Request;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use super::array::json::Object;
-use super::array::{Grammar, Layout, content};
-use super::{chat, messages, responses};
 
 /// A model API whose requests carry the whole history.
 ///
@@ -46,7 +70,7 @@ impl Api {
     ///
     /// `earlier` is what the known items gave away. Chat Completions outweighs the others, since many of its
     /// servers also take their blocks.
-    pub(crate) fn of_shape(layout: &Layout, earlier: Option<Self>) -> Option<Self> {
+    fn of_shape(layout: &Layout, earlier: Option<Self>) -> Option<Self> {
         if layout.list_key == Some("input") {
             return Some(Self::Responses);
         }

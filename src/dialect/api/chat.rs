@@ -1,7 +1,7 @@
 //! Chat Completions: one message to an item. A reply lists its `tool_calls`, and each gets a `tool` message.
 
-use super::array::json::{self, Object};
-use super::array::{Grammar, Reading, Unreadable, content};
+use super::json::{self, Object};
+use super::{Grammar, Reading, Unreadable, content};
 use crate::model::Block;
 
 pub(super) static GRAMMAR: Grammar = Grammar {

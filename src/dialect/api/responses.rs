@@ -2,8 +2,8 @@
 //!
 //! So a `reasoning` item is never parted from the item after it.
 
-use super::array::json::{self, Object};
-use super::array::{Grammar, Reading, Unreadable, content};
+use super::json::{self, Object};
+use super::{Grammar, Reading, Unreadable, content};
 use crate::model::{Block, Kind, Message};
 
 pub(super) static GRAMMAR: Grammar = Grammar {

@@ -1,8 +1,8 @@
 //! Anthropic Messages: calls and results are blocks, so one item of the user's role may hold several messages.
 
-use super::array::content::{self, Typed};
-use super::array::json::{self, Object};
-use super::array::{Grammar, Reading, Unreadable};
+use super::content::{self, Typed};
+use super::json::{self, Object};
+use super::{Grammar, Reading, Unreadable};
 use crate::model::{Block, Message};
 
 pub(super) static GRAMMAR: Grammar = Grammar {

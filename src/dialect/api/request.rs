@@ -7,15 +7,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
+use super::Api;
 use super::content;
 use super::error::ConversationError;
-use super::grammar::{Grammar, user_item};
+use super::grammar::{Grammar, Reading, user_item};
 use super::json::{self, Object, slice};
 use super::layout::Layout;
 use super::print::Print;
-use crate::model::Kind;
+use crate::model::{Block, Body, Kind, Message, Op, Seq};
 
 /// The fields that may hold the output reserve, in any of the APIs.
 pub(super) const RESERVE_KEYS: [&str; 3] =
@@ -24,16 +23,17 @@ pub(super) const RESERVE_KEYS: [&str; 3] =
 const FIXED_KEYS: [&str; 4] = ["tools", "functions", "response_format", "text"];
 
 pub(crate) struct Request {
+    /// There is none while the messages could be of any API.
+    pub api: Option<Api>,
     pub grammar: &'static Grammar,
     pub layout: Layout,
     pub parts: Vec<Part>,
     pub fixed: Arc<Fixed>,
     /// What the system prompt says. Its part has no print of its own, since no fold depends on it.
     pub system: Print,
-    /// The print of the system prompt's field.
-    system_field: Option<Print>,
-    /// For each item, the messages in it.
-    pieces: Vec<SmallVec<[Piece; 1]>>,
+    system_field: Option<Arc<Piece>>,
+    /// For each item, the messages in it. The next request shares those that it repeats.
+    pieces: Vec<Arc<[Piece]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -47,13 +47,16 @@ pub(crate) struct Part {
     pub is_stored: bool,
 }
 
-#[derive(Clone)]
 struct Piece {
-    kind: Kind,
+    reading: Reading,
     print: Print,
-    blocks: Option<Range<usize>>,
-    is_rigid: bool,
-    is_stored: bool,
+}
+
+impl From<Reading> for Piece {
+    fn from(reading: Reading) -> Self {
+        let print = Print::of(&reading.message);
+        Self { reading, print }
+    }
 }
 
 /// What every request carries besides its messages.
@@ -65,11 +68,12 @@ pub(crate) struct Fixed {
 
 impl Request {
     /// A request with no messages.
-    pub fn empty(grammar: &'static Grammar) -> Self {
+    pub fn empty(api: Option<Api>) -> Self {
         let mut layout = Layout::default();
         (layout.text, layout.list) = ("[]".into(), 0..2);
         Self {
-            grammar,
+            api,
+            grammar: api.unwrap_or_default().grammar(),
             layout,
             parts: Vec::new(),
             fixed: Arc::default(),
@@ -79,12 +83,15 @@ impl Request {
         }
     }
 
-    /// `known` holds the requests that `layout` was scanned against. What they have is not read again.
+    /// Without an `api`, the request's shape tells. What one of the `known` requests has is not read again.
     pub fn read(
-        layout: Layout,
-        grammar: &'static Grammar,
+        text: String,
+        api: Option<Api>,
         known: &[&Self],
     ) -> Result<Self, ConversationError> {
+        let layouts: Vec<&Layout> = known.iter().map(|request| &request.layout).collect();
+        let layout = Layout::scan(text, &layouts)?;
+        let api = api.or_else(|| Api::of_shape(&layout, known.first().and_then(|it| it.api)));
         let stored = ["previous_response_id", "conversation"]
             .into_iter()
             .find(|key| layout.list_key == Some("input") && layout.field(key).is_some());
@@ -93,7 +100,7 @@ impl Request {
         }
         let mut request = Self {
             layout,
-            ..Self::empty(grammar)
+            ..Self::empty(api)
         };
         request.pieces = (0..request.layout.items.len())
             .map(|index| request.read_pieces(index, known))
@@ -126,7 +133,7 @@ impl Request {
         &self,
         index: usize,
         known: &[&Self],
-    ) -> Result<SmallVec<[Piece; 1]>, ConversationError> {
+    ) -> Result<Arc<[Piece]>, ConversationError> {
         let twin = self.layout.items.get(index).and_then(|it| it.known_from);
         let twin = twin.and_then(|twin| known.get(twin));
         let twin = twin.filter(|twin| self.is_same_api(twin));
@@ -135,55 +142,50 @@ impl Request {
         }
         let readings = self.grammar.read_item(&self.item(index));
         let readings = readings.map_err(|cause| ConversationError::Message { index, cause })?;
-        let pieces = readings.into_iter().map(|reading| Piece {
-            kind: reading.message.kind,
-            print: Print::of(&reading.message),
-            blocks: reading.blocks,
-            is_rigid: reading.is_rigid,
-            is_stored: reading.is_stored,
-        });
-        Ok(pieces.collect())
+        Ok(readings.into_iter().map(Piece::from).collect())
     }
 
-    fn read_system_field(&self, known: &[&Self]) -> Result<Option<Print>, ConversationError> {
+    fn read_system_field(&self, known: &[&Self]) -> Result<Option<Arc<Piece>>, ConversationError> {
         let Some((key, prompt)) = self.grammar.system_key.zip(self.system_json()) else {
             return Ok(None);
         };
         if let Some(twin) = self.twin(known, &[key]) {
-            return Ok(twin.system_field);
+            return Ok(twin.system_field.clone());
         }
         let blocks = content::blocks(Some(prompt)).map_err(ConversationError::System)?;
-        Ok(Some(Print::of(&content::message(Kind::System, blocks))))
+        let reading = Reading::from(content::message(Kind::System, blocks));
+        Ok(Some(Arc::new(reading.into())))
     }
 
     /// Makes the parts. The system field and the system items at the start are one, which is never folded.
     fn group(&mut self) {
         let mut parts = Vec::with_capacity(self.pieces.len() + 1);
-        parts.extend(self.system_field.map(|print| Part {
+        parts.extend(self.system_field.as_ref().map(|field| Part {
             kind: Kind::System,
-            print,
+            print: field.print,
             items: 0..0,
             blocks: None,
             is_stored: false,
         }));
         for (index, pieces) in self.pieces.iter().enumerate() {
-            for piece in pieces {
-                let is_joined = match piece.kind {
+            for Piece { reading, print } in pieces.iter() {
+                let kind = reading.message.kind;
+                let is_joined = match kind {
                     Kind::System => parts.len() == 1,
                     Kind::Assistant => self.grammar.reply_is_a_run,
                     _ => false,
                 };
                 match parts.last_mut() {
-                    Some(last) if is_joined && last.kind == piece.kind => {
-                        (last.items.end, last.print) = (index + 1, last.print.then(piece.print));
-                        last.is_stored |= piece.is_stored;
+                    Some(last) if is_joined && last.kind == kind => {
+                        (last.items.end, last.print) = (index + 1, last.print.then(*print));
+                        last.is_stored |= reading.is_stored;
                     }
                     _ => parts.push(Part {
-                        kind: piece.kind,
-                        print: piece.print,
+                        kind,
+                        print: *print,
                         items: index..index + 1,
-                        blocks: piece.blocks.clone(),
-                        is_stored: piece.is_stored,
+                        blocks: reading.blocks.clone(),
+                        is_stored: reading.is_stored,
                     }),
                 }
             }
@@ -199,6 +201,70 @@ impl Request {
                 reply.print = reply.print.then(Print::of_texts([&*results.to_string()]));
             }
         }
+    }
+
+    /// The event that the part with this index is, at `seq`.
+    pub fn event(&self, index: usize, seq: Seq) -> Option<Body> {
+        let print = String::from(self.parts.get(index)?.print);
+        let message = Message {
+            // A mark is placed by the id of the message before it, and must go when that is edited.
+            id: Some(format!("message-{seq}-{print}")),
+            ..self.message(index)?
+        };
+        Some(content::node(message, Op::Append))
+    }
+
+    /// The one message that a part adds up to.
+    pub fn message(&self, index: usize) -> Option<Message> {
+        let field = self.system_field.iter().filter(|_| index == 0);
+        let field = field.map(|piece| &piece.reading.message);
+        let mut messages = field.chain(self.messages_of(self.parts.get(index)?));
+        let mut message = messages.next()?.clone();
+        message
+            .blocks
+            .extend(messages.flat_map(|it| it.blocks.iter().cloned()));
+        let results = self
+            .stored_results(index)
+            .flat_map(|it| self.messages_of(it));
+        let ids = results.filter_map(|result| result.answers.clone());
+        let stored: Vec<String> = ids
+            .filter(|id| message.calls().all(|own| own != id))
+            .collect();
+        message
+            .blocks
+            .extend(stored.into_iter().map(|id| Block::Call {
+                id,
+                name: "stored_call".into(),
+                arguments: String::new(),
+            }));
+        Some(message)
+    }
+
+    fn messages_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Message> {
+        let items = self.pieces.get(part.items.clone()).unwrap_or_default();
+        let readings = items.iter().flat_map(|it| it.iter()).map(|it| &it.reading);
+        readings
+            .filter(|it| it.blocks == part.blocks)
+            .map(|it| &it.message)
+    }
+
+    fn readings(&self) -> impl Iterator<Item = &Reading> {
+        self.pieces
+            .iter()
+            .flat_map(|it| it.iter())
+            .map(|it| &it.reading)
+    }
+
+    /// The first item that holds such a message.
+    pub fn item_where(&self, is_it: impl Fn(&Message) -> bool) -> Option<usize> {
+        self.pieces
+            .iter()
+            .position(|pieces| pieces.iter().any(|it| is_it(&it.reading.message)))
+    }
+
+    /// About how much memory it takes: its text, and that text once more as messages.
+    pub fn bytes(&self) -> usize {
+        self.layout.text.capacity() + self.layout.text.len()
     }
 
     /// The results that follow the part with this index, if it is a stored reply.
@@ -240,20 +306,20 @@ impl Request {
 
     /// How many parts an item holds.
     pub fn parts_in(&self, index: usize) -> usize {
-        self.pieces.get(index).map_or(0, SmallVec::len)
+        self.pieces.get(index).map_or(0, |pieces| pieces.len())
     }
 
     /// An item that holds several parts, with these blocks in place of its own.
     pub fn item_with(&self, index: usize, blocks: &str) -> Option<String> {
         let pieces = self.pieces.get(index)?;
         let (first, last) = (pieces.first()?, pieces.last()?);
-        let all = first.blocks.as_ref()?.start..last.blocks.as_ref()?.end;
+        let all = first.reading.blocks.as_ref()?.start..last.reading.blocks.as_ref()?.end;
         Some(json::splice(&self.item(index), [(all, blocks.into())]))
     }
 
     /// Whether every result could hold an excerpt.
     pub fn results_can_be_shortened(&self) -> bool {
-        !self.pieces.iter().flatten().any(|piece| piece.is_rigid)
+        !self.readings().any(|reading| reading.is_rigid)
     }
 
     /// Whether both go to one model, with the same tools and the same reserve.

@@ -3,7 +3,7 @@
 use super::error::Unreadable;
 use super::json::{self, Object};
 use super::print::Print;
-use crate::model::{Block, Image, Kind, Message};
+use crate::model::{Block, Body, Image, Kind, Message, Op};
 
 /// Blocks that carry a file, whose data is no text: it is neither estimated nor quoted.
 const ATTACHMENTS: [&str; 9] = [
@@ -94,6 +94,16 @@ pub(crate) fn message(kind: Kind, blocks: Vec<Block>) -> Message {
         answers: None,
         failed: false,
         notice: None,
+    }
+}
+
+pub(crate) fn node(message: Message, op: Op) -> Body {
+    Body::Node {
+        message,
+        op,
+        prompt_tokens: None,
+        price: 0,
+        adapter: None,
     }
 }
 

@@ -69,6 +69,14 @@ pub(crate) struct Message {
     pub failed: bool,
     /// What an injected message means, where the dialect knows.
     pub notice: Option<Notice>,
+    /// Which of several users or assistants speaks, where the host names them.
+    pub speaker: Option<String>,
+}
+
+impl Default for Message {
+    fn default() -> Self {
+        Self::new(Kind::Notice, Vec::new())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,12 +99,26 @@ pub(crate) struct Image {
     pub bytes: u32,
     /// Width and height, where the host gives them.
     pub sides: Option<(u32, u32)>,
+    /// What it costs, where the dialect knows its provider's rule. Otherwise the route's adapter tells.
+    pub tokens: Option<u64>,
     pub offloaded: bool,
     /// The whole block, without its `offloaded` key.
     pub json: String,
 }
 
 impl Message {
+    pub fn new(kind: Kind, blocks: Vec<Block>) -> Self {
+        Self {
+            kind,
+            id: None,
+            blocks,
+            answers: None,
+            failed: false,
+            notice: None,
+            speaker: None,
+        }
+    }
+
     /// An empty system, developer or assistant message stays a node but never reaches the model.
     pub fn is_sent(&self) -> bool {
         !(self.blocks.is_empty()

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::tokens;
 use crate::budget::{Budget, Policy, Route, overhead};
-use crate::dialect::array::content;
 use crate::model::{Block, Body, Event, Kind, Op};
 use crate::session::{Meter, Session};
 use crate::testing::refusal;
@@ -53,7 +52,7 @@ impl Watched {
     fn say(&mut self, kind: Kind, tokens: usize) {
         let blocks = vec![Block::Text("w".repeat(tokens))];
         self.log(Body::Node {
-            message: content::message(kind, blocks),
+            message: crate::model::Message::new(kind, blocks),
             op: Op::Append,
             prompt_tokens: None,
             price: 0,

@@ -25,7 +25,7 @@ pub(super) fn is_own(item: &Object, block_types: &[String]) -> bool {
 fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
     let role = item.required("role", "it")?;
     let blocks = content::blocks(item.get("content"))?;
-    let message = match role.as_str() {
+    let mut message = match role.as_str() {
         "tool" => content::result(item.required("tool_call_id", "it")?, blocks),
         // Before `tool_calls`, a reply made one call, known by its function's name.
         "function" => content::result(item.required("name", "it")?, blocks),
@@ -33,6 +33,9 @@ fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
         _ if !item.has("content") => return Err("it has no `content`".into()),
         _ => content::spoken(&role, blocks)?,
     };
+    if message.answers.is_none() {
+        message.speaker = item.string("name");
+    }
     Ok(vec![message.into()])
 }
 

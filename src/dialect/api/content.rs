@@ -82,18 +82,8 @@ pub(crate) fn attachment(kind: &str, block: &str) -> Image {
         bytes: u32::try_from(block.len() / 4 * 3).unwrap_or(u32::MAX),
         sides: None,
         offloaded: false,
+        tokens: None,
         json: format!("[{kind} {print}]"),
-    }
-}
-
-pub(crate) fn message(kind: Kind, blocks: Vec<Block>) -> Message {
-    Message {
-        kind,
-        id: None,
-        blocks,
-        answers: None,
-        failed: false,
-        notice: None,
     }
 }
 
@@ -110,7 +100,7 @@ pub(crate) fn node(message: Message, op: Op) -> Body {
 pub(crate) fn result(call: String, blocks: Vec<Block>) -> Message {
     Message {
         answers: Some(call),
-        ..message(Kind::Result, blocks)
+        ..Message::new(Kind::Result, blocks)
     }
 }
 
@@ -133,7 +123,7 @@ pub(crate) fn spoken(role: &str, blocks: Vec<Block>) -> Result<Message, Unreadab
             return Err(format!("its role {role:?} is not one of this API"));
         }
     };
-    Ok(message(kind, blocks))
+    Ok(Message::new(kind, blocks))
 }
 
 /// The user's role also carries what an earlier rescue left in the request, and what a harness injects.

@@ -92,7 +92,7 @@ impl Replacement {
         };
         Some(Message {
             id: Some(id),
-            ..content::message(kind, blocks)
+            ..Message::new(kind, blocks)
         })
     }
 }

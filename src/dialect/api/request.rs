@@ -153,7 +153,7 @@ impl Request {
             return Ok(twin.system_field.clone());
         }
         let blocks = content::blocks(Some(prompt)).map_err(ConversationError::System)?;
-        let reading = Reading::from(content::message(Kind::System, blocks));
+        let reading = Reading::from(Message::new(Kind::System, blocks));
         Ok(Some(Arc::new(reading.into())))
     }
 

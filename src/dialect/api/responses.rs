@@ -24,7 +24,7 @@ pub(super) fn is_own(item: &Object, block_types: &[String]) -> bool {
 }
 
 fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
-    let reply = |blocks| Reading::from(content::message(Kind::Assistant, blocks));
+    let reply = |blocks| Reading::from(Message::new(Kind::Assistant, blocks));
     let is_bare_id = item.has("id") && !item.has("role") && !item.has("content");
     let implied = if is_bare_id {
         "item_reference"
@@ -53,7 +53,7 @@ fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
         }
         "mcp_approval_request" => reply(vec![call(item, &kind, item.required("id", "it")?)]),
         // The server's own summary. It is opaque, and all that is left of what it stands for.
-        "compaction" => content::message(Kind::Context, vec![opaque(item, &kind)]).into(),
+        "compaction" => Message::new(Kind::Context, vec![opaque(item, &kind)]).into(),
         "image_generation_call" => reply(vec![opaque(item, &kind)]),
         _ => match item.string("call_id") {
             Some(id) => reply(vec![call(item, &kind, id)]),

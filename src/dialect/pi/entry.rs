@@ -204,7 +204,7 @@ pub(super) fn message(kind: Kind, id: &str, blocks: Vec<Block>) -> Message {
         blocks,
         answers: None,
         failed: false,
-        notice: None,
+        ..Message::default()
     }
 }
 
@@ -276,6 +276,7 @@ pub(super) fn image(place: ImagePlace, bytes: u32) -> Option<Image> {
         bytes,
         sides: None,
         offloaded: false,
+        tokens: None,
         json: serde_json::to_string(&place).ok()?,
     })
 }

@@ -92,6 +92,7 @@ impl Said {
                 bytes: *bytes,
                 sides: Some((90, 60)),
                 offloaded: false,
+                tokens: None,
                 json: String::new(),
             })
         };
@@ -104,7 +105,7 @@ impl Said {
             blocks,
             answers: self.calls.first().filter(|_| is_result).map(u64::to_string),
             failed: false,
-            notice: None,
+            ..Message::default()
         }
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::budget::{Budget, Goal, Policy, Route};
 use crate::config::Options;
-use crate::dialect::array::content;
 use crate::model::{
     Abilities, Block, Body, Change, Event, Image, Kind, Meaning, Message, Notice, Op, Seq,
 };
@@ -22,7 +21,7 @@ pub fn count(text: &str) -> u64 {
 /// A message that costs `tokens` in all.
 pub fn message(kind: Kind, tokens: u64) -> Message {
     let words = text(tokens - Meter::MESSAGE.tokens);
-    content::message(kind, vec![Block::Text(words)])
+    Message::new(kind, vec![Block::Text(words)])
 }
 
 pub fn image(bytes: u32, side: u32) -> Image {
@@ -30,6 +29,7 @@ pub fn image(bytes: u32, side: u32) -> Image {
         bytes,
         sides: Some((side, 600)),
         offloaded: false,
+        tokens: None,
         json: format!("{bytes}"),
     }
 }

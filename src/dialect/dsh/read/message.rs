@@ -195,6 +195,7 @@ fn image(raw: &RawValue) -> Option<Image> {
         bytes: figure("bytes").unwrap_or(0),
         sides: figure("width").zip(figure("height")),
         offloaded,
+        tokens: None,
         json: json::compact(&block.to_string()),
     })
 }
@@ -256,6 +257,7 @@ impl<B: AddTo> Data<B> {
             answers,
             failed,
             notice,
+            ..Message::default()
         };
         let mut into = Unwrapped {
             message,

@@ -41,7 +41,7 @@ pub(super) fn inner(data: Hint<Dispatch>) -> Body {
         blocks: [call].into_iter().chain(output).collect(),
         answers: None,
         failed: dispatch.is_error,
-        notice: None,
+        ..Message::default()
     })
 }
 

@@ -67,6 +67,8 @@ pub enum Quirk {
 
 /// The size of every image's file, which is sent as base64.
 pub const IMAGE_BYTES: u64 = 30_000;
+/// The line that names an image. It stays when the image is dropped.
+pub const LABEL_TOKENS: u64 = 45;
 const IMAGE_TOKENS: u64 = 200;
 /// The chat template around each message.
 const MESSAGE_TOKENS: u64 = 5;

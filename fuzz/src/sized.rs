@@ -5,7 +5,7 @@ use ctxfold::{Command, Config, Input, Kind, Machine, Seq, Transaction};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::script::{Call, Setup, Text};
-use crate::server::IMAGE_BYTES;
+use crate::server::{IMAGE_BYTES, LABEL_TOKENS};
 use crate::world::{At, CallId, Event, Node, Role, Weight, World, replace};
 
 /// A reply has fewer calls than this, so a call's id is one number.
@@ -44,9 +44,10 @@ fn node(seq: usize, said: &Said) -> Node {
     let id = |number: &u64| (*number as usize / CALLS, *number as usize % CALLS);
     // The server counts each message up to a twentieth higher or lower than the engine does.
     let tokens = said.tokens * (95 + said.tokens % 11) / 100;
+    let images = said.images.len() as u64;
     let weight = Weight {
-        tokens,
-        images: said.images.len() as u64,
+        tokens: tokens + LABEL_TOKENS * images,
+        images,
         ..Weight::default()
     };
     Node {

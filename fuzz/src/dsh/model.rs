@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::server::count;
+use crate::server::{LABEL_TOKENS, count};
 use crate::world::{CallId, Node, Role, Weight, replace};
 
 #[derive(Clone, Default)]
@@ -246,11 +246,12 @@ impl Model {
                 .as_str()
                 .or(block["arguments"].as_str())
                 .unwrap_or_default();
+            let is_image = block["type"] == "image";
             Weight {
-                tokens: count(text),
+                tokens: count(text) + LABEL_TOKENS * u64::from(is_image),
                 bytes: text.len() as u64,
                 units: text.encode_utf16().count() as u64,
-                images: u64::from(block["type"] == "image" && block["offloaded"] != true),
+                images: u64::from(is_image && block["offloaded"] != true),
             }
         };
         let ids = blocks

@@ -1,45 +1,62 @@
-//! Plays seeded scripts with no fuzzer: `soak OPERATIONS [FIRST-SEED]`.
+//! Plays seeded scripts with no fuzzer: `soak TARGET SCRIPTS [FIRST-SEED]`.
 //!
-//! `planner` runs until it has made that many operations. Then `machine` plays the first of the same scripts, so
-//! that their speeds can be compared.
+//! Of each broken promise it counts the scripts, and saves the first few, shrunk, in `target/fuzz/findings/`.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::process::ExitCode;
 use std::time::Instant;
 
-use ctxfold_fuzz::{noise, targets};
+use ctxfold_fuzz::targets::{self, Target};
 
-/// Enough for every script to have its most deeds.
-const SCRIPT_BYTES: usize = 602;
-const COMPARED: u64 = 1000;
+const FINDINGS: &str = "target/fuzz/findings";
+/// One promise may be broken for several causes.
+const SAVED_OF_EACH: usize = 4;
 
-fn main() {
-    let mut numbers = std::env::args()
-        .skip(1)
-        .map(|it| it.parse::<u64>().expect("a number"));
-    let (wanted, first) = (
-        numbers.next().expect("how many operations"),
-        numbers.next().unwrap_or(0),
-    );
+thread_local! {
+    static PANIC: RefCell<String> = RefCell::default();
+}
 
-    let (start, mut seed, mut operations) = (Instant::now(), first, 0);
-    while operations < wanted {
-        let played =
-            std::panic::catch_unwind(|| targets::play_sized(&noise(seed, SCRIPT_BYTES)).tally);
-        operations += played
-            .unwrap_or_else(|_| panic!("seed {seed} fails"))
-            .operations as u64;
-        seed += 1;
+/// The place and the first words of the panic that `bytes` end in.
+fn broken_promise(target: Target, bytes: &[u8]) -> Option<String> {
+    let played = std::panic::catch_unwind(|| target(bytes));
+    played.err().map(|_| PANIC.take())
+}
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args().skip(1);
+    let name = arguments.next().expect("a target");
+    let mut numbers = arguments.map(|it| it.parse::<u64>().expect("a number"));
+    let scripts = numbers.next().expect("how many scripts");
+    let first = numbers.next().unwrap_or(0);
+    let target = targets::named(&name);
+    let seeded = targets::seeded(&name);
+
+    std::fs::create_dir_all(FINDINGS).unwrap();
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.payload_as_str().unwrap_or_default();
+        let words = message.split([':', '{', '\n']).next().unwrap_or_default();
+        PANIC.set(format!("{} {words:.80}", panic.location().unwrap()));
+    }));
+    let (start, mut broken) = (Instant::now(), BTreeMap::<String, usize>::new());
+    for seed in first..first + scripts {
+        let script = seeded(seed);
+        let Some(promise) = broken_promise(target, &script.bytes()) else {
+            continue;
+        };
+        let count = broken.entry(promise.clone()).or_default();
+        *count += 1;
+        if *count <= SAVED_OF_EACH {
+            let breaks_it = |bytes: &[u8]| broken_promise(target, bytes).as_ref() == Some(&promise);
+            let file = format!("{FINDINGS}/{name}-seed-{seed}");
+            std::fs::write(&file, script.shrunk(breaks_it).bytes()).unwrap();
+            println!("{file}: {promise}");
+        }
     }
-    let planner = (seed - first) as f64 / start.elapsed().as_secs_f64();
-    println!(
-        "planner: {operations} operations in {} scripts, {planner:.0} scripts a second",
-        seed - first
-    );
-
-    let start = Instant::now();
-    (first..first + COMPARED).for_each(|seed| targets::machine(&noise(seed, SCRIPT_BYTES)));
-    let machine = COMPARED as f64 / start.elapsed().as_secs_f64();
-    println!(
-        "machine: {machine:.0} scripts a second; planner is {:.0} times as fast",
-        planner / machine
-    );
+    let speed = scripts as f64 / start.elapsed().as_secs_f64();
+    println!("{name}: {scripts} scripts, {speed:.0} a second");
+    for (promise, count) in &broken {
+        println!("{count:>8} {promise}");
+    }
+    ExitCode::from(u8::from(!broken.is_empty()))
 }

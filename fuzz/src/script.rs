@@ -2,6 +2,7 @@
 
 use arbitrary::{Arbitrary, Unstructured};
 
+use crate::seeded::Seeded;
 pub use crate::setup::Setup;
 
 const MOST_DEEDS: usize = 40;
@@ -13,6 +14,10 @@ pub struct Script {
 }
 
 impl Script {
+    pub fn seeded(seed: u64) -> Seeded {
+        Seeded::new::<Setup, Deed>(seed, MOST_DEEDS)
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let mut bytes = Unstructured::new(bytes);
         let setup = bytes.arbitrary().unwrap_or_default();

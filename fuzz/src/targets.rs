@@ -11,6 +11,7 @@ use crate::agent::Agent;
 use crate::damage::Damage;
 use crate::dsh::Dsh;
 use crate::script::{Faults, Request, Script, Setup};
+use crate::seeded::Seeded;
 use crate::sized::Sized;
 use crate::world::World;
 
@@ -26,6 +27,22 @@ pub const ALL: [(&str, Target); 8] = [
     ("settings", settings),
     ("repair", repair),
 ];
+
+pub fn named(name: &str) -> Target {
+    let found = ALL.into_iter().find(|(known, _)| *known == name);
+    found
+        .unwrap_or_else(|| panic!("no target is named {name}"))
+        .1
+}
+
+/// What makes scripts for a target from seeds.
+pub fn seeded(name: &str) -> fn(u64) -> Seeded {
+    match name {
+        "machine" | "planner" => Script::seeded,
+        "arrays" => crate::arrays::seeded,
+        _ => panic!("{name} takes no scripts"),
+    }
+}
 
 /// The machine in a simulated DSH, beside the reference model.
 pub fn machine(bytes: &[u8]) {

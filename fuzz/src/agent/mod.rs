@@ -66,6 +66,7 @@ impl<W: World> Agent<W> {
 
     /// Plays a script to its end, and panics if the engine breaks a promise on the way.
     pub fn play(script: &Script) -> Self {
+        trace(format_args!("{:?}", script.setup));
         let mut agent = Self::new(script.setup, script.setup.config());
         script.deeds.iter().for_each(|deed| agent.act(deed));
         agent.end_turn();

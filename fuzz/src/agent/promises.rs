@@ -4,6 +4,7 @@ use ctxfold::{Command, Outcome, Reason, RewindError};
 
 use super::Agent;
 use super::exchange::Exchange;
+use crate::trace::trace;
 use crate::world::{Node, Role, World, units};
 
 impl<W: World> Agent<W> {
@@ -23,6 +24,7 @@ impl<W: World> Agent<W> {
         let is_gone = |seq: usize| gone.iter().any(|node| node.seq == seq);
 
         let (was, is) = (self.weigh(before, None), self.weigh(surface, None));
+        trace(format_args!("  {was:?} becomes {is:?}"));
         if is_whole && !gone.is_empty() {
             assert!(
                 is.tokens < was.tokens || is.bytes < was.bytes,

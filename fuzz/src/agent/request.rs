@@ -110,6 +110,7 @@ impl<W: World> Agent<W> {
                 ),
             }
         }
+        trace(format_args!("  usage {usage:?}"));
         self.note_truncation(request);
         (self.wire.usage, self.wire.accepted) = (usage, request.tokens);
         None

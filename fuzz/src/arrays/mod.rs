@@ -9,6 +9,7 @@ mod script;
 
 use apis::{Call, Caller, Exchange, Server, Thinking, prose};
 use ctxfold::{Api, Conversation, RECALL_PENDING, RECALL_TOOL, Relay, Seq, Setup};
+pub use script::seeded;
 use script::{Act, Deed, Prompt, Scene, Script, Step};
 use serde_json::json;
 

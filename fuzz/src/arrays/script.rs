@@ -4,6 +4,7 @@ use arbitrary::{Arbitrary, Unstructured};
 use ctxfold::Api;
 
 use super::apis::{APIS, Server, Style, Thinking, Wording};
+use crate::seeded::Seeded;
 
 /// Each deed reads the whole history several times, so a script's cost grows with the square of this.
 const MOST_DEEDS: usize = 24;
@@ -102,6 +103,10 @@ impl Rare {
     pub fn holds(self) -> bool {
         self.0 % 8 == 7
     }
+}
+
+pub fn seeded(seed: u64) -> Seeded {
+    Seeded::new::<Scene, Deed>(seed, MOST_DEEDS)
 }
 
 impl Script {

@@ -34,7 +34,8 @@
 //! # Ok::<(), ctxfold::Error>(())
 //! ```
 //!
-//! [`text`] holds the functions that need no session, and [`repair`] checks and mends a whole log.
+//! [`hosts`] lists the hosts whose files can be read, [`text`] holds the functions that need no session, and
+//! [`repair`] checks and mends a whole log.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -60,11 +61,11 @@ pub use conversation::{
     recall_tool,
 };
 pub use dialect::api::ConversationError;
-pub use dialect::dsh::{Format, Header, ParsedRow, repair};
+pub use dialect::dsh::{Format, Header, repair};
 #[cfg(feature = "simulation")]
 #[doc(hidden)]
 pub use dialect::sized as simulation;
-pub use dialect::{Api, Transaction, Written, pi};
+pub use dialect::{Api, Moment, ParsedRow, Transaction, Written, hosts};
 pub use machine::{
     Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Note,
     Outcome, PastFold, Reason, Reply, RewindError, Rewound, Seen, Shown, State, Status, Steer,

@@ -16,9 +16,6 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-        with:
-          # scripts/check-released builds an older commit.
-          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 24

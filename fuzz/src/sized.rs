@@ -79,7 +79,7 @@ fn apply(surface: &mut Vec<Node>, seq: usize, row: &Row) {
 impl Sized {
     fn push(&mut self, row: Row) {
         apply(&mut self.surface, self.rows.len(), &row);
-        self.machine.append_sized(&row).unwrap();
+        self.machine.append_parsed(row.clone().into()).unwrap();
         self.rows.push(row);
     }
 }
@@ -94,7 +94,7 @@ impl World for Sized {
             drops_images: !lacks(1),
             cuts_incoming: !lacks(2),
         };
-        let machine = Machine::for_sizes(habits, config.clone());
+        let machine = Machine::new(habits, config.clone());
         Self {
             machine,
             habits,
@@ -104,10 +104,10 @@ impl World for Sized {
     }
 
     fn restart(&mut self, config: &Config) {
-        self.machine = Machine::for_sizes(self.habits, config.clone());
+        self.machine = Machine::new(self.habits, config.clone());
         self.rows
             .iter()
-            .for_each(|row| self.machine.append_sized(row).unwrap());
+            .for_each(|row| self.machine.append_parsed(row.clone().into()).unwrap());
     }
 
     fn machine(&mut self) -> &mut Machine {

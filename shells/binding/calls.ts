@@ -42,15 +42,11 @@ export interface Calls {
   detect: [Failure, Detection];
   estimate: [null, number];
   excerpt: [[tokens: number, about: string | null], string];
-  open: [
-    { type: "session"; version: number; id: string; cwd?: string },
-    undefined,
-  ];
-  open_pi: [object, undefined];
+  open: [header: object, undefined];
   close: [null, undefined];
   append: [unknown, undefined];
   set_host: [Host, undefined];
-  pi_drafts: [Moment, unknown[]];
+  drafts: [Moment, unknown[]];
   load_marks: [string, undefined];
   step: [Input, Command];
 

@@ -12,8 +12,7 @@ export type Ending = Exclude<Command, Errand>;
 /** The part of a session that the engine reads. */
 export interface Log {
   readonly id: string;
-  /** Whose log it is, if not DSH's. */
-  readonly host?: "pi";
+  /** The first row of its file, which tells whose log it is. */
   readonly header: { version: number; cwd?: string };
   /** The length of the log. */
   readonly seq: number;
@@ -75,9 +74,9 @@ export class Machine {
     return command;
   }
 
-  /** The drafts of the entries that make pi's own context agree with the surface. */
-  piDrafts(moment: Moment): unknown[] {
-    return this.#ask("pi_drafts", moment);
+  /** The drafts of the entries that make the host's own context agree with the surface. */
+  drafts(moment: Moment): unknown[] {
+    return this.#ask("drafts", moment);
   }
 
   /** Frees the machine's memory. A later step reads the log again. */
@@ -89,7 +88,7 @@ export class Machine {
   }
 
   /** A call that may read the log, once the machine has caught up with it. */
-  #ask<Call extends "step" | "pi_drafts">(
+  #ask<Call extends "step" | "drafts">(
     call: Call,
     argument: Argument<Call>,
   ): Answer<Call> {
@@ -137,15 +136,9 @@ export class Machine {
 
   #openIn(instance: Instance): Opened {
     if (this.#opened?.instance === instance) return this.#opened;
-    const { id, host, header } = this.log;
+    const { id, header } = this.log;
     const session = newSession();
-    if (host === "pi") instance.call("open_pi", header, session);
-    else
-      instance.call(
-        "open",
-        { type: "session", version: header.version, id, cwd: header.cwd },
-        session,
-      );
+    instance.call("open", { ...header, type: "session", id }, session);
     this.#opened = { instance, session, nextSeq: 0 };
     try {
       if (this.#marks !== undefined)

@@ -3,26 +3,43 @@
 mod adapters;
 pub(crate) mod api;
 pub(crate) mod dsh;
+pub mod hosts;
 mod json;
-pub mod pi;
+mod pi;
+mod program;
+mod row;
 #[cfg(feature = "simulation")]
 pub mod sized;
 mod transaction;
-
-use std::any::Any;
+mod undo;
 
 pub(crate) use adapters::adapter;
 pub use api::Api;
+pub(crate) use row::Events;
+pub use row::ParsedRow;
 use serde_json::Value;
 use serde_json::value::RawValue;
-pub use transaction::{Transaction, Written};
+pub use transaction::{Moment, Transaction, Written};
 
 use crate::model::{Abilities, Change, Content, Directive, Error, Message, Profile, Seq};
 use crate::plan::Author;
 use crate::session::{History, Log, Reader, Session};
 
 /// One session's host, as the machine sees it.
-pub(crate) trait Dialect: Reader + Any + Send + Sync {
+pub(crate) trait Dialect: Reader + Send + Sync {
+    /// The events of the row that `session` takes next. After an `Ok` it will take them, and an `Err` changes nothing.
+    fn take_row(&mut self, _row: &[u8], _session: &Session) -> Result<Events, Error> {
+        Err(Error::foreign_row())
+    }
+
+    /// The same for a row that is typed already.
+    fn take_parsed(&mut self, _row: ParsedRow, _session: &Session) -> Result<Events, Error> {
+        Err(Error::foreign_row())
+    }
+
+    /// The output that requests reserve from now on, for a host that does not log it.
+    fn expect_reserve(&mut self, _tokens: Option<u64>) {}
+
     /// What can be written now. With `takes_over`, a change that another writer left unfinished may be ended.
     fn abilities(&self, session: &Session, takes_over: bool) -> Abilities;
 
@@ -40,6 +57,16 @@ pub(crate) trait Dialect: Reader + Any + Send + Sync {
     /// There are none if the log does not give back an event that they need.
     fn write(&self, changes: &[Change], history: History)
     -> Option<(Transaction, Option<Written>)>;
+
+    /// The rows that make the host's own context agree with the surface, where those of `write` do not.
+    fn drafts(&self, _moment: Moment, _history: History) -> Option<Vec<Box<RawValue>>> {
+        Some(Vec::new())
+    }
+
+    /// A written row with what the running host would add to it, such as its id and its parent's.
+    fn stored(&self, draft: &RawValue, _session: &Session) -> Option<Box<RawValue>> {
+        Some(draft.to_owned())
+    }
 
     /// Reads a user-role message that is not on the surface yet.
     fn incoming(&self, message: &RawValue) -> Result<Message, Error>;

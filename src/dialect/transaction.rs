@@ -1,6 +1,6 @@
 //! What a dialect makes of a plan's changes.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::api::Edit;
@@ -71,4 +71,18 @@ pub struct Written {
     pub replacement_seq: Seq,
     /// `compaction/end`.
     pub end_seq: Seq,
+}
+
+/// When a host is asked to take [drafts](crate::Machine::drafts), which decides what it can take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Moment {
+    /// The end of a turn: any entries.
+    Boundary,
+    /// The same, when a failed request is to be sent again. Its reply is hidden too.
+    Retry,
+    /// The host's own compaction: one compaction entry and nothing else.
+    Compaction,
 }

@@ -2,19 +2,17 @@
 
 mod array;
 mod commit;
-mod dsh;
 mod host;
 mod ladder;
 mod limits;
 mod marks;
 mod outcome;
-mod pi;
 mod protocol;
+mod questions;
 mod reserve;
 mod rewind;
+mod rows;
 mod show;
-#[cfg(feature = "simulation")]
-mod sized;
 mod status;
 mod steer;
 mod summary;
@@ -36,7 +34,6 @@ use crate::config::Config;
 use crate::dialect::Dialect;
 use crate::model::{Abilities, Body, CUT_OFF, Error, Event, Kind, Op, Seq};
 use crate::plan::{Incoming, Planner};
-use crate::recall::recall;
 use crate::session::{History, Log, Session};
 
 /// One session's engine. Facts go in through [`append`](Self::append), [`set_host`](Self::set_host) and
@@ -143,6 +140,7 @@ impl Machine {
 
     /// Says what the host has and knows, from now on.
     pub fn set_host(&mut self, host: Host) {
+        self.dialect.expect_reserve(host.reserve);
         self.host = host;
         self.aim_at_next_route();
         self.set_profile();
@@ -160,7 +158,7 @@ impl Machine {
                 status: Box::new(self.status(preview.then_some(log))),
             },
             Input::Recall(request) => Command::Recalled {
-                recalled: recall(self.history(log), &request),
+                recalled: self.recall(&request, log),
             },
             Input::Mark { objective } => self.mark(objective, log),
             Input::LatestMark => self.marks_answer(),

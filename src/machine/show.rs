@@ -89,7 +89,7 @@ pub struct PastFold {
 }
 
 impl Machine {
-    pub(super) fn show(&self, view: View, log: &dyn Log) -> Shown {
+    pub(super) fn shown(&self, view: View, log: &dyn Log) -> Shown {
         let (mut messages, mut folds) = (Vec::new(), Vec::new());
         match view {
             View::Surface | View::Outline => {

@@ -170,7 +170,7 @@ impl Machine {
         })
     }
 
-    pub(super) fn status(&self, preview_from: Option<&dyn Log>) -> Status {
+    pub(super) fn describe(&self, preview_from: Option<&dyn Log>) -> Status {
         let (session, goal) = (&self.session, self.goal(self.route()));
         let (size, damage) = (session.size(), self.damage());
         let has_refused_images = self.image_fault().is_some() && !self.budget.is_treated;

@@ -20,6 +20,9 @@ pub enum Error {
         "session format {0} is newer than format 4, the last that ctxfold reads; update ctxfold"
     )]
     NewerFormat(u64),
+    /// The file is of a kind or a version that ctxfold does not read. The text has the remedy.
+    #[error("{0}")]
+    Unsupported(String),
     /// The row is not a well-formed event.
     #[error("the event is corrupt ({0}); run `ctxfold check`, or restore a backup")]
     Corrupt(String),
@@ -49,4 +52,10 @@ pub enum Error {
         /// The span's last node.
         end: Seq,
     },
+}
+
+impl Error {
+    pub(crate) fn foreign_row() -> Self {
+        Self::Unsupported("the row is another host's; append only rows of this session".into())
+    }
 }

@@ -1,6 +1,8 @@
 //! One machine for each open session of a host.
 
-use ctxfold::{Header, Machine};
+use std::path::Path;
+
+use ctxfold::{Machine, hosts};
 use serde_json::from_str;
 
 use crate::{Engine, boundary, reply};
@@ -15,11 +17,9 @@ impl Engine {
 
 exports! {
     open(engine, session, header) {
-        engine.machines.insert(session, Machine::new(Header::parse(header.as_bytes())?, engine.config.clone()));
-        Ok(None)
-    }
-    open_pi(engine, session, header) {
-        engine.machines.insert(session, Machine::for_pi(header.as_bytes(), engine.config.clone())?);
+        let header = header.as_bytes();
+        let host = hosts::of(Path::new(""), header).ok_or("this is no header of a known host")?;
+        engine.machines.insert(session, Machine::new(host.open(&[header])?, engine.config.clone()));
         Ok(None)
     }
     close(engine, session, _) {
@@ -41,8 +41,8 @@ exports! {
     step(engine, session, input) {
         reply(engine.machine(session)?.step(from_str(input)?, &boundary::HostLog))
     }
-    pi_drafts(engine, session, moment) {
-        let drafts = engine.machine(session)?.pi_drafts(from_str(moment)?, &boundary::HostLog);
+    drafts(engine, session, moment) {
+        let drafts = engine.machine(session)?.drafts(from_str(moment)?, &boundary::HostLog);
         reply(drafts.ok_or("an entry of the session cannot be read back")?)
     }
 }

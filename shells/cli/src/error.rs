@@ -4,9 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use ctxfold::hosts::dsh::LogName;
 use serde_json::{Value, json};
-
-use crate::home::LogName;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -56,14 +55,14 @@ impl Error {
 
     /// The engine refused a row.
     pub fn bad_row(path: &Path, line: usize, cause: &ctxfold::Error) -> Self {
-        use ctxfold::Error::{NewerFormat, NotASession, TooDeep, TooLong};
+        use ctxfold::Error::{NewerFormat, NotASession, TooDeep, TooLong, Unsupported};
         let kind = match cause {
-            NewerFormat(_) | TooLong | TooDeep => Kind::Unreadable,
+            NewerFormat(_) | Unsupported(_) | TooLong | TooDeep => Kind::Unreadable,
             _ => Kind::Damaged,
         };
         let others = match cause {
             NotASession(_) if LogName::of(path).is_none() => {
-                ". It does not start as a request body or a pi session does, either"
+                ". It does not start as a request body or another host's session does, either"
             }
             NotASession(_) => {
                 ". If this is that file, its header is lost, perhaps to the zeros of a power cut; restore a backup"

@@ -14,7 +14,6 @@ export const MARKS = "ctxfold-marks";
 
 export class Branch implements Log {
   readonly id: string;
-  readonly host = "pi";
   readonly header: Header;
   #entries: Entry[];
 

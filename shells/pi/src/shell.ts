@@ -88,7 +88,7 @@ export class Shell {
 
   /** The entries that pi's own context still lacks. */
   drafts(ctx: Context, moment: Moment): Draft[] {
-    return this.#opened(ctx).machine.piDrafts(moment) as Draft[];
+    return this.#opened(ctx).machine.drafts(moment) as Draft[];
   }
 
   branch(ctx: Context): Branch {
@@ -149,7 +149,7 @@ export class Shell {
     }));
     const machine = new Machine(this.#engine, new Branch(ctx, records));
     try {
-      return machine.piDrafts("retry") as Draft[];
+      return machine.drafts("retry") as Draft[];
     } finally {
       machine.close();
     }

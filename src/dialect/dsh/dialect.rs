@@ -10,7 +10,8 @@ use super::price::Priced;
 use super::rules::{Finding, Rules};
 use super::write::{self, Writer};
 use super::{profile, read};
-use crate::dialect::{Dialect, Transaction, Written};
+use crate::dialect::row::Parsed;
+use crate::dialect::{Dialect, Events, ParsedRow, Transaction, Written};
 use crate::model::{
     Abilities, Body, Change, Content, Directive, Error, Message, Profile, Replaced, Seq,
 };
@@ -50,7 +51,7 @@ impl Dsh {
     }
 
     /// Judges the entry that `session` is about to take. After an `Ok` it will, and an `Err` changes nothing.
-    pub fn admit(&mut self, entry: &Entry, session: &Session) -> Result<(), Error> {
+    fn admit(&mut self, entry: &Entry, session: &Session) -> Result<(), Error> {
         session.expects(entry.seq)?;
         if self.rules.judge(entry, &session.surface)? {
             self.fault = self.rules.first_finding();
@@ -77,6 +78,18 @@ impl Reader for Dsh {
 }
 
 impl Dialect for Dsh {
+    fn take_row(&mut self, row: &[u8], session: &Session) -> Result<Events, Error> {
+        self.take_parsed(ParsedRow(Parsed::Dsh(Entry::parse(row)?)), session)
+    }
+
+    fn take_parsed(&mut self, row: ParsedRow, session: &Session) -> Result<Events, Error> {
+        match row.0 {
+            Parsed::Dsh(entry) => self.admit(&entry, session).map(|()| [entry.event].into()),
+            #[cfg(feature = "simulation")]
+            Parsed::Sized(_) => Err(Error::foreign_row()),
+        }
+    }
+
     fn abilities(&self, session: &Session, takes_over: bool) -> Abilities {
         let may_end = |open: &Bracket| open.turn == session.turn && (takes_over || open.is_own());
         Abilities {

@@ -70,6 +70,18 @@ pub struct Header {
 }
 
 impl Header {
+    /// Whether a row is a header, of any format. pi's has the same type, and a `timestamp`.
+    pub(super) fn is_one(row: &[u8]) -> bool {
+        #[derive(Deserialize)]
+        struct Kind {
+            #[serde(rename = "type")]
+            kind: String,
+            timestamp: Option<serde::de::IgnoredAny>,
+        }
+        let parsed = serde_json::from_str::<Kind>(&json::text(row));
+        parsed.is_ok_and(|row| row.kind == "session" && row.timestamp.is_none())
+    }
+
     /// Reads a header row.
     pub fn parse(row: &[u8]) -> Result<Self, Error> {
         #[derive(Deserialize)]

@@ -8,8 +8,10 @@ mod facts;
 mod header;
 mod json;
 mod link;
+pub mod names;
 mod price;
 mod profile;
+mod program;
 mod read;
 pub mod repair;
 mod rules;
@@ -18,8 +20,8 @@ mod tree;
 mod vocabulary;
 mod write;
 
-pub(crate) use dialect::Dsh;
 #[cfg(test)]
+pub(crate) use dialect::Dsh;
 pub(crate) use entry::Entry;
 pub use header::{Format, Header};
-pub use read::ParsedRow;
+pub(super) use program::Harness;

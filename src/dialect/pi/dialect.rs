@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::entry::{self, Entry};
 use super::record::{CUSTOM_TYPE, Record, Replace};
-use super::render::{Moment, Renderer};
+use super::render::Renderer;
 use super::state::State;
-use crate::dialect::{Dialect, Transaction, Written, json};
+use super::stored::stored;
+use crate::dialect::{Dialect, Events, Moment, Transaction, Written, json};
 use crate::model::{
-    Abilities, Body, Change, Content, Directive, Error, Event, Kind, Message, Profile, Recalls,
-    Replaced, Seq, Tool,
+    Abilities, Body, Change, Content, Directive, Error, Kind, Message, Profile, Recalls, Replaced,
+    Seq, Tool,
 };
 use crate::session::{History, Log, Reader, Session};
 
@@ -28,31 +29,10 @@ const TOOLS: &[(&str, Tool)] = &[
 
 #[derive(Default)]
 pub(crate) struct Pi {
-    state: State,
+    pub(super) state: State,
 }
 
 impl Pi {
-    /// The events of the entry that `session` takes next. `reserve` is the output that a request of the model reserves.
-    pub fn take(
-        &mut self,
-        row: &[u8],
-        reserve: Option<u64>,
-        session: &Session,
-    ) -> Result<Vec<Event>, Error> {
-        self.state.reserve = reserve;
-        json::check_limits(row)?;
-        self.state.take(&Entry::parse(&json::text(row))?, session)
-    }
-
-    /// The drafts that make pi's context agree with the surface.
-    pub fn drafts(&self, moment: Moment, history: History) -> Option<Vec<Box<RawValue>>> {
-        Renderer {
-            state: &self.state,
-            history,
-        }
-        .drafts(moment)
-    }
-
     fn replace(
         &self,
         change: &Change,
@@ -100,6 +80,24 @@ impl Reader for Pi {
 }
 
 impl Dialect for Pi {
+    fn take_row(&mut self, row: &[u8], session: &Session) -> Result<Events, Error> {
+        json::check_limits(row)?;
+        self.state.take(&Entry::parse(&json::text(row))?, session)
+    }
+
+    fn expect_reserve(&mut self, tokens: Option<u64>) {
+        self.state.reserve = tokens;
+    }
+
+    fn drafts(&self, moment: Moment, history: History) -> Option<Vec<Box<RawValue>>> {
+        let state = &self.state;
+        Renderer { state, history }.drafts(moment)
+    }
+
+    fn stored(&self, draft: &RawValue, session: &Session) -> Option<Box<RawValue>> {
+        stored(draft, &self.state, session)
+    }
+
     fn abilities(&self, _: &Session, _: bool) -> Abilities {
         Abilities {
             is_writable: true,

@@ -1,10 +1,9 @@
 //! One entry of a session, and the message that it holds.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::object::Object;
 use crate::dialect::json::{self, Hint, Text};
 use crate::model::{Block, Error, Image, Kind, Message, Seq};
 
@@ -15,6 +14,8 @@ pub(super) struct Entry<'a> {
     #[serde(rename = "type")]
     pub kind: Text,
     pub id: Text,
+    #[serde(default)]
+    pub timestamp: Hint<String>,
     #[serde(borrow)]
     pub message: Option<Said<'a>>,
     #[serde(borrow)]
@@ -66,7 +67,7 @@ pub(super) struct Said<'a> {
     output: Text,
     exit_code: Hint<i64>,
     exclude_from_context: bool,
-    pub sections: BTreeMap<String, Option<Text>>,
+    pub sections: Object<Option<Text>>,
     #[serde(borrow)]
     pub tools_added: Vec<&'a RawValue>,
     #[serde(borrow)]

@@ -1,11 +1,10 @@
 //! The system prompt and the tools, which pi stores as a series of patches.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::entry::{Said, blocks};
+use super::object::Object;
 use crate::model::{Block, Seq};
 
 #[derive(Default)]
@@ -13,9 +12,9 @@ pub(super) struct Prompt {
     /// The newest patch.
     pub seq: Option<Seq>,
     texts: Vec<String>,
-    sections: BTreeMap<String, String>,
-    /// Each tool's declaration, by its name.
-    tools: BTreeMap<String, String>,
+    sections: Object<String>,
+    /// Each tool's declaration.
+    tools: Object,
 }
 
 impl Prompt {
@@ -27,23 +26,23 @@ impl Prompt {
             .map(Block::text)
             .filter(|text| !text.is_empty());
         self.texts.extend(texts.map(String::from));
-        for (name, section) in &said.sections {
+        for (name, section) in &said.sections.0 {
             match section {
-                Some(text) => self.sections.insert(name.clone(), text.0.clone()),
+                Some(text) => self.sections.set(name, text.0.clone()),
                 None => self.sections.remove(name),
-            };
+            }
         }
         for name in said.tools_removed.iter().filter_map(|tool| name_of(tool)) {
             self.tools.remove(&name);
         }
-        let added = said
-            .tools_added
-            .iter()
-            .filter_map(|tool| Some((name_of(tool)?, tool.get().to_owned())));
-        self.tools.extend(added);
+        for &tool in &said.tools_added {
+            if let Some(name) = name_of(tool) {
+                self.tools.set(&name, tool.to_owned());
+            }
+        }
     }
 
-    /// The prompt, with its sections by name.
+    /// The prompt, with its sections.
     pub fn text(&self) -> String {
         let parts = self.texts.iter().chain(self.sections.values());
         parts.map(String::as_str).collect::<Vec<_>>().join("\n\n")
@@ -51,16 +50,36 @@ impl Prompt {
 
     /// What every request carries.
     pub fn fixed(&self) -> Vec<String> {
-        self.tools.values().cloned().chain([self.text()]).collect()
+        let tools = self.tools.values().map(|tool| tool.get().to_owned());
+        tools.chain([self.text()]).collect()
+    }
+
+    /// One system message that stands for every patch.
+    pub fn snapshot(&self, timestamp: u64) -> Option<Box<RawValue>> {
+        #[derive(Serialize)]
+        #[serde(tag = "role", rename = "system", rename_all = "camelCase")]
+        struct Snapshot<'a> {
+            content: String,
+            sections: &'a Object<String>,
+            tools_added: Vec<&'a RawValue>,
+            timestamp: u64,
+        }
+        self.seq?;
+        to_raw_value(&Snapshot {
+            content: self.texts.join("\n\n"),
+            sections: &self.sections,
+            tools_added: self.tools.values().map(|tool| &**tool).collect(),
+            timestamp,
+        })
+        .ok()
     }
 }
 
 fn name_of(tool: &RawValue) -> Option<String> {
     #[derive(Deserialize)]
-    struct Named {
+    struct Tool {
         name: String,
     }
-    serde_json::from_str::<Named>(tool.get())
-        .ok()
-        .map(|tool| tool.name)
+    let tool = serde_json::from_str::<Tool>(tool.get());
+    tool.ok().map(|tool| tool.name)
 }

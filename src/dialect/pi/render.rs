@@ -6,32 +6,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::entry::{Details, Entry, ImagePlace, Role};
 use super::record::{self, Record};
-use super::state::State;
-use crate::dialect::json;
+use super::state::{Part, State};
+use crate::dialect::{Moment, json};
 use crate::model::{Block, Kind, Seq};
 use crate::session::{History, Id, Node};
 
 /// The summary of a compaction whose digest cannot stand in it, because an image or a kept reply comes first.
 const SUMMARY_BELOW: &str = "[ctxfold: the folded history is recorded further down, in its place.]";
-
-/// When pi is asked to take drafts, which decides what it can take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Moment {
-    /// The end of a turn: any entries.
-    Boundary,
-    /// The same, when a failed request is to be sent again. Its reply is hidden too.
-    Retry,
-    /// pi's own compaction: one compaction entry and nothing else.
-    Compaction,
-}
 
 #[derive(Serialize)]
 #[serde(
@@ -306,7 +292,9 @@ impl Renderer<'_> {
 
     /// Whether a record of ours made the node.
     fn is_own(&self, node: &Node) -> bool {
-        self.state.slot(node.seq).is_some_and(|slot| slot.is_record)
+        self.state
+            .slot(node.seq)
+            .is_some_and(|slot| slot.part == Part::Change)
     }
 
     /// A rewind's pointer has this kind too, but is no reason for a compaction.

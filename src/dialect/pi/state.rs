@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::entry::{self, Entry, Role, Said};
 use super::prompt::Prompt;
 use super::record::{self, Record, Replace};
+use crate::dialect::Events;
 use crate::model::{At, Block, Body, Directive, Error, Event, Kind, Message, Op, Seq, own_kind};
 use crate::session::{Id, Session};
 use crate::text::Failure;
@@ -14,11 +15,24 @@ pub(super) struct Slot {
     pub id: String,
     /// Only an entry that is a message of its own has one.
     pub role: Option<Role>,
-    pub is_record: bool,
+    pub part: Part,
     /// It is the record of a digest.
     pub is_fold: bool,
     /// The call that a result answers, and whether it failed.
     answer: Option<(String, bool)>,
+}
+
+/// What an entry has to do with folds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    /// Nothing: it was said or done.
+    History,
+    /// It is the record of a replacement.
+    Change,
+    /// It makes pi's context agree with such records.
+    Rendering,
+    /// It is a compaction that another has written.
+    Summary,
 }
 
 /// The newest compaction.
@@ -51,6 +65,10 @@ pub(super) struct State {
     route: (String, String),
     /// pi logs no reserve, so requests are taken to have had the one that the shell names.
     pub reserve: Option<u64>,
+    /// The newest entry's time, in pi's spelling.
+    pub timestamp: String,
+    /// The server's newest count of a request.
+    pub prompt_tokens: u64,
     at: At,
 }
 
@@ -64,14 +82,22 @@ impl State {
     }
 
     /// The events of the entry that `session` takes next. They share its seq, and the last one uses that up.
-    pub fn take(&mut self, entry: &Entry, session: &Session) -> Result<Vec<Event>, Error> {
+    pub fn take(&mut self, entry: &Entry, session: &Session) -> Result<Events, Error> {
         let (seq, record) = (session.next_seq, record_of(entry)?);
         let spoken = entry.spoken(seq);
         self.seqs.insert(entry.id.0.clone(), seq);
+        let is_rendering = entry.kind.0 == "context_edit" && self.rendering > 0;
+        let part = match (&record, entry.kind.0.as_str()) {
+            (Some(record), _) if record.replace.is_some() => Part::Change,
+            (Some(record), _) if record.rendering.is_some() => Part::Rendering,
+            (_, "compaction") if entry.details.0.is_none() => Part::Summary,
+            (_, kind) if is_rendering || kind == "compaction" => Part::Rendering,
+            _ => Part::History,
+        };
         let slot = Slot {
             id: entry.id.0.clone(),
             role: spoken.as_ref().map(|(role, _)| *role),
-            is_record: record.is_some(),
+            part,
             is_fold: record
                 .as_ref()
                 .and_then(|it| it.replace.as_ref())
@@ -81,7 +107,9 @@ impl State {
                 .and_then(|(_, message)| Some((message.answers.clone()?, message.failed))),
         };
         self.slots.push(slot);
-        let is_rendering = entry.kind.0 == "context_edit" && self.rendering > 0;
+        if let Some(time) = &entry.timestamp.0 {
+            self.timestamp.clone_from(time);
+        }
         if entry.kind.0 != "compaction" {
             self.rendering = if is_rendering { self.rendering - 1 } else { 0 };
         }
@@ -198,6 +226,7 @@ impl State {
         };
         self.failures.clear();
         let prompt_tokens = said.usage.0.as_ref().map(entry::Usage::prompt_tokens);
+        self.prompt_tokens = prompt_tokens.unwrap_or(0);
         let reply = Body::Node {
             message,
             op: Op::Append,

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Branch, Error, Moment, is_session};
+use super::PiAgent;
+use crate::Moment;
+use crate::hosts::Program;
 use crate::testing::prose;
 use crate::{Command, Config, Host, Input, Machine, Recall, Reply, Seq, Steer, View};
 
@@ -25,7 +27,10 @@ impl Agent {
     }
 
     fn machine() -> Machine {
-        let mut machine = Machine::for_pi(HEADER.as_bytes(), Config::default()).unwrap();
+        let mut machine = Machine::new(
+            PiAgent.open(&[HEADER.as_bytes()]).unwrap(),
+            Config::default(),
+        );
         machine.set_host(Host {
             given_window: Some(32_000),
             ..Host::default()
@@ -112,13 +117,13 @@ impl Agent {
 
     /// Renders, then checks that pi's context is paired and holds the surface's texts in order, and little else.
     fn render(&mut self, moment: Moment) {
-        for draft in self.machine.pi_drafts(moment, &self.rows).unwrap() {
+        for draft in self.machine.drafts(moment, &self.rows).unwrap() {
             self.add(draft.get());
         }
         self.restart();
         assert!(
             self.machine
-                .pi_drafts(Moment::Boundary, &self.rows)
+                .drafts(Moment::Boundary, &self.rows)
                 .unwrap()
                 .is_empty()
         );
@@ -390,20 +395,14 @@ fn the_branch_is_the_path_to_the_newest_entry_however_the_file_was_saved() {
         "{torn".into(),
         entry("c", json!("a")),
     ];
-    let file = format!("\u{FEFF}{}\r\n\r\n", rows.join("\r\n"));
-    let branch = Branch::of(file.as_bytes()).unwrap();
-    assert_eq!(
-        (branch.entries, branch.skipped),
-        (vec![rows[1].as_bytes(), rows[4].as_bytes()], 1)
-    );
-    assert!(
-        is_session(file.as_bytes())
-            && !is_session(br#"{"type":"session","version":3,"id":"s","createdAt":1}"#)
-    );
-    for (version, error) in [("1", Error::OlderVersion(1)), ("4", Error::NewerVersion(4))] {
-        assert_eq!(
-            Branch::of(HEADER.replace('3', version).as_bytes()).unwrap_err(),
-            error
-        );
+    let branch = PiAgent
+        .branch(&rows.each_ref().map(String::as_bytes))
+        .unwrap();
+    assert_eq!((branch.rows, branch.skipped), (vec![1, 4], 1));
+    assert!(PiAgent.recognises(format!("\u{FEFF}{HEADER}\r\n").as_bytes()));
+    assert!(!PiAgent.recognises(br#"{"type":"session","version":3,"id":"s","createdAt":1}"#));
+    for (version, remedy) in [("1", "open it once in pi"), ("4", "update ctxfold")] {
+        let opened = PiAgent.open(&[HEADER.replace('3', version).as_bytes()]);
+        assert!(opened.err().unwrap().to_string().contains(remedy));
     }
 }

@@ -1,41 +1,47 @@
 //! The simulated host as the machine sees it. It holds its own log.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::texts::AUTHOR;
+use super::texts::{AUTHOR, count};
 use super::{Habits, Row, Said};
-use crate::dialect::{Dialect, Transaction, Written};
+use crate::dialect::program::{About, Opening};
+use crate::dialect::row::Parsed;
+use crate::dialect::{Dialect, Events, ParsedRow, Transaction, Written};
 use crate::model::{
     Abilities, Body, Change, Content, Directive, Error, Event, Kind, Message, Replaced, Seq,
 };
 use crate::plan::Author;
-use crate::session::{History, Log, Reader, Session};
+use crate::session::{History, Log, Meter, Reader, Session};
 
-pub(crate) struct Sized {
+struct Sized {
     habits: Habits,
     rows: Vec<Row>,
 }
 
-impl Sized {
-    pub fn new(habits: Habits) -> Self {
+impl From<Habits> for Opening {
+    fn from(habits: Habits) -> Self {
+        let about = About {
+            id: "sized".into(),
+            ..About::default()
+        };
+        let rows = Vec::new();
         Self {
-            habits,
-            rows: Vec::new(),
+            meter: Meter(Some(Arc::new(count))),
+            ..Self::new(about, Sized { habits, rows })
         }
     }
+}
 
-    pub fn take(&mut self, row: &Row) -> Event {
-        let seq = Seq(self.rows.len() as u64);
-        self.rows.push(row.clone());
-        Event {
-            seq,
-            count: 1,
-            time: seq.0,
-            body: row.body(seq),
-        }
+impl From<Row> for ParsedRow {
+    fn from(row: Row) -> Self {
+        Self(Parsed::Sized(row))
     }
+}
 
+impl Sized {
     fn row(&self, seq: Seq) -> Option<&Row> {
         self.rows.get(usize::try_from(seq.0).ok()?)
     }
@@ -102,6 +108,21 @@ impl Reader for Sized {
 }
 
 impl Dialect for Sized {
+    fn take_parsed(&mut self, row: ParsedRow, session: &Session) -> Result<Events, Error> {
+        let Parsed::Sized(row) = row.0 else {
+            return Err(Error::foreign_row());
+        };
+        let seq = session.next_seq;
+        let event = Event {
+            seq,
+            count: 1,
+            time: seq.0,
+            body: row.body(seq),
+        };
+        self.rows.push(row);
+        Ok([event].into())
+    }
+
     fn abilities(&self, _: &Session, _: bool) -> Abilities {
         let Habits {
             shortens_results,

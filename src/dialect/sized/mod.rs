@@ -6,9 +6,7 @@ mod dialect;
 mod row;
 mod texts;
 
-pub(crate) use dialect::Sized;
 pub use row::{Row, Said};
-pub(crate) use texts::count;
 pub use texts::text;
 
 /// What the simulated host can do.

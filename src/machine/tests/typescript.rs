@@ -65,7 +65,7 @@ fn the_plugins_types_are_the_engines() {
         PastFold,
         Steer,
         Steered,
-        pi::Moment,
+        Moment,
         Note,
         Api,
         Fitted,

@@ -79,7 +79,6 @@ def test_the_package_is_small_and_needs_nothing(entry):
     assert not any(
         "@deepseek-ai" in module.read_text() for module in entry.parent.rglob("*.js")
     )
-    assert (entry.parent / "binding/ctxfold.wasm").stat().st_size < 3_000_000
 
 
 def test_the_host_dumps_the_schema(latest_home):

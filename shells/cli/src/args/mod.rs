@@ -15,7 +15,7 @@ use self::values::{encoding, range, role, setting, size};
     name = "ctxfold",
     bin_name = "ctxfold",
     version,
-    about = "Keeps long agent sessions alive, such as those of DeepSeek Harness (DSH), with no model call",
+    about = "Keeps long agent sessions alive, such as those of DeepSeek Harness (DSH) and pi, with no model call",
     after_help = "\
 Examples:
   ctxfold list                      Which sessions are stuck or damaged?
@@ -29,7 +29,7 @@ Examples:
   ctxfold rescue request.json --window 32k --output fitted.json
 
 LOG is a session file, its folder, or the start of a session's id.
-It may also be a request body, an array of messages or a pi session.
+It may also be a request body or an array of messages.
 Without --output or --in-place, nothing is written.
 Exit code 0: done, or nothing to do. 1: could not. 2: wrong usage or unreadable input."
 )]
@@ -43,10 +43,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List the sessions under the DSH home, the worst first
+    /// List the sessions of every host, the worst first
     #[command(after_help = "Examples:\n  ctxfold list\n  ctxfold list ~/backup/.dsh")]
     List {
-        /// A DSH home or any folder with sessions [default: $DSH_HOME, else ~/.dsh]
+        /// A host's home or any folder with sessions [default: the home of every host]
         dir: Option<PathBuf>,
     },
     /// Show a session's size against its limit, what fills it, and what a rescue would do
@@ -54,7 +54,7 @@ pub enum Command {
         after_help = "Examples:\n  ctxfold status 7f3a\n  ctxfold status session.v4.jsonl.zstd --window 128k"
     )]
     Status {
-        /// A session file, its folder, or the start of its id; or a request body, or a pi session
+        /// A session file, its folder, or the start of its id; or a request body
         log: PathBuf,
         #[command(flatten)]
         measure: Measure,
@@ -64,7 +64,7 @@ pub enum Command {
         after_help = "Examples:\n  ctxfold show 7f3a | less\n  ctxfold show 7f3a --outline\n  ctxfold show 7f3a --digest"
     )]
     Show {
-        /// A session file, its folder, or the start of its id; or a request body, or a pi session
+        /// A session file, its folder, or the start of its id; or a request body
         log: PathBuf,
         #[command(flatten)]
         part: Part,
@@ -108,11 +108,17 @@ pub enum Command {
     },
     /// Take back the newest fold, cut or rewind, and keep the turns since
     #[command(
-        after_help = "Examples:\n  ctxfold undo 7f3a\n  ctxfold undo 7f3a --window 1m --in-place\n\nRun it again to go further back."
+        after_help = "Examples:\n  ctxfold undo 7f3a\n  ctxfold undo 7f3a --to 412\n  ctxfold undo 7f3a --all --window 1m --in-place\n\nRun it again to go further back."
     )]
     Undo {
         /// A session file, its folder, or the start of its id
         log: PathBuf,
+        /// Go back to before this fold of `show --folds`; every later one goes too, also the host's own
+        #[arg(long, value_name = "SEQ")]
+        to: Option<u64>,
+        /// Bring the whole history back
+        #[arg(long, conflicts_with = "to")]
+        all: bool,
         #[command(flatten)]
         measure: Measure,
         #[command(flatten)]
@@ -197,7 +203,7 @@ pub struct Logs {
     /// Session files, their folders, or the starts of their ids
     #[arg(value_name = "LOG", required_unless_present = "all")]
     pub named: Vec<PathBuf>,
-    /// Every session of the DSH home that needs it
+    /// Every session on this machine that needs it
     #[arg(long, conflicts_with_all = ["named", "output"])]
     pub all: bool,
 }
@@ -228,12 +234,12 @@ pub struct Keeps {
 
 #[derive(Args)]
 pub struct Wanted {
-    /// A session file, its folder, or the start of its id; or a request body, or a pi session
+    /// A session file, its folder, or the start of its id; or a request body
     pub log: PathBuf,
     /// Words to search for; a phrase in double quotes must be found as it is
     #[arg(required_unless_present_any = ["seq", "all"])]
     pub query: Vec<String>,
-    /// Search every session of the DSH home
+    /// Search every session on this machine
     #[arg(long, conflicts_with = "seq")]
     pub all: bool,
     /// The message to print, or with a query to search; or a range to print, such as 40-60 or 40-

@@ -3,14 +3,15 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use ctxfold::hosts::Program;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::hints::how_to_apply;
-use super::scan::scan;
+use super::scan::{scan, sessions};
 use crate::args::{Logs, Save};
 use crate::error::{Error, Result};
-use crate::home::{LogName, home, locate, session_id};
+use crate::home::{Found, locate};
 use crate::report::{Report, merged};
 use crate::terminal::{BAD, DIM, GOOD, WARN, counted, paint, safe};
 
@@ -19,7 +20,9 @@ pub struct Batch<'a> {
     pub verb: (&'static str, &'static str),
     pub save: &'a Save,
     pub wants_json: bool,
-    /// For `--all`. It takes no lock, so a healthy session that is open in DSH is no failure.
+    /// The one host whose sessions `--all` means, if not every one.
+    pub host: Option<&'static dyn Program>,
+    /// For `--all`. It takes no lock, so a healthy session that is open in its host is no failure.
     pub need: &'a (dyn Fn(&Path) -> Result<Need> + Sync),
     /// Its report has a `reason` and a `message`. The reason is the verb's past form where it made a change.
     pub job: &'a dyn Fn(&Path) -> Result<Report>,
@@ -60,14 +63,16 @@ impl Batch<'_> {
     }
 
     fn run_on_the_home(&self) -> Result<Report> {
-        let scanned = scan(&home(), self.need)?;
+        let mut found = sessions(None)?;
+        found.retain(|log| self.host.is_none_or(|host| host.name() == log.host.name()));
+        let scanned = scan(found, |log| (self.need)(&log.path));
         let sessions = scanned.len();
         let (mut targets, mut mentions) = (Vec::new(), Vec::new());
-        for (log, need) in scanned {
+        for (Found { path: log, id, .. }, need) in scanned {
             match need {
                 Ok(Need::Job) => targets.push((log.clone(), Ok(log))),
                 Ok(Need::Mention(message)) => {
-                    let (id, verdict) = (session_id(&log), paint(WARN, "left alone"));
+                    let verdict = paint(WARN, "left alone");
                     self.say(&format!("{}: {verdict}\n  {}", safe(&id), safe(&message)));
                     let path = log.to_string_lossy();
                     mentions.push(json!({ "id": id, "path": path, "message": message }));
@@ -99,10 +104,10 @@ impl Batch<'_> {
                 false => (&mut summary.failed, paint(BAD, "failed")),
             };
             *count += 1;
-            let id = match LogName::of(&path) {
-                Some(_) => session_id(&path),
-                None => path.display().to_string(),
-            };
+            let id = Found::at(&path)
+                .map(|log| log.id)
+                .filter(|id| !id.is_empty());
+            let id = id.unwrap_or_else(|| path.display().to_string());
             let (nth, message) = (entries.len() + 1, safe(field("message")));
             self.say(&format!(
                 "[{nth}/{total}] {}: {verdict}\n  {message}",
@@ -144,7 +149,7 @@ impl Batch<'_> {
             _ if self.save.in_place => {
                 "Each old log is kept beside the new one, as a backup.\n".into()
             }
-            _ => how_to_apply(self.verb.0, true),
+            _ => how_to_apply(self.verb.0, None),
         };
         let gap = if entries.is_empty() { "" } else { "\n" };
         let ok = summary.failed == 0;

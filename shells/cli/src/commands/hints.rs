@@ -15,23 +15,21 @@ pub fn command_line(name: &str, more: &str) -> String {
     paint(BOLD, format!("ctxfold {name} {}{more}", words.join(" ")))
 }
 
-/// Where a change went, or how to make it. Where no lock can tell that DSH has the session open, the user must.
-pub fn saved_or_how(saved: &Saved, name: &str, has_a_lock: bool) -> String {
+/// Where a change went, or how to make it. Where no lock can tell that a host has the session open, the user must.
+pub fn saved_or_how(saved: &Saved, name: &str, open_unseen_in: Option<&str>) -> String {
     match (&saved.saved_to, &saved.backup) {
         (Some(path), Some(backup)) => {
             safe(&format!("Saved {path}\nThe old file is kept as {backup}\n"))
         }
         (Some(path), None) => safe(&format!("Saved {path}\n")),
-        (None, _) => how_to_apply(name, has_a_lock),
+        (None, _) => how_to_apply(name, open_unseen_in),
     }
 }
 
-pub fn how_to_apply(name: &str, has_a_lock: bool) -> String {
-    let first = if has_a_lock {
-        ""
-    } else {
-        ", close DSH first, then run"
-    };
+pub fn how_to_apply(name: &str, open_unseen_in: Option<&str>) -> String {
+    let first = open_unseen_in.map_or(String::new(), |host| {
+        format!(", close {host} first, then run")
+    });
     let command = command_line(name, " --in-place");
     format!("This was a dry run. To apply it{first}:\n  {command}\n")
 }

@@ -1,19 +1,20 @@
 //! `list`.
 
 use std::cmp::Ordering;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use ctxfold::{Config, Header, State, Status};
+use ctxfold::hosts::About;
+use ctxfold::{Config, State, Status};
 use serde::Serialize;
 use serde_json::json;
 
 use super::hints::stray_lines;
-use super::scan::scan;
+use super::scan::{scan, sessions};
 use crate::clock;
 use crate::error::{Kind, Result};
-use crate::home::{home, misplaced, root_near, session_id, strays_in};
+use crate::home::{Found, homes, misplaced, strays_near};
 use crate::report::Report;
-use crate::session::{DshLog, Session};
+use crate::session::{HostLog, Session};
 use crate::store::{Keep, Source, is_held};
 use crate::terminal::{BAD, BOLD, clip, headings, paint, quoted, safe, state_word, table};
 
@@ -27,8 +28,9 @@ const RANDOM_CHARS: usize = 8;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
-    /// The session folder's name.
+    /// As the path declares it.
     id: String,
+    host: &'static str,
     path: String,
     title: Option<String>,
     project: Option<String>,
@@ -55,19 +57,19 @@ enum Verdict {
     Read(State),
 }
 
-pub fn list(dir: Option<PathBuf>) -> Result<Report> {
+pub fn list(dir: Option<&Path>) -> Result<Report> {
     let is_home = dir.is_none();
-    let dir = dir.unwrap_or_else(home);
     let config = Config::default();
-    let scanned = scan(&dir, |log| {
-        let mut session = DshLog::read(Source::open(log)?, &config, None, Keep::Nothing)?;
-        Ok((session.status(false)?, session.header))
-    })?;
-    let mut strays = root_near(&dir).map_or(Vec::new(), |root| strays_in(&root));
+    let scanned = scan(sessions(dir)?, |log| {
+        let source = Source::open(&log.path)?;
+        let mut session = HostLog::read(log.host, source, &config, None, Keep::Nothing)?;
+        Ok((session.status(false)?, session.about().clone()))
+    });
+    let mut strays = strays_near(dir);
     let mut entries = Vec::new();
     for (log, read) in scanned {
         let header = read.as_ref().ok().map(|(_, header)| header);
-        strays.extend(header.and_then(|header| misplaced(&log, header)));
+        strays.extend(header.and_then(|header| misplaced(&log.path, header)));
         entries.push(Entry::new(&log, read));
     }
     entries.sort_by(Entry::worst_first);
@@ -84,10 +86,9 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
             render(&entries, &ids) + &unreadable_lines(&entries) + &stray_lines(&strays) + &next
         }
         None => {
-            let none = format!(
-                "No sessions in {}: no folder there holds a file such as session.v4.jsonl.zstd.\n",
-                dir.display()
-            );
+            let place = dir.map_or_else(homes, |dir| dir.display().to_string());
+            let none =
+                format!("No sessions in {place}: no file there is the log of a known host.\n");
             safe(&none) + &stray_lines(&strays)
         }
     };
@@ -96,10 +97,12 @@ pub fn list(dir: Option<PathBuf>) -> Result<Report> {
 }
 
 impl Entry {
-    fn new(log: &Path, read: Result<(Status, Header)>) -> Self {
+    fn new(found: &Found, read: Result<(Status, About)>) -> Self {
+        let log = &found.path;
         let modified = log.metadata().and_then(|metadata| metadata.modified());
         let unread = Self {
-            id: session_id(log),
+            id: found.id.clone(),
+            host: found.host.name(),
             path: log.to_string_lossy().into_owned(),
             title: None,
             project: None,
@@ -177,6 +180,7 @@ impl Entry {
         let share = self.occupancy.map(|share| format!("{:.0}%", share * 100.0));
         vec![
             paint(style, state),
+            self.host.into(),
             safe(&ids.short(&self.id)),
             clip(&title, TITLE_COLUMNS),
             clip(project.unwrap_or("-"), PROJECT_COLUMNS),
@@ -242,9 +246,11 @@ impl<'a> Ids<'a> {
 }
 
 fn render(entries: &[Entry], ids: &Ids) -> String {
-    let header = headings(&["state", "id", "title", "project", "age", "tokens", ""]);
+    let header = headings(&[
+        "state", "host", "id", "title", "project", "age", "tokens", "",
+    ]);
     let rows = entries.iter().map(|entry| entry.cells(ids));
-    table([header].into_iter().chain(rows), &[4, 5, 6])
+    table([header].into_iter().chain(rows), &[5, 6, 7])
 }
 
 fn unreadable_lines(entries: &[Entry]) -> String {

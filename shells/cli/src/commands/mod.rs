@@ -25,7 +25,7 @@ use crate::report::Report;
 
 pub fn run(command: Command, wants_json: bool) -> Result<Report> {
     match command {
-        Command::List { dir } => list::list(dir),
+        Command::List { dir } => list::list(dir.as_deref()),
         Command::Status { log, measure } => status::status(&log, &measure),
         Command::Show { log, part } => show::show(&log, &part),
         Command::Rescue {
@@ -46,7 +46,16 @@ pub fn run(command: Command, wants_json: bool) -> Result<Report> {
             let span = start.map(Seq).zip(end.map(Seq));
             Job::fold(span, &measure, &keeps, &save).run(&locate(&log)?)
         }
-        Command::Undo { log, measure, save } => undo::undo(&log, &measure, &save),
+        Command::Undo {
+            log,
+            to,
+            all,
+            measure,
+            save,
+        } => {
+            let from = to.or(all.then_some(0)).map(Seq);
+            undo::undo(&log, from, &measure, &save)
+        }
         Command::Recall(wanted) => recall::recall(&wanted),
         Command::Check { log } => repair::check(&log),
         Command::Repair { logs, save } => repair::repair(&logs, &save, wants_json),

@@ -1,16 +1,14 @@
 //! `recall`.
 
-use std::path::Path;
-
-use ctxfold::{Command, Config, Input, Recall, Recalled, Seq};
+use ctxfold::{Config, Recall, Seq};
 use serde_json::json;
 
-use super::scan::scan;
+use super::scan::{scan, sessions};
 use crate::args::Wanted;
 use crate::error::{Error, Result};
-use crate::home::{home, locate, session_id};
+use crate::home::locate;
 use crate::report::Report;
-use crate::session::{self, Session, unexpected};
+use crate::session;
 use crate::store::Keep;
 use crate::terminal::{BOLD, clip, counted, paint, quoted, safe, warn};
 
@@ -34,7 +32,7 @@ pub fn recall(wanted: &Wanted) -> Result<Report> {
     // A pipe has no window to spare.
     request.page_bytes = Some(usize::MAX);
     let mut session = session::open(&locate(&wanted.log)?, &Config::default(), None, Keep::All)?;
-    let recalled = ask(&mut *session, request)?;
+    let recalled = session.recall(request);
     if !recalled.ok {
         return Err(Error::could_not("not-found", recalled.message));
     }
@@ -46,13 +44,6 @@ pub fn recall(wanted: &Wanted) -> Result<Report> {
     Ok(Report::done(text + end, json!(recalled)))
 }
 
-fn ask(session: &mut dyn Session, request: Recall) -> Result<Recalled> {
-    match session.run(Input::Recall(request)) {
-        Command::Recalled { recalled } => Ok(recalled),
-        other => Err(unexpected(&other)),
-    }
-}
-
 /// The newest session comes first.
 fn search_the_home(wanted: &Wanted) -> Result<Report> {
     // With no log to name, the first word has taken its place.
@@ -61,10 +52,10 @@ fn search_the_home(wanted: &Wanted) -> Result<Report> {
     request.role = wanted.role;
     request.hits = wanted.hits.or(Some(HITS_IN_EACH));
     let config = Config::default();
-    let scanned = scan(&home(), |log: &Path| {
-        let mut session = session::open(log, &config, None, Keep::All)?;
-        Ok((ask(&mut *session, request.clone())?, session.status(false)?))
-    })?;
+    let scanned = scan(sessions(None)?, |log| {
+        let mut session = session::open(&log.path, &config, None, Keep::All)?;
+        Ok((session.recall(request.clone()), session.status(false)?))
+    });
 
     let (total, mut found, mut skipped) = (scanned.len(), Vec::new(), Vec::new());
     for (log, searched) in scanned {
@@ -73,7 +64,8 @@ fn search_the_home(wanted: &Wanted) -> Result<Report> {
             Ok((recalled, status)) => found.push((log, recalled, status)),
             Err(error) => {
                 warn(&format!("not searched: {}", error.message));
-                skipped.push(json!({ "path": log.to_string_lossy(), "message": error.message }));
+                skipped
+                    .push(json!({ "path": log.path.to_string_lossy(), "message": error.message }));
             }
         }
     }
@@ -81,15 +73,15 @@ fn search_the_home(wanted: &Wanted) -> Result<Report> {
 
     let (mut text, mut sessions) = (String::new(), Vec::new());
     for (log, recalled, status) in &found {
-        let (id, title) = (session_id(log), status.title.as_deref());
-        let heading = paint(BOLD, quoted(&id));
+        let (id, title) = (&log.id, status.title.as_deref());
+        let heading = paint(BOLD, quoted(id));
         text += &format!("{heading}  {}\n", clip(title.unwrap_or("-"), TITLE_COLUMNS));
         for hit in &recalled.hits {
             let (seq, line, snippet) = (hit.seq, hit.line, safe(&hit.snippet));
             text += &format!("  seq {seq}, line {line} ({}): {snippet}\n", hit.kind);
         }
         text += "\n";
-        let path = log.to_string_lossy();
+        let path = log.path.to_string_lossy();
         sessions.push(json!({ "id": id, "path": path, "title": title, "hits": recalled.hits }));
     }
     let searched = counted(total - skipped.len(), "session");

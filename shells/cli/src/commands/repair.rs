@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ctxfold::Header;
+use ctxfold::hosts::{About, DSH};
 use ctxfold::repair::{self, Effect, Finding, Unmendable};
 use serde::Serialize;
 use serde_json::json;
@@ -13,7 +13,7 @@ use crate::args::{Logs, Save};
 use crate::error::{Error, Result};
 use crate::home::{locate, misplaced, root_of_log, strays_in};
 use crate::report::{Report, merged};
-use crate::session::{self, Kind};
+use crate::session;
 use crate::store::{Change, Destination, FileFault, LogFile, Saved};
 use crate::terminal::{BAD, GOOD, WARN, counted, paint, safe};
 
@@ -111,8 +111,17 @@ impl Findings {
     }
 }
 
-fn salvage(log: &Path, command: &str) -> Result<(LogFile, Header)> {
-    LogFile::salvage(session::source(log, &[Kind::Dsh], command)?)
+fn salvage(log: &Path, command: &str) -> Result<(LogFile, About)> {
+    match session::log_source(log, command)? {
+        (host, source) if host.name() == DSH.name() => LogFile::salvage(source),
+        (host, _) => {
+            let cause = format!(
+                "this is a session of {}, and {command} takes only DSH's; status, show, recall, rescue, fold and undo take it",
+                host.name()
+            );
+            Err(Error::unreadable(log, cause))
+        }
+    }
 }
 
 pub fn check(log: &Path) -> Result<Report> {
@@ -145,6 +154,7 @@ pub fn repair(logs: &Logs, save: &Save, wants_json: bool) -> Result<Report> {
         verb: ("repair", "mended"),
         save,
         wants_json,
+        host: Some(DSH),
         need: &|log| {
             let is_sound = Findings::of(&salvage(log, "repair")?.0)?.0.is_empty();
             Ok(if is_sound { Need::Nothing } else { Need::Job })
@@ -164,12 +174,12 @@ fn mend(log: &Path, save: &Save) -> Result<Report> {
     };
     let findings = Findings::new(&file, &mended.findings);
     if findings.0.is_empty() {
-        let saved = destination.save(&file, &header, &Change::Append(&[]))?;
+        let saved = destination.save(DSH, &file, &header, &Change::Append(&[]))?;
         let message = "No faults found, so there is nothing to mend.";
         return Ok(findings.report(true, "sound", message, &saved));
     }
     let rows: Vec<&[u8]> = mended.rows.iter().map(|row| &**row).collect();
-    let saved = destination.save(&file, &header, &Change::Rewrite(&rows))?;
+    let saved = destination.save(DSH, &file, &header, &Change::Rewrite(&rows))?;
     let done = match saved.saved_to {
         Some(_) => "mended",
         None => "can be mended",
@@ -181,6 +191,10 @@ fn mend(log: &Path, save: &Save) -> Result<Report> {
     };
     let message = format!("{} {done}. {loss}", findings.faults());
     let mut report = findings.report(true, "mended", &message, &saved);
-    report.text += &saved_or_how(&saved, "repair", header.format.is_locked_by_host());
+    report.text += &saved_or_how(
+        &saved,
+        "repair",
+        header.may_be_open_unseen.then(|| DSH.name()),
+    );
     Ok(report)
 }

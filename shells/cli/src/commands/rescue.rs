@@ -88,6 +88,7 @@ impl<'a> Job<'a> {
             verb: ("rescue", "rescued"),
             save: self.save,
             wants_json,
+            host: None,
             need: &need,
             job: &|log| self.run(log),
         };
@@ -96,7 +97,7 @@ impl<'a> Job<'a> {
 
     pub fn run(&self, log: &Path) -> Result<Report> {
         let destination = Destination::claim(log, self.save)?;
-        let mut session = session::open_to_write(log, &self.config, self.window, self.name)?;
+        let mut session = session::open(log, &self.config, self.window, Keep::Chosen)?;
         let steered = self.steer(&mut *session)?;
         let outcome = match session.run(self.input.clone()) {
             Command::Done { outcome }
@@ -140,7 +141,7 @@ impl<'a> Job<'a> {
             text += UNCHECKED;
         }
         if session.is_changed() {
-            text += &saved_or_how(&saved, self.name, !file.may_be_open_unseen);
+            text += &saved_or_how(&saved, self.name, file.open_unseen_in);
         } else if let Some(path) = &saved.saved_to {
             text += &safe(&format!("It is copied to {path}, unchanged.\n"));
         }

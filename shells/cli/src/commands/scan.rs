@@ -1,22 +1,39 @@
-//! Going through every session of a folder, on all cores.
+//! Going through many sessions, on all cores.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, mpsc};
 
+use ctxfold::hosts;
+
 use crate::error::{Error, Result};
-use crate::home::sessions_under;
+use crate::home::{Found, all_sessions, home, homes, sessions_under};
 use crate::terminal::progress;
 
-/// What `job` makes of each log under `folder`, in the order of their paths. A pipe is never opened.
-pub fn scan<T: Send>(
-    folder: &Path,
-    job: impl Fn(&Path) -> Result<T> + Sync,
-) -> Result<Vec<(PathBuf, Result<T>)>> {
-    if !folder.is_dir() {
-        let cause = "no such folder; set DSH_HOME, or name the folder that holds the sessions";
-        return Err(Error::unreadable(folder, cause));
+/// The sessions in a folder, or else in the home of every host.
+pub fn sessions(folder: Option<&Path>) -> Result<Vec<Found>> {
+    match folder {
+        Some(folder) if folder.is_dir() => Ok(sessions_under(folder)),
+        Some(folder) => Err(Error::unreadable(
+            folder,
+            "no such folder; name the folder that holds the sessions",
+        )),
+        None if hosts::ALL.iter().any(|host| home(*host).is_dir()) => Ok(all_sessions()),
+        None => {
+            let variables: Vec<_> = hosts::ALL.iter().map(|it| it.layout().variable).collect();
+            let cause = format!(
+                "no such folder; set {}, or name the folder that holds the sessions",
+                variables.join(" or ")
+            );
+            Err(Error::unreadable(Path::new(&homes()), cause))
+        }
     }
-    let logs = sessions_under(folder);
+}
+
+/// What `job` makes of each session, in the order of their paths. A pipe is never opened.
+pub fn scan<T: Send>(
+    logs: Vec<Found>,
+    job: impl Fn(&Found) -> Result<T> + Sync,
+) -> Vec<(Found, Result<T>)> {
     let total = logs.len();
     let queue = Mutex::new(logs.into_iter());
     let next = || queue.lock().ok()?.next();
@@ -27,7 +44,7 @@ pub fn scan<T: Send>(
             let (sender, job) = (sender.clone(), &job);
             scope.spawn(move || {
                 while let Some(log) = next() {
-                    let result = Error::unless_regular(&log).and_then(|()| job(&log));
+                    let result = Error::unless_regular(&log.path).and_then(|()| job(&log));
                     let _ = sender.send((log, result));
                 }
             });
@@ -39,6 +56,6 @@ pub fn scan<T: Send>(
         }
     });
     progress("");
-    results.sort_by(|(first, _), (second, _)| first.cmp(second));
-    Ok(results)
+    results.sort_by(|(first, _), (second, _)| first.path.cmp(&second.path));
+    results
 }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use ctxfold::{Command, Config, Input, View};
+use ctxfold::{Config, View};
 use serde_json::json;
 
 use crate::args::Part;
 use crate::error::Result;
 use crate::home::locate;
 use crate::report::Report;
-use crate::session::{self, unexpected};
+use crate::session;
 use crate::store::Keep;
 use crate::terminal::{BOLD, paint, safe};
 
@@ -21,10 +21,7 @@ pub fn show(log: &Path, part: &Part) -> Result<Report> {
         _ => View::Surface,
     };
     let mut session = session::open(&locate(log)?, &Config::default(), None, Keep::Chosen)?;
-    let shown = match session.run(Input::Show(view)) {
-        Command::Shown { shown } => shown,
-        other => return Err(unexpected(&other)),
-    };
+    let shown = session.show(view);
     // Only a heading starts at the margin.
     let has_headings = matches!(view, View::Surface | View::Digest);
     let painted = |line: &str| match line.starts_with('[') && has_headings {

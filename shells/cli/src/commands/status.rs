@@ -112,14 +112,13 @@ fn largest(mut nodes: Vec<NodeSize>) -> Option<String> {
 }
 
 fn next_step(status: &Status, log: &Path, file: &File) -> Option<String> {
-    let command = match (status.state, file.rescued_by) {
-        (State::Damaged, None) if !file.is_request => {
+    let command = match status.state {
+        State::Damaged if !file.is_request => {
             let log = quoted(&log.to_string_lossy());
             paint(BOLD, format!("ctxfold repair {log}"))
         }
         _ if status.preview_tokens.is_none() => return None,
-        (_, Some(other)) => other.into(),
-        (_, None) => command_line("rescue", ""),
+        _ => command_line("rescue", ""),
     };
     Some(format!("\nNext: {command}\n"))
 }

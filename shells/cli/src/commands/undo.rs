@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use ctxfold::Status;
-use ctxfold::repair::{self, UndoError};
+use ctxfold::hosts::UndoError;
+use ctxfold::{Seq, Status};
 use serde_json::json;
 
 use super::hints::saved_or_how;
@@ -11,21 +11,36 @@ use crate::args::{Measure, Save};
 use crate::error::{Error, Result};
 use crate::home::locate;
 use crate::report::{Report, merged};
-use crate::session::{self, Kind, status_of_rows};
+use crate::session::{self, status_of_rows};
 use crate::store::{Change, Destination, LogFile};
 use crate::terminal::{WARN, paint, safe, thousands};
 
-pub fn undo(log: &Path, measure: &Measure, save: &Save) -> Result<Report> {
+pub fn undo(log: &Path, from: Option<Seq>, measure: &Measure, save: &Save) -> Result<Report> {
     let path = locate(log)?;
     let destination = Destination::claim(&path, save)?;
-    let (file, header) = LogFile::read_rows(session::source(&path, &[Kind::Dsh], "undo")?)?;
-    let undone = repair::undo(&file.rows()).map_err(|error| match error {
+    let (host, source) = session::log_source(&path, "undo")?;
+    let file = LogFile::read_rows(source)?;
+    let old = file.rows();
+    let opening = host.open(&old);
+    let about = opening
+        .map_err(|error| Error::bad_row(&path, 1, &error))?
+        .about;
+    let undone = host.undo(&old, from).map_err(|error| match error {
         UndoError::Unreadable(cause) => Error::bad_row(&path, 1, &cause),
+        refusal @ UndoError::BuiltOn { seq, .. } => {
+            Error::could_not(refusal.code(), format!("{refusal} That is `--to {seq}`."))
+        }
         refusal => Error::could_not(refusal.code(), refusal.to_string()),
     })?;
     let rows: Vec<&[u8]> = undone.rows.iter().map(|row| &**row).collect();
-    let status = status_of_rows(&path, &rows, &measure.settings.config(), measure.window)?;
-    let saved = destination.save(&file, &header, &Change::Rewrite(&rows))?;
+    let status = status_of_rows(
+        host,
+        &path,
+        &rows,
+        &measure.settings.config(),
+        measure.window,
+    )?;
+    let saved = destination.save(host, &file, &about, &Change::between(&old, &rows))?;
 
     let warning = (!status.fits).then(|| too_large(&status));
     let mut text = safe(&undone.message) + "\n";
@@ -33,7 +48,11 @@ pub fn undo(log: &Path, measure: &Measure, save: &Save) -> Result<Report> {
         text += &format!("{} {warning}\n", paint(WARN, "warning:"));
     }
     text += "\n";
-    text += &saved_or_how(&saved, "undo", header.format.is_locked_by_host());
+    text += &saved_or_how(
+        &saved,
+        "undo",
+        about.may_be_open_unseen.then(|| host.name()),
+    );
     let result = json!({
         "reason": "undone",
         "tokens": status.derived_tokens,

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::names::{LogName, name_of, session_folder};
-use super::paths::in_real_folder;
-use super::walk::{home, newest_in, sessions_under};
+use ctxfold::hosts::dsh::{LogName, session_folder};
+
+use super::walk::{Found, all_sessions, homes, in_real_folder, log_in};
 use crate::error::{Error, Result};
 use crate::terminal::warn;
 
@@ -31,7 +31,7 @@ pub fn locate(typed: &Path) -> Result<PathBuf> {
 }
 
 fn in_folder(folder: &Path) -> Result<PathBuf> {
-    newest_in(folder).ok_or_else(|| {
+    log_in(folder).ok_or_else(|| {
         Error::unreadable(
             folder,
             "the folder holds no session log; `ctxfold list` shows the sessions below a folder",
@@ -41,7 +41,7 @@ fn in_folder(folder: &Path) -> Result<PathBuf> {
 
 fn warn_of_a_newer_log(log: &Path) -> Option<()> {
     let format = LogName::of(log)?.format;
-    let newest = newest_in(in_real_folder(log)?.parent()?)?;
+    let newest = log_in(in_real_folder(log)?.parent()?)?;
     (LogName::of(&newest)?.format > format).then(|| {
         warn(&format!(
             "the host uses {}, not this older copy",
@@ -52,20 +52,21 @@ fn warn_of_a_newer_log(log: &Path) -> Option<()> {
 
 fn by_id(typed: &Path) -> Result<PathBuf> {
     let prefix = session_folder(&typed.to_string_lossy());
-    let id = |log: &PathBuf| log.parent().map(name_of).unwrap_or_default();
     let starts = |id: &str| id.to_lowercase().starts_with(&prefix.to_lowercase());
-    let mut logs = sessions_under(&home());
-    logs.retain(|log| starts(&id(log)) || id(log).strip_prefix("session-").is_some_and(starts));
-    if logs.iter().any(|log| id(log) == prefix) {
-        logs.retain(|log| id(log) == prefix);
+    let mut logs = all_sessions();
+    logs.retain(|Found { id, .. }| starts(id) || id.strip_prefix("session-").is_some_and(starts));
+    if logs.iter().any(|log| log.id == prefix) {
+        logs.retain(|log| log.id == prefix);
     }
+    let mut logs: Vec<PathBuf> = logs.into_iter().map(|log| log.path).collect();
+    logs.sort();
     match logs.as_slice() {
         [log] => Ok(log.clone()),
         [] => Err(Error::unreadable(
             typed,
             format!(
                 "no such file, and no session in {} has such an id; `ctxfold list` shows them",
-                home().display()
+                homes()
             ),
         )),
         several => {

@@ -1,15 +1,11 @@
-//! A DSH home, as the host lays it out: `HOME/sessions/PROJECT/ID/session.v4.jsonl.zstd`.
+//! The homes of hosts, and the sessions in them. The engine's list of hosts says how each is laid out.
 
+mod dsh;
 mod locate;
-mod names;
-mod paths;
-mod storages;
-mod strays;
 mod walk;
 
+pub use dsh::{
+    Stray, host_paths, misplaced, refuse_stray_output, root_of_log, strays_in, strays_near,
+};
 pub use locate::locate;
-pub use names::LogName;
-pub use paths::{host_paths, root_of_log, session_id};
-pub use storages::Storages;
-pub use strays::{Stray, misplaced, refuse_stray_output, strays_in};
-pub use walk::{home, root_near, sessions_under};
+pub use walk::{Found, all_sessions, entries, home, home_of, homes, read_store, sessions_under};

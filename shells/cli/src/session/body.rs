@@ -3,10 +3,13 @@
 use std::fs::Metadata;
 use std::path::PathBuf;
 
-use ctxfold::{Api, Command, Config, Conversation, Input, Kind, NodeSize, Setup};
+use ctxfold::{
+    Api, Command, Config, Conversation, Input, Kind, NodeSize, Recall, Recalled, Setup, Shown,
+    Status, View,
+};
 use serde_json::json;
 
-use super::{File, Session, Writable};
+use super::{File, Session};
 use crate::error::{Error, Result};
 use crate::store::{Destination, Saved, Source, Text};
 
@@ -52,6 +55,18 @@ impl Session for Body {
         self.conversation.step(input)
     }
 
+    fn describe(&mut self, _: bool) -> Status {
+        self.conversation.status()
+    }
+
+    fn show(&mut self, view: View) -> Shown {
+        self.conversation.show(view)
+    }
+
+    fn recall(&mut self, request: Recall) -> Recalled {
+        self.conversation.recall(request)
+    }
+
     fn nodes(&self) -> Vec<NodeSize> {
         self.conversation.nodes().collect()
     }
@@ -70,9 +85,7 @@ impl Session for Body {
             ..File::default()
         }
     }
-}
 
-impl Writable for Body {
     fn is_changed(&self) -> bool {
         self.conversation.is_changed()
     }

@@ -1,19 +1,18 @@
-//! A file that holds a session, and the engine that has read it. There is one module for each kind of file.
+//! A file that holds a session, and the engine that has read it: a host's log, or a request body.
 
 mod body;
-mod dsh;
-mod kind;
-mod pi;
+mod log;
 
 use std::path::Path;
 
-use ctxfold::{Command, Config, Input, NodeSize, Status};
+use ctxfold::hosts::{self, Program};
+use ctxfold::{
+    Command, Config, Conversation, Input, NodeSize, Recall, Recalled, Shown, Status, View,
+};
 use serde_json::Value;
 
 use self::body::Body;
-pub use self::dsh::{DshLog, status_of_rows};
-pub use self::kind::Kind;
-use self::pi::PiSession;
+pub use self::log::{HostLog, status_of_rows};
 use crate::error::{Error, Result};
 use crate::store::{Destination, Keep, Saved, Source};
 
@@ -21,9 +20,25 @@ pub trait Session {
     /// Runs an exchange to its end. Changes go to memory; saving them is the caller's choice.
     fn run(&mut self, input: Input) -> Command;
 
+    /// The engine's status, which knows nothing of the file.
+    fn describe(&mut self, preview: bool) -> Status;
+
+    fn show(&mut self, view: View) -> Shown;
+
+    fn recall(&mut self, request: Recall) -> Recalled;
+
     fn nodes(&self) -> Vec<NodeSize>;
 
     fn file(&self) -> File;
+
+    fn is_changed(&self) -> bool;
+
+    /// The rows that were added to a log.
+    fn added(&self) -> Vec<Value> {
+        Vec::new()
+    }
+
+    fn save(&self, destination: &Destination) -> Result<Saved>;
 
     /// The first fault that `check` would find in the rows as they are now. Reading judges only what costs it nothing.
     fn fault(&self) -> Result<Option<String>> {
@@ -31,8 +46,7 @@ pub trait Session {
     }
 
     fn status(&mut self, preview: bool) -> Result<Status> {
-        let mut status = status_in(self.run(Input::Status { preview }))?;
-        let file = self.file();
+        let (mut status, file) = (self.describe(preview), self.file());
         let damage = match file.damage {
             Some(damage) => Some(damage.into()),
             None if status.damage.is_some() || file.is_slow_to_check => None,
@@ -43,17 +57,6 @@ pub trait Session {
         }
         Ok(status)
     }
-}
-
-pub trait Writable: Session {
-    fn is_changed(&self) -> bool;
-
-    /// The rows that were added to a log.
-    fn added(&self) -> Vec<Value> {
-        Vec::new()
-    }
-
-    fn save(&self, destination: &Destination) -> Result<Saved>;
 }
 
 /// What the commands need to know of a session's file.
@@ -67,19 +70,28 @@ pub struct File {
     pub damage: Option<&'static str>,
     /// It is so large that [`Session::fault`] is asked only before writing.
     pub is_slow_to_check: bool,
-    /// Its host may have it open, and no lock would show that.
-    pub may_be_open_unseen: bool,
+    /// The host that may have it open, though nothing would show that.
+    pub open_unseen_in: Option<&'static str>,
     /// It is one request and no log: it has no id, and records neither the originals of a fold nor what is kept.
     pub is_request: bool,
-    /// What rescues it, where the command line does not.
-    pub rescued_by: Option<&'static str>,
 }
 
-/// Opens a file for a command that takes only these kinds.
-pub fn source(path: &Path, kinds: &[Kind], command: &str) -> Result<Source> {
+/// The file's host, unless it is a request body. What is neither is read as DSH's, whose errors say most.
+pub fn host_of(source: &Source) -> Option<&'static dyn Program> {
+    let start = source.start();
+    let unknown = || (!Conversation::recognises(&start)).then_some(hosts::DSH);
+    hosts::of(&source.path, &start).or_else(unknown)
+}
+
+/// Opens a file for a command that needs a host's log.
+pub fn log_source(path: &Path, command: &str) -> Result<(&'static dyn Program, Source)> {
     let source = Source::open(path)?;
-    Kind::require(&source, kinds, command)?;
-    Ok(source)
+    let cause = format!(
+        "this is a request body, which {command} does not take; \
+         status, show, rescue, fold and recall do, and the file from before a fold is its undo"
+    );
+    let host = host_of(&source).ok_or_else(|| Error::unreadable(path, cause))?;
+    Ok((host, source))
 }
 
 /// Reads a session of any kind.
@@ -90,32 +102,10 @@ pub fn open(
     keep: Keep,
 ) -> Result<Box<dyn Session>> {
     let source = Source::open(path)?;
-    Ok(match Kind::of(&source) {
-        Kind::Dsh => Box::new(DshLog::read(source, config, window, keep)?),
-        Kind::Body => Box::new(Body::read(source, config, window)?),
-        Kind::Pi => Box::new(PiSession::read(&source, config, window)?),
+    Ok(match host_of(&source) {
+        Some(host) => Box::new(HostLog::read(host, source, config, window, keep)?),
+        None => Box::new(Body::read(source, config, window)?),
     })
-}
-
-/// Reads a session that `command` may change.
-pub fn open_to_write(
-    path: &Path,
-    config: &Config,
-    window: Option<u64>,
-    command: &str,
-) -> Result<Box<dyn Writable>> {
-    let source = source(path, &[Kind::Dsh, Kind::Body], command)?;
-    Ok(match Kind::of(&source) {
-        Kind::Body => Box::new(Body::read(source, config, window)?),
-        _ => Box::new(DshLog::read(source, config, window, Keep::Chosen)?),
-    })
-}
-
-fn status_in(command: Command) -> Result<Status> {
-    match command {
-        Command::Status { status } => Ok(*status),
-        other => Err(unexpected(&other)),
-    }
 }
 
 pub fn unexpected(command: &Command) -> Error {

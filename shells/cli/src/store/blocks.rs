@@ -41,6 +41,8 @@ pub struct Layout {
     pub is_zstd: bool,
     /// The file ends in the middle of a frame or a line.
     pub is_torn: bool,
+    /// What the last line holds of a row is left out.
+    pub has_torn_row: bool,
     /// The first frame is not the header alone, a frame ends inside a line, or one is skippable.
     pub is_misframed: bool,
     /// It has a byte-order mark or blank lines.
@@ -152,6 +154,8 @@ impl Lines<'_> {
         let row = rest.get(..length).unwrap_or_default();
         if length > 0 && (self.lines == 0 || serde_json::from_slice::<IgnoredAny>(row).is_ok()) {
             self.end_line(self.start + length)?;
+        } else {
+            self.layout.has_torn_row = length > 0;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ctxfold::Header;
+use ctxfold::hosts::{About, Program, Sign};
 use serde::Serialize;
 
 use super::draft::Draft;
@@ -50,22 +50,31 @@ impl Destination {
         }
     }
 
-    /// Writes a DSH log. Rows that `log` did not keep cannot be read afterwards.
-    pub fn save(&self, log: &LogFile, header: &Header, change: &Change) -> Result<Saved> {
+    /// Writes a host's log. Rows that `log` did not keep cannot be read afterwards.
+    pub fn save(
+        &self,
+        host: &dyn Program,
+        log: &LogFile,
+        about: &About,
+        change: &Change,
+    ) -> Result<Saved> {
         let is_zstd = match self {
             Self::Nowhere => return Ok(Saved::default()),
             Self::InPlace(_) if matches!(change, Change::Append([])) => return Ok(Saved::default()),
             Self::InPlace(lock) => {
-                if !lock.keeps_out(header.format) {
+                let has_no_lock =
+                    lock.is_empty() && matches!(host.sign(&about.id), Sign::LockBeside(_));
+                if about.may_be_open_unseen || has_no_lock {
+                    let name = host.name();
                     warn(&format!(
-                        "no lock shows whether DSH has {} open. Close DSH first: if it is running, it will write over this change",
+                        "no lock shows whether {name} has {} open. Close {name} first: if it is running, it will write over this change",
                         log.path.display()
                     ));
                 }
                 log.layout.is_zstd
             }
             Self::NewFile(path) => {
-                refuse_stray_output(path, Some(header))?;
+                refuse_stray_output(path, host.layout().is_framed.then_some(about))?;
                 named_as_zstd(path).unwrap_or(log.layout.is_zstd)
             }
         };
@@ -76,7 +85,7 @@ impl Destination {
         })
     }
 
-    /// Writes a file that is no DSH log. It is compressed only if its name says so.
+    /// Writes a file that is no host's log. It is compressed only if its name says so.
     pub fn save_text(&self, source: &Path, read_as: &Metadata, text: &str) -> Result<Saved> {
         let name = match self {
             Self::NewFile(path) => refuse_stray_output(path, None).map(|()| path.as_path())?,
@@ -154,10 +163,10 @@ mod tests {
         let first = r#"{"type":"session","version":4,"id":"s"}"#.to_owned() + "\n";
         fs::write(&path, &first).unwrap();
         let destination = Destination::InPlace(Lock::take(&path).unwrap());
-        let (log, header) = LogFile::read_rows(Source::open(&path).unwrap()).unwrap();
+        let (log, about) = LogFile::salvage(Source::open(&path).unwrap()).unwrap();
         let grown = first + "{}\n";
         fs::write(&path, &grown).unwrap();
-        let saved = destination.save(&log, &header, &Change::Append(&[b"[]"]));
+        let saved = destination.save(ctxfold::hosts::DSH, &log, &about, &Change::Append(&[b"[]"]));
         assert_eq!(saved.err().unwrap().kind, Kind::CouldNot("changed"));
         assert_eq!(fs::read_to_string(&path).unwrap(), grown);
     }

@@ -14,6 +14,14 @@ pub enum Change<'a> {
     Rewrite(&'a [&'a [u8]]),
 }
 
+impl<'a> Change<'a> {
+    /// The change from the `old` rows to the `new`.
+    pub fn between(old: &[&'a [u8]], new: &'a [&'a [u8]]) -> Self {
+        new.strip_prefix(old)
+            .map_or(Self::Rewrite(new), Self::Append)
+    }
+}
+
 /// Writes the whole log as it is after the change.
 pub fn encode(
     out: &mut dyn Write,
@@ -26,6 +34,16 @@ pub fn encode(
         Change::Append(added) => added,
     };
     let layout = log.layout;
+    // Every byte keeps its offset, which a host's index may go by.
+    if !is_zstd
+        && !layout.is_zstd
+        && !layout.is_torn
+        && !layout.is_resaved
+        && log.metadata.is_file()
+    {
+        io::copy(&mut File::open(&log.path)?.take(log.metadata.len()), out)?;
+        return lines(out, added);
+    }
     let keeps_frames = is_zstd
         && log.metadata.is_file()
         && layout.framed.offset > 0

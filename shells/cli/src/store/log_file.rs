@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, TrySendError};
 
 use ctxfold::Header;
+use ctxfold::hosts::{About, Opening};
 
 use super::blocks::{self, Block, Layout, MAX_LOG_BYTES};
 use super::frames::Frames;
@@ -52,7 +53,7 @@ impl LogFile {
     pub fn read<T: Send>(
         source: Source,
         keep: Keep,
-        parse: fn(&[u8]) -> T,
+        parse: &(impl Fn(&[u8]) -> T + Sync),
         visit: impl FnMut(&[u8], T) -> Visited,
     ) -> Result<Self> {
         let mut log = Self::new(&source.path, source.metadata.clone(), keep);
@@ -65,15 +66,16 @@ impl LogFile {
         Ok(log)
     }
 
-    /// Reads every row, and judges only the header.
-    pub fn read_rows(source: Source) -> Result<(Self, Header)> {
-        Self::read(source, Keep::All, |_| (), header_only())?.with_header()
+    /// Reads every row, and judges none.
+    pub fn read_rows(source: Source) -> Result<Self> {
+        Self::read(source, Keep::All, &|_| (), |_, ()| Ok(true))
     }
 
-    /// As [`read_rows`](Self::read_rows), and leaves out runs of zero bytes.
-    pub fn salvage(source: Source) -> Result<(Self, Header)> {
+    /// Reads every row of a DSH log, judges only the header, and leaves out runs of zero bytes.
+    pub fn salvage(source: Source) -> Result<(Self, About)> {
         let path = source.path.clone();
-        let as_it_is = Self::read_rows(source);
+        let as_it_is = Self::read(source, Keep::All, &|_| (), header_only());
+        let as_it_is = as_it_is.and_then(Self::with_header);
         let is_suspect = match &as_it_is {
             Ok((log, _)) => log.layout.is_torn,
             Err(error) => error.kind == Kind::Damaged,
@@ -95,12 +97,12 @@ impl LogFile {
     }
 
     /// `None` if zeros have hit no frame.
-    fn without_zeroed_frames(path: &Path) -> Option<Result<(Self, Header)>> {
+    fn without_zeroed_frames(path: &Path) -> Option<Result<(Self, About)>> {
         let metadata = path.metadata().ok()?;
         (metadata.is_file() && metadata.len() <= MAX_LOG_BYTES).then_some(())?;
         let cleaned = zeros::without_zeros(&fs::read(path).ok()?)?;
         let mut log = Self::new(path, metadata, Keep::All);
-        let filled = log.fill(cleaned.as_slice(), |_| (), header_only());
+        let filled = log.fill(cleaned.as_slice(), &|_| (), header_only());
         log.layout.had_zeros = true;
         Some(filled.and_then(|()| log.with_header()))
     }
@@ -120,7 +122,7 @@ impl LogFile {
     fn fill<T: Send>(
         &mut self,
         source: impl Read + Send,
-        parse: fn(&[u8]) -> T,
+        parse: &(impl Fn(&[u8]) -> T + Sync),
         mut visit: impl FnMut(&[u8], T) -> Visited,
     ) -> Result<()> {
         std::thread::scope(|scope| {
@@ -168,11 +170,11 @@ impl LogFile {
         Ok(())
     }
 
-    fn with_header(self) -> Result<(Self, Header)> {
+    fn with_header(self) -> Result<(Self, About)> {
         let first = self.rows.first().ok_or_else(|| Self::empty(&self.path))?;
         let header = Header::parse(&first.bytes)
             .map_err(|error| Error::bad_row(&self.path, first.line, &error))?;
-        Ok((self, header))
+        Ok((self, Opening::from(header).about))
     }
 
     /// Gives `job` every row, read again if some were not kept.
@@ -181,7 +183,7 @@ impl LogFile {
             return job(&self.rows());
         }
         let read = Source::open(&self.path).and_then(Self::read_rows);
-        let (log, _) = read.map_err(|error| io::Error::other(error.message))?;
+        let log = read.map_err(|error| io::Error::other(error.message))?;
         job(&log.rows())
     }
 

@@ -58,7 +58,12 @@ impl Home {
         command
             .args(arguments)
             .env("DSH_HOME", self.0.path())
+            .env("HOME", self.0.path())
+            .env("USERPROFILE", self.0.path())
             .current_dir(self.0.path());
+        for host in &ctxfold::hosts::ALL[1..] {
+            command.env_remove(host.layout().variable);
+        }
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command
     }

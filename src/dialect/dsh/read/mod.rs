@@ -17,28 +17,7 @@ use super::entry::Entry;
 use super::facts::{Admitted, Fact, Flaw};
 use super::json::{self, Hint, Ordinal, Text};
 use super::vocabulary::{self, Formats};
-use crate::model::{Block, Body, Error, Kind, Seq, Todo, TodoStatus};
-
-/// A row that is ready to be appended. Parsing is most of the work, and needs no session.
-#[derive(Debug)]
-pub struct ParsedRow(pub(crate) Entry);
-
-impl ParsedRow {
-    /// Parses one line of a log, after the header.
-    pub fn new(row: &[u8]) -> Result<Self, Error> {
-        Entry::parse(row).map(Self)
-    }
-
-    /// Whether a fold reads this row however old it is. A shell does well to keep such rows at hand.
-    pub fn is_always_read(&self) -> bool {
-        let Body::Node { message, .. } = &self.0.body else {
-            return false;
-        };
-        // Of calls and their results, only the newest are read back.
-        let is_call = |block: &Block| matches!(block, Block::Call { .. });
-        message.kind != Kind::Result && !message.blocks.iter().any(is_call)
-    }
-}
+use crate::model::{Body, Error, Seq, Todo, TodoStatus};
 
 impl Entry {
     pub fn parse(row: &[u8]) -> Result<Self, Error> {

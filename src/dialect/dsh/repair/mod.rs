@@ -29,6 +29,7 @@ use std::borrow::Cow;
 
 pub use checker::Checker;
 use replay::Scope;
+pub(super) use undo::undo_from;
 pub use undo::{UndoError, Undone, UndoneKind, undo};
 
 pub use crate::dialect::dsh::rules::{Effect, Finding};

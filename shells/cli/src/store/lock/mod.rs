@@ -1,57 +1,127 @@
-//! The host's lock on a session. It belongs to the session's folder, also when the log there is a link.
+//! Whether a host has a session open, by the sign that the host gives, and keeping it out during a write.
 
+mod presence;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
 use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::home::host_paths;
+use ctxfold::hosts::Sign;
 
-/// The file in a session's folder that is locked, or whose path names the lock.
-const NAME: &str = "session.lock";
+use super::Source;
+use crate::error::{Error, Result};
+use crate::home::{Found, home, home_of, host_paths};
 
 /// Held until it is dropped.
-pub struct Lock(Vec<system::Held>);
+#[derive(Default)]
+pub struct Lock {
+    beside: Vec<system::Held>,
+    in_home: Option<File>,
+}
 
 impl Lock {
-    /// Locks the log wherever a host may have it.
+    /// Locks the log wherever a host may have it. A request body has no host, and needs no lock.
     pub fn take(log: &Path) -> Result<Self> {
-        let take = |key| match system::try_take(&key, log) {
-            Ok(Some(held)) => Ok(held),
-            Ok(None) => Err(Error::could_not(
-                "locked",
-                format!(
-                    "{} is open in DSH; close it there (or quit DSH), then run this again",
-                    log.display()
-                ),
-            )),
-            Err(error) => Err(Error::unwritten(&log.with_file_name(NAME), &error)),
+        let (Some(found), mut lock) = (session_at(log), Self::default()) else {
+            return Ok(Self::default());
         };
-        keys(log)
-            .into_iter()
-            .map(take)
-            .collect::<Result<_>>()
-            .map(Self)
+        let open = |process: Option<u32>| {
+            let (log, host) = (log.display(), found.host.name());
+            let process = process.map_or(String::new(), |pid| format!(" (process {pid})"));
+            let message = format!(
+                "{log} is open in {host}{process}; close it there (or quit {host}), then run this again"
+            );
+            Error::could_not("locked", message)
+        };
+        match found.host.sign(&found.id) {
+            Sign::LockBeside(name) => {
+                for key in keys(log, name) {
+                    let held = system::try_take(&key, log);
+                    let held = held.map_err(|it| Error::unwritten(&log.with_file_name(name), &it));
+                    lock.beside.push(held?.ok_or_else(|| open(None))?);
+                }
+            }
+            Sign::Lock { file, guard } => {
+                let home = home_of(found.host, log);
+                let (file, guard) = (home.join(file), guard.map(|guard| home.join(guard)));
+                let held = try_lock(&file, guard.as_deref());
+                let held = held.map_err(|error| Error::unwritten(&file, &error));
+                lock.in_home = Some(held?.ok_or_else(|| open(None))?);
+            }
+            Sign::Presence { .. } => {
+                if let Some(pid) = process_of(&found) {
+                    return Err(open(Some(pid)));
+                }
+            }
+        }
+        Ok(lock)
     }
 
-    /// Whether a host that writes this format would have held the lock.
-    pub fn keeps_out(&self, format: ctxfold::Format) -> bool {
-        !self.0.is_empty() && format.is_locked_by_host()
+    /// Whether there was any lock to take. A copy of a log under another name has none.
+    pub fn is_empty(&self) -> bool {
+        self.beside.is_empty() && self.in_home.is_none()
     }
 }
 
 /// Whether a host has the session open.
 pub fn is_held(log: &Path) -> bool {
-    keys(log).iter().any(system::is_held)
+    session_at(log).is_some_and(|found| match found.host.sign(&found.id) {
+        Sign::LockBeside(name) => keys(log, name).iter().any(system::is_held),
+        Sign::Lock { file, .. } => File::open(home_of(found.host, log).join(file))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))),
+        Sign::Presence { .. } => process_of(&found).is_some(),
+    })
 }
 
-/// Each lock once, since a second attempt would find it taken.
-fn keys(log: &Path) -> BTreeSet<system::Key> {
+/// The session under the id in its first row, which is the one that its host knows, whatever the file is called.
+fn session_at(log: &Path) -> Option<Found> {
+    let mut found = Found::at(log)?;
+    let start = log.is_file().then(|| Source::open(log).ok()).flatten();
+    let start = start.map(|source| source.start()).unwrap_or_default();
+    let rows: Vec<&[u8]> = start.trim_ascii().split(|byte| *byte == b'\n').collect();
+    if let Ok(opening) = found.host.open(&rows) {
+        found.id = opening.about.id;
+    }
+    Some(found)
+}
+
+/// The running process that says it has the session open.
+fn process_of(Found { host, path, id }: &Found) -> Option<u32> {
+    let Sign::Presence { folder, read } = host.sign(id) else {
+        return None;
+    };
+    let homes = BTreeSet::from([home(*host), home_of(*host, path)]);
+    let mut folders = homes.iter().map(|home| home.join(folder));
+    folders.find_map(|folder| presence::process(&folder, read, id))
+}
+
+/// `None` if another process holds the lock.
+fn try_lock(path: &Path, guard: Option<&Path>) -> io::Result<Option<File>> {
+    let open = |path: &Path| {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false);
+        options.open(path)
+    };
+    let guard = guard.map(open).transpose()?;
+    guard.as_ref().map(File::lock).transpose()?;
+    let file = open(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Each lock once, since a second attempt would find it taken. It belongs to the session's folder, also when the
+/// log there is a link.
+fn keys(log: &Path, name: &str) -> BTreeSet<system::Key> {
     let paths = host_paths(log).into_iter();
     paths
-        .map(|path| system::Key::new(&path.with_file_name(NAME)))
+        .map(|path| system::Key::new(&path.with_file_name(name)))
         .collect()
 }

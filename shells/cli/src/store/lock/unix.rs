@@ -4,6 +4,9 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+
 use crate::store::metadata::{adopt, identity};
 
 /// As often as the host tries, in case the file is replaced between opening and locking.
@@ -56,4 +59,10 @@ fn open(path: &Path, log: &Path) -> io::Result<File> {
         Ok(file) => adopt(&file, &log.metadata()?).map(|()| file),
         Err(_) => options.create(true).truncate(false).open(path),
     }
+}
+
+/// Another user's process is running too, though it may not be signalled.
+pub fn is_running(pid: u32) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
 }

@@ -10,8 +10,8 @@ use std::ptr::{null, null_mut};
 use sha2::{Digest, Sha256};
 use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Threading::{
-    CreateSemaphoreW, OpenSemaphoreW, ReleaseSemaphore, SEMAPHORE_MODIFY_STATE,
-    SYNCHRONIZATION_SYNCHRONIZE, WaitForSingleObject,
+    CreateSemaphoreW, OpenProcess, OpenSemaphoreW, PROCESS_SYNCHRONIZE, ReleaseSemaphore,
+    SEMAPHORE_MODIFY_STATE, SYNCHRONIZATION_SYNCHRONIZE, WaitForSingleObject,
 };
 
 /// The semaphore's name in UTF-16, with a zero at its end.
@@ -42,6 +42,16 @@ pub fn is_held(Key(name): &Key) -> bool {
     // SAFETY: the name ends in a zero, and the new handle has no other owner.
     let taken = unsafe { take_count(OpenSemaphoreW(access, 0, name.as_ptr())) };
     matches!(taken, Ok(None))
+}
+
+pub fn is_running(pid: u32) -> bool {
+    // SAFETY: the new handle has no other owner.
+    let process =
+        unsafe { HandleOrNull::from_raw_handle(OpenProcess(PROCESS_SYNCHRONIZE, 0, pid)) };
+    // SAFETY: the handle is open.
+    OwnedHandle::try_from(process).is_ok_and(
+        |process| unsafe { WaitForSingleObject(process.as_raw_handle(), 0) } == WAIT_TIMEOUT,
+    )
 }
 
 /// # Safety

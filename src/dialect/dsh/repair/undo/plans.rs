@@ -5,12 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
 use crate::dialect::dsh::entry::Entry;
 use crate::dialect::dsh::facts::Fact;
 use crate::dialect::dsh::repair::draft::Draft;
 use crate::dialect::dsh::repair::remedy::RETOLD;
+use crate::dialect::undo::UndoneKind;
 use crate::model::{Body, Error, Kind, Message, Op, Seq, own_kind};
 use crate::session::{Node, Session};
 
@@ -20,29 +19,6 @@ const HOST_PRUNE_MARK: &str = "\n\n[... tool result middle pruned ...]\n\n";
 /// The failure that the host answers by offloading images itself.
 const HOST_OFFLOAD_CODE: &str = "IMAGE_OFFLOAD_REQUIRED";
 const POINTER_START: &str = "[ctxfold";
-
-/// What ctxfold had done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum UndoneKind {
-    /// History gave way to a digest, with any cuts that were made in the same rescue.
-    Fold,
-    /// Messages gave way to excerpts, or lost images.
-    Cut,
-    /// An exploration gave way to its report.
-    Rewind,
-}
-
-impl UndoneKind {
-    pub(super) fn noun(self) -> &'static str {
-        match self {
-            Self::Fold => "fold",
-            Self::Cut => "cut",
-            Self::Rewind => "rewind",
-        }
-    }
-}
 
 pub(super) struct Plan {
     pub kind: UndoneKind,
@@ -56,6 +32,8 @@ pub(super) struct Plan {
     pub images: usize,
     /// The first event of another writer that changes one of `nodes`.
     pub built_on_by: Option<Seq>,
+    /// The replacements that it wrote.
+    pub written: Vec<Seq>,
     /// The nodes that it wrote or took images from.
     nodes: BTreeSet<Seq>,
     /// The time in its ids.
@@ -81,19 +59,21 @@ impl<'a> OwnId<'a> {
     }
 }
 
-/// Every plan in a sound log, oldest first. `session` has taken all of it.
-pub(super) fn find(draft: &Draft, session: &Session) -> Result<Vec<Plan>, Error> {
+/// Every plan in a sound log, and then what other writers have summarised or pruned, each oldest first.
+/// `session` has taken all of the log.
+pub(super) fn find(draft: &Draft, session: &Session) -> Result<(Vec<Plan>, Vec<Plan>), Error> {
     let mut finder = Finder::default();
     for (index, line) in draft.lines.iter().enumerate().skip(1) {
         let entry = Entry::parse(&line.bytes)?;
         finder.take(index, &entry, session.surface.node(entry.seq), draft);
     }
-    Ok(finder.plans)
+    Ok((finder.plans, finder.others))
 }
 
 #[derive(Default)]
 struct Finder {
     plans: Vec<Plan>,
+    others: Vec<Plan>,
     /// The line of a price or a start that waits for its replacement.
     pending: BTreeSet<usize>,
     /// Whose compaction is open.
@@ -108,7 +88,8 @@ struct Finder {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
     Ctxfold,
-    Other,
+    /// With the line of its start.
+    Other(usize),
 }
 
 impl Finder {
@@ -120,7 +101,7 @@ impl Finder {
                 self.bracket = Some(Owner::Ctxfold);
                 self.pending.insert(line);
             }
-            (_, Fact::CompactionStart(_), _) => self.bracket = Some(Owner::Other),
+            (_, Fact::CompactionStart(_), _) => self.bracket = Some(Owner::Other(line)),
             (_, Fact::Price(_), _) if self.bracket == Some(Owner::Ctxfold) => {
                 self.pending = pending;
             }
@@ -128,6 +109,12 @@ impl Finder {
             (_, Fact::CompactionEnd { .. }, _) => {
                 if let Some(plan) = self.plans.last_mut().filter(|_| self.awaits_end) {
                     plan.lines.push(line);
+                }
+                if let (Some(Owner::Other(start)), Some(other)) =
+                    (self.bracket, self.others.last_mut())
+                    && other.first_line > start
+                {
+                    other.lines.extend([start, line]);
                 }
                 (self.bracket, self.awaits_end) = (None, false);
             }
@@ -157,6 +144,7 @@ impl Finder {
     /// `lines` are the replacement's own, and those that lead up to it.
     fn replacement(&mut self, lines: &BTreeSet<usize>, message: &Message, node: &Node) {
         let Some((kind, &line)) = own_change(message).zip(lines.first()) else {
+            self.others.extend(Plan::of_another(lines, message, node));
             return self.note_other_writer(node.seq, node.shadowed.iter());
         };
         let id = OwnId::of(message);
@@ -176,6 +164,7 @@ impl Finder {
         let mut plan = self.resume(continues, kind, line, node.seq);
         plan.lines.extend(lines);
         plan.nodes.insert(node.seq);
+        plan.written.push(node.seq);
         plan.restored += node.shadowed.len();
         plan.stamp = plan.stamp.or(id.map(|id| id.stamp.to_owned()));
         if kind == UndoneKind::Rewind {
@@ -188,7 +177,8 @@ impl Finder {
     /// An offload names no writer. The host makes its own after one kind of failure, or while it summarises.
     fn offload(&mut self, line: usize, seq: Seq, targets: &[(Seq, Vec<usize>)]) {
         let nodes = targets.iter().map(|(node, _)| node);
-        if std::mem::take(&mut self.host_offloads) || self.bracket == Some(Owner::Other) {
+        if std::mem::take(&mut self.host_offloads) || matches!(self.bracket, Some(Owner::Other(_)))
+        {
             // To lose other images of the same message is no conflict, but the message itself must stay.
             let has_written = |plan: &Plan| plan.restored > 0;
             if self.plans.last().is_some_and(has_written) {
@@ -231,18 +221,7 @@ impl Finder {
     ) -> Plan {
         self.is_before_request = true;
         let newest = self.plans.pop_if(|plan| continues(plan));
-        newest.unwrap_or_else(|| Plan {
-            kind,
-            seq,
-            first_line: line,
-            lines: Vec::new(),
-            incoming: Vec::new(),
-            restored: 0,
-            images: 0,
-            built_on_by: None,
-            nodes: BTreeSet::new(),
-            stamp: None,
-        })
+        newest.unwrap_or_else(|| Plan::new(kind, seq, line))
     }
 
     /// Only the newest plan can be undone, so only it is watched.
@@ -256,6 +235,38 @@ impl Finder {
 }
 
 impl Plan {
+    fn new(kind: UndoneKind, seq: Seq, first_line: usize) -> Self {
+        Self {
+            kind,
+            seq,
+            first_line,
+            lines: Vec::new(),
+            incoming: Vec::new(),
+            restored: 0,
+            images: 0,
+            built_on_by: None,
+            written: Vec::new(),
+            nodes: BTreeSet::new(),
+            stamp: None,
+        }
+    }
+
+    /// Another writer's replacement, unless it renews the host's own context or is a repair.
+    fn of_another(lines: &BTreeSet<usize>, message: &Message, node: &Node) -> Option<Self> {
+        let is_history = !matches!(message.kind, Kind::System | Kind::Developer | Kind::Context);
+        (is_history && !message.text().starts_with(RETOLD)).then_some(Self {
+            lines: lines.iter().copied().collect(),
+            restored: node.shadowed.len(),
+            written: vec![node.seq],
+            ..Self::new(UndoneKind::Summary, node.seq, *lines.first()?)
+        })
+    }
+
+    /// Whether any of it is at `seq` or later.
+    pub fn reaches(&self, seq: Seq) -> bool {
+        self.seq >= seq || self.nodes.last().is_some_and(|last| *last >= seq)
+    }
+
     fn ends_before(&self, line: usize) -> bool {
         self.incoming.is_empty() && self.lines.last().is_some_and(|last| last + 1 == line)
     }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use ctxfold::Header;
+use ctxfold::hosts::dsh::{LogName, name_of, project_folder, session_folder};
+use ctxfold::hosts::{About, DSH};
 use serde::Serialize;
 
-use super::names::{LogName, name_of, project_folder, session_folder};
-use super::paths::{in_real_folder, place_in_a_home};
-use super::walk::{entries, root_of_project};
+use super::paths::{place_in_a_home, root_near, root_of_project};
 use crate::error::{Error, Result};
+use crate::home::walk::{entries, home, in_real_folder};
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,9 +49,9 @@ fn wrong_encoding(name: LogName, home_is_compressed: bool) -> Option<&'static st
 }
 
 /// How a log's name or folders disagree with its header.
-fn wrong_place(place: &Path, header: &Header) -> Option<String> {
-    let (named, format) = (LogName::of(place)?.format, header.format.version());
-    if named != u64::from(format) {
+fn wrong_place(place: &Path, header: &About) -> Option<String> {
+    let (named, format) = (LogName::of(place)?.format, &header.format);
+    if *format != named {
         return Some(format!(
             "a log of format {format} under the name of format {named}"
         ));
@@ -83,8 +83,14 @@ pub fn strays_in(root: &Path) -> Vec<Stray> {
     found.into_iter().map(stray).collect()
 }
 
+/// Those of the home that `folder` is or lies in, or else of the user's own.
+pub fn strays_near(folder: Option<&Path>) -> Vec<Stray> {
+    let root = root_near(folder.unwrap_or(&home(DSH)));
+    root.map_or(Vec::new(), |root| strays_in(&root))
+}
+
 /// The log as a stray, if it lies in a home and its header does not lead to that place.
-pub fn misplaced(log: &Path, header: &Header) -> Option<Stray> {
+pub fn misplaced(log: &Path, header: &About) -> Option<Stray> {
     let (place, _) = place_in_a_home(log)?;
     let cause = wrong_place(&place, header)?;
     Some(Stray {
@@ -94,7 +100,7 @@ pub fn misplaced(log: &Path, header: &Header) -> Option<Stray> {
 }
 
 /// Refuses to let `output` become a stray. `header` is the new file's, if that is a DSH log.
-pub fn refuse_stray_output(output: &Path, header: Option<&Header>) -> Result<()> {
+pub fn refuse_stray_output(output: &Path, header: Option<&About>) -> Result<()> {
     let Some(cause) = stray_to_be(output, header) else {
         return Ok(());
     };
@@ -105,7 +111,7 @@ pub fn refuse_stray_output(output: &Path, header: Option<&Header>) -> Result<()>
     )))
 }
 
-fn stray_to_be(output: &Path, header: Option<&Header>) -> Option<String> {
+fn stray_to_be(output: &Path, header: Option<&About>) -> Option<String> {
     let place = in_real_folder(output)?;
     let folder = place.parent()?;
     if root_of_project(folder).is_some() {

@@ -1,4 +1,4 @@
-//! The names that the host gives to logs and their folders.
+//! The names that DSH gives to logs and their folders.
 
 use std::path::Path;
 
@@ -9,7 +9,9 @@ const NO_PROJECT: &str = "_no-cwd";
 /// What the name of a session's log declares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LogName {
+    /// The format of its rows.
     pub format: u64,
+    /// Whether it is compressed.
     pub is_zstd: bool,
 }
 
@@ -65,6 +67,7 @@ pub fn project_folder(cwd: Option<&str>) -> String {
     }
 }
 
+/// Whether [`project_folder`] may have given this name.
 pub fn is_project_folder(name: &str) -> bool {
     name == NO_PROJECT || name.starts_with("--") && name.ends_with("--")
 }

@@ -1,0 +1,24 @@
+//! Questions. They change nothing and wait for nothing, so they are plain calls.
+
+use super::{Machine, Shown, Status, View};
+use crate::recall::{Recall, Recalled, recall};
+use crate::session::Log;
+
+impl Machine {
+    /// Describes the session. With its log, that includes what a rescue would do, which reads text.
+    pub fn status(&mut self, log: Option<&dyn Log>) -> Status {
+        self.aim_at_next_route();
+        self.describe(log)
+    }
+
+    /// What the model sees, or the past folds.
+    pub fn show(&mut self, view: View, log: &dyn Log) -> Shown {
+        self.aim_at_next_route();
+        self.shown(view, log)
+    }
+
+    /// Searches or reads the session's text, folded or not.
+    pub fn recall(&self, request: &Recall, log: &dyn Log) -> Recalled {
+        recall(self.history(log), request)
+    }
+}

@@ -18,9 +18,6 @@ const MOST_CONVERSATIONS: usize = 1024;
 /// About what a conversation's machine and settings take, and what each message adds to its text.
 const CONVERSATION_BYTES: usize = 16 << 10;
 const MESSAGE_BYTES: usize = 1024;
-/// A relay has no clock, so each request counts as a minute. A limit that is kept to is then tested again after
-/// about ten thousand requests, in case the server was upgraded.
-const REQUEST_MS: u64 = 60_000;
 
 /// One request of a [`Relay`], from `begin` to `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,6 +46,7 @@ pub struct Relay {
     /// By the number of each one's newest request, so the least recently used comes first.
     slots: BTreeMap<u64, Slot>,
     requests: u64,
+    now_ms: u64,
     limits: Store,
 }
 
@@ -68,8 +66,14 @@ impl Relay {
             max_bytes,
             slots: BTreeMap::new(),
             requests: 0,
+            now_ms: 0,
             limits: Store::default(),
         }
+    }
+
+    /// The shell's clock, in milliseconds since 1970. Learned limits age by it, so set it before each request.
+    pub fn set_time(&mut self, now_ms: u64) {
+        self.now_ms = now_ms;
     }
 
     /// Takes a request for `endpoint`, and fits it. After an `Err`, send the request as it is.
@@ -83,7 +87,7 @@ impl Relay {
         let mut conversation = self.conversation_for(endpoint, api, &request);
         conversation.take(request)?;
         self.requests += 1;
-        let now = self.now();
+        let now = self.now_ms;
         conversation.machine.trade_limits(&mut self.limits, now);
         let outcome = conversation.preflight();
         let slot = Slot {
@@ -182,17 +186,13 @@ impl Relay {
     }
 
     fn change<T>(&mut self, id: RequestId, change: impl FnOnce(&mut Slot) -> T) -> Option<T> {
-        let now = self.now();
+        let now = self.now_ms;
         let slot = self.slots.get_mut(&self.key(id))?;
         let result = change(slot);
         let machine = &mut slot.conversation.machine;
         machine.trade_limits(&mut self.limits, now);
         slot.bytes = weight(&slot.conversation);
         Some(result)
-    }
-
-    fn now(&self) -> u64 {
-        self.requests.saturating_mul(REQUEST_MS)
     }
 
     /// An id is the low half of a request's number, and no request outlives four billion others.

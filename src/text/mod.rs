@@ -6,7 +6,9 @@ mod excerpt;
 mod redact;
 mod utf16;
 
-pub use classify::{Cause, Classification, Classifier, Failure, ImageFault, OtherCause, Unit};
+pub use classify::{
+    Cause, Classification, Classifier, Failure, ImageFault, OtherCause, Scope, Unit,
+};
 pub use estimate::estimate;
 pub use excerpt::{ExcerptOptions, excerpt};
 pub(crate) use redact::{pattern, redact, redact_part};

@@ -37,8 +37,7 @@ fn reading(wording: Wording, requested: Option<u64>, limit: Option<u64>) -> Clas
         matched: Vec::new(),
         effective_status: Some(400),
         includes_output: matches!(wording, WithOutput),
-        other_cause: None,
-        image: None,
+        ..Classification::default()
     }
 }
 

@@ -4,9 +4,9 @@ use super::claim::{self, Claim};
 use super::figures::Figures;
 use super::lexer::{self, Message, Word, Words};
 use super::other_cause::{self, Sign};
-use super::reading::{Cause, Classification, OtherCause, Unit};
+use super::reading::{Cause, Classification, OtherCause, Scope, Unit};
 use super::vocabulary::Sense::{self, *};
-use super::{images, wrapper};
+use super::{images, scope, wrapper};
 
 /// The score of a signal that decides by itself.
 const DECIDES: u32 = 3;
@@ -40,7 +40,7 @@ pub(super) fn judge(
     if signals.is_empty() {
         refusal.no_overflow(text, outranking.copied())
     } else {
-        refusal.overflow(signals)
+        refusal.scoped(text, refusal.overflow(signals))
     }
 }
 
@@ -55,6 +55,10 @@ struct Refusal {
     message: Message,
     code: Vec<Word>,
     status: Option<u16>,
+    /// A gateway may pass a 413 on under a status of its own.
+    is_413: bool,
+    /// The text caps the number of messages, and this is the cap.
+    message_cap: Option<Option<u64>>,
     /// The strongest claim of any sentence.
     wording: Claim,
     figures: Figures,
@@ -72,11 +76,15 @@ impl Refusal {
             .get(..code.floor_char_boundary(MAX_CODE_BYTES))
             .unwrap_or_default();
         let claims = message.sentences.iter().map(|words| Claim::of(words));
+        let figures = Figures::of(&message.sentences);
+        let statuses = || status.into_iter().chain(wrapper::statuses(text));
         Self {
             code: lexer::read(&wrapper::strip(code)).words,
-            status: status.or_else(|| wrapper::status(text)),
+            status: statuses().next(),
+            is_413: statuses().any(|status| status == 413),
+            message_cap: scope::message_cap(text).filter(|_| figures.unit.is_none()),
             wording: claims.max().unwrap_or(Claim::Nothing),
-            figures: Figures::of(&message.sentences),
+            figures,
             message,
         }
     }
@@ -95,13 +103,12 @@ impl Refusal {
     }
 
     fn signs(&self) -> Vec<Sign> {
-        let has_limit = self.figures.limit.is_some();
-        other_cause::signs(&self.message, &self.code, self.status, has_limit)
+        other_cause::signs(&self.message, &self.code, self.status, &self.figures)
     }
 
     fn signals(&self) -> Vec<Signal> {
         let is_unopposed = self.wording != Claim::SomethingElse;
-        let is_413 = is_unopposed && self.status == Some(413);
+        let is_413 = is_unopposed && self.is_413;
         let is_coded = Claim::of(&self.code).is_overflow()
             || self.code.has(&[Context]) && self.code.has(&[Limit]);
         let signals = [
@@ -119,6 +126,11 @@ impl Refusal {
                 (is_unopposed && is_coded).then_some(Claim::Vague),
             ),
             ("http-413", DECIDES, is_413.then_some(Claim::Input)),
+            (
+                "message-count",
+                DECIDES,
+                self.message_cap.map(|_| Claim::Vague),
+            ),
         ];
         let signal = |(name, score, strength): (&str, u32, Option<Claim>)| {
             Some(Signal {
@@ -136,7 +148,11 @@ impl Refusal {
         } = self.figures;
         let only_states_limit =
             limit.is_some() && requested.is_none() && self.any_sentence(claim::states_input_limit);
+        // Some servers refuse the key, and name the window of its plan.
+        let states_plan = matches!(self.status, Some(401 | 403))
+            && self.any_sentence(|words| claim::states_input_limit(words) && words.has(&[Context]));
         match self.wording {
+            Claim::Nothing if only_states_limit && states_plan => Some(Claim::Context),
             Claim::Nothing if only_states_limit => Some(Claim::Input),
             Claim::Nothing if self.any_sentence(claim::asks_to_shrink) => Some(Claim::Vague),
             Claim::Nothing | Claim::SomethingElse => None,
@@ -183,7 +199,12 @@ impl Refusal {
         if image.is_some() {
             cause = Some(OtherCause::Image);
         }
+        let excess = scope::above_allowance(text).filter(|_| cause == Some(OtherCause::Rate));
         Classification {
+            scope: excess.map_or(Scope::Request, |_| Scope::Allowance),
+            limit: excess.map(|(allowance, _)| allowance),
+            requested: excess.map(|(_, size)| size),
+            unit: excess.map(|_| Unit::Tokens),
             kind: if cause == Some(OtherCause::Pairing) {
                 Cause::Pairing
             } else {
@@ -226,8 +247,30 @@ impl Refusal {
             matched: signals.into_iter().map(|signal| signal.name).collect(),
             effective_status: self.status,
             includes_output: is_tokens && is_total && requested.is_some() && completion.is_none(),
-            other_cause: None,
-            image: None,
+            ..Classification::default()
+        }
+    }
+
+    /// Says what an overflow's limit is on, and drops the figures that could pass for a window.
+    fn scoped(&self, text: &str, overflow: Classification) -> Classification {
+        let (scope, kind) = match self.message_cap {
+            Some(_) => (Scope::MessageCount, Cause::Context),
+            None => (
+                scope::of_overflow(text, self.says(&[Context])),
+                overflow.kind,
+            ),
+        };
+        if matches!(scope, Scope::Request | Scope::Message) {
+            return Classification { scope, ..overflow };
+        }
+        Classification {
+            kind,
+            scope,
+            most_messages: self.message_cap.flatten(),
+            score: overflow.score,
+            matched: overflow.matched,
+            effective_status: self.status,
+            ..Classification::default()
         }
     }
 
@@ -255,8 +298,7 @@ impl Refusal {
         let is_window = self.says(&[Context]) && !self.says(&[Body]);
         let states_size =
             limit.or(requested).is_some() && self.says(&[Bulk]) && !self.says(&[Length]);
-        let is_whole_request =
-            self.is_about(&[Request]) && !self.says(&[Length]) || self.status == Some(413);
+        let is_whole_request = self.is_about(&[Request]) && !self.says(&[Length]) || self.is_413;
         if self.is_about(&[Tokens, MaxTokens]) || is_window {
             Unit::Tokens
         } else if self.is_about(&[Chars]) {

@@ -1,9 +1,11 @@
 //! What a server's error means.
 //!
-//! `wrapper` takes off what clients add, and `lexer` turns the rest into sentences of senses and figures.
-//! `claim`, `figures`, `images` and `other_cause` each read one thing from those, and `judge` weighs them.
+//! `echo` takes out what a validator quotes, and `wrapper` what clients add. `lexer` turns the rest into sentences
+//! of senses and figures. `claim`, `figures`, `images`, `other_cause` and `scope` each read one thing, and `judge`
+//! weighs them.
 
 mod claim;
+mod echo;
 mod figures;
 mod images;
 mod judge;
@@ -13,6 +15,7 @@ mod memo;
 mod other_cause;
 mod reading;
 mod roles;
+mod scope;
 mod vocabulary;
 mod wrapper;
 
@@ -23,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use self::judge::judge;
 #[cfg(feature = "simulation")]
 use self::memo::judge;
-pub use reading::{Cause, Classification, ImageFault, OtherCause, Unit};
+pub use reading::{Cause, Classification, ImageFault, OtherCause, Scope, Unit};
 
 /// How much of a failure's text is read. Servers that echo the prompt do so after their complaint.
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -95,9 +98,9 @@ impl Classifier {
 
     /// Names the cause of a failure, and reads its figures.
     pub fn classify(&self, failure: &Failure) -> Classification {
-        let text = failure
-            .message
-            .get(..failure.message.floor_char_boundary(MAX_TEXT_BYTES))
+        let text = echo::strip(&failure.message);
+        let text = text
+            .get(..text.floor_char_boundary(MAX_TEXT_BYTES))
             .unwrap_or_default();
         let matches = |pattern: &Regex| {
             pattern.is_match(text)

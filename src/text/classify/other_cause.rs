@@ -4,13 +4,16 @@
 //! of waits, costs and time-outs around any error. So each sign outranks claims only up to some strength.
 
 use super::claim::{self, Claim};
+use super::figures::Figures;
 use super::lexer::{Message, Word, Words};
-use super::reading::OtherCause;
+use super::reading::{OtherCause, Unit};
 use super::vocabulary::EXCESS;
 use super::vocabulary::Sense::{self, *};
 
 /// A limit on a string that is below this is one field's, such as a name's or an id's.
 const LEAST_CONTENT_CHARS: u64 = 400;
+/// No request is a gigabyte long.
+const LEAST_MEMORY_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
 pub(super) struct Sign {
@@ -26,7 +29,7 @@ pub(super) fn signs(
     message: &Message,
     code: &[Word],
     status: Option<u16>,
-    has_limit: bool,
+    figures: &Figures,
 ) -> Vec<Sign> {
     use OtherCause as Cause;
 
@@ -36,7 +39,10 @@ pub(super) fn signs(
         |test: fn(&[Word]) -> bool| message.sentences.iter().any(|words| test(words));
     let status = status.unwrap_or_default();
     let is_validation = words.has(&[Validator]) && !words.has(&[Tokens]);
-    let is_short_string = !has_limit && is_about_short_string(words) || matches!(status, 414 | 431);
+    let is_short_string =
+        figures.limit.is_none() && is_about_short_string(words) || matches!(status, 414 | 431);
+    let is_huge = figures.limit.max(figures.requested) >= Some(LEAST_MEMORY_BYTES);
+    let is_memory = figures.unit == Some(Unit::Bytes) && (says(Memory) || is_huge) && !says(Body);
 
     #[rustfmt::skip]
     let signs = [
@@ -48,6 +54,7 @@ pub(super) fn signs(
         (says(Rate),                          Cause::Rate,      "rate-limit", Claim::Input),
         (says(Billing),                       Cause::Billing,   "billing",    Claim::Input),
         (matches!(status, 408 | 504),         Cause::Timeout,   "timeout",    Claim::Input),
+        (is_memory,                           Cause::Server,    "memory",     Claim::Context),
         (says(Crash),                         Cause::Server,    "unrelated",  Claim::Length),
         (is_validation,                       Cause::Parameter, "unrelated",  Claim::Length),
         (is_short_string,                     Cause::Parameter, "one-field",  Claim::Length),

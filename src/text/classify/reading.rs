@@ -42,6 +42,28 @@ pub enum Unit {
     Chars,
 }
 
+/// What a refusal's limit is on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Scope {
+    /// The whole request. Only such a limit can be a window.
+    #[default]
+    Request,
+    /// One message, or one string in it.
+    Message,
+    /// The number of messages. See [`Classification::most_messages`].
+    MessageCount,
+    /// Attached files. No figure is given.
+    Attachments,
+    /// A cache that the server shares among requests, and that may be free a moment later. No figure is given.
+    SharedCache,
+    /// A rate limit's whole allowance of tokens, which this one request is above. The cause is
+    /// [`OtherCause::Rate`], but no wait helps, and a request within the limit would be taken.
+    Allowance,
+}
+
 /// The reading of one [`Failure`](super::Failure).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -80,6 +102,13 @@ pub struct Classification {
     #[serde(default)]
     #[cfg_attr(test, ts(inline))]
     pub image: Option<ImageFault>,
+    /// What the limit is on.
+    #[serde(default)]
+    #[cfg_attr(test, ts(inline))]
+    pub scope: Scope,
+    /// The stated cap, where `scope` is [`Scope::MessageCount`].
+    #[serde(default)]
+    pub most_messages: Option<u64>,
 }
 
 impl Classification {

@@ -70,7 +70,7 @@ pub(super) fn stated(words: &[Word], sentence: usize) -> Vec<Stated> {
 
 fn telling_senses(words: &[Word]) -> Vec<Sense> {
     let telling = |word: &Word| match word {
-        Word::Figure(_) | Word::Sense(Length | Failed | Invalid | Items) => None,
+        Word::Figure(_) | Word::Sense(Length | Failed | Invalid | Items | Memory) => None,
         Word::Sense(Image | Images) => Some(Part),
         Word::Sense(sense) => Some(*sense),
     };

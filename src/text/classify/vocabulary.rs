@@ -38,6 +38,8 @@ pub(super) enum Sense {
     Items,
     Bulk,
     // Other causes.
+    /// The server's own memory.
+    Memory,
     Rate,
     /// A hint of a rate limit, which a client's wrapper may also give.
     Busy,
@@ -105,8 +107,9 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
     (&[Part],
         "dimension*|pdf|pages|audio|video|file|files|attachment*|document|upload*|tools|functions|function name|\
          tool name|name|names|id|ids|description|header|headers|cookie*|uri|url|metadata|batch|nesting|depth|\
-         iterations|steps|redirects|memory|key|path|filename|argument list|command line|\
+         iterations|steps|redirects|key|path|filename|argument list|command line|\
          文件|音频|视频|附件|工具数|檔案"),
+    (&[Part, Memory], "memory|vram|ram|显存|内存"),
     (&[Part, Setting],
         "schema|enum|stop|temperature|top p|top k|logprobs|logit|cache control|tool choice|response format|\
          reasoning effort|stream options|frequency penalty|presence penalty|parallel tool calls|seed"),
@@ -152,6 +155,8 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
          缩短|减少|精简|缩减|压缩|删减|縮短|減少|壓縮"),
 
     (&[Tokens], "token|tokens|tok|jetons|令牌|词元|トークン|토큰|токен*"),
+    (&[Tokens, Context], "tokens per request"),
+    (&[Output, Tokens], "output tokens per request|completion tokens per request"),
     (&[Bytes], "byte|bytes|字节"),
     (&[Chars], "char|chars|character|characters|string|字符|字数"),
     (&[Pixels], "pixel|pixels|px|megapixel*|resolution|width|height|像素|分辨率"),
@@ -213,6 +218,8 @@ pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
         "fail*|error|exception|unable to|could not|couldn t|request failed|request error|request rejected|\
          error message|失败|错误|异常|请求失败|请求错误|错误消息|失敗|錯誤|請求失敗|請求錯誤"),
     (&[Tally], "usage|so far|cumulative|累计"),
+    // An offer's figures are no more this request's than a tally's are.
+    (&[Stop, Tally], "upgrade for|upgrade to"),
     (&[Comma], ",|;|，|；|please"),
     (&[Colon], ":|："),
     (&[Stop], "¶"),

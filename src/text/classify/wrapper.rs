@@ -21,6 +21,8 @@ const REWRITES: &[(&str, &str)] = &[
         r"|[\w./-]+\.(?:py|[cm]?[jt]s|go|rs|cc|cpp|java|rb):\d+(?::\d+)?|\b[0-9a-f]{8}-[0-9a-f-]{27}",
         r"|\b\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.,+Z]+)?|\b\d\d:\d\d:\d\d(?:[.,]\d+)?|#\d+",
     ), " "),
+    // Bytes. With fewer digits, it is the size of a model.
+    (r"\b(\d{4,}) ?B\b", "$1 bytes"),
     // The root of a JSON path, and the packages before a type's name.
     (r"\$[.\[]", " "),
     (r"\b(?:[A-Za-z_]\w*(?:\.|::))+([A-Za-z][a-z]*[A-Z]\w*)", "$1"),
@@ -93,18 +95,18 @@ pub(super) fn strip(text: &str) -> String {
     String::from_utf8_lossy(&text).to_lowercase()
 }
 
-/// The HTTP status that leads a text, or that it first gives as one: `413 …`, `Error code: 429 - …`.
-pub(super) fn status(text: &str) -> Option<u16> {
+/// The HTTP status that leads a text, and each that it gives as one: `413 …`, `Error code: 429 - …`.
+pub(super) fn statuses(text: &str) -> impl Iterator<Item = u16> {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?i)(?:^\W*|(?:status|http(?:/[\d.]+)?|code|error|exception|response|failed|returned)\W{1,4})",
+            r"(?i)(?:^\W*|(?:status|http(?:/[\d.]+)?|code|error|exception|response|failed|returned|answered|responded(?: with)?)\W{1,4})",
             r"(4[0-3]\d|451|499|5[02]\d)\b(?<size> ?(?:tokens|bytes|char|images|[>+]|[,.]\d))?",
         ))
     });
-    let found = STATUS
+    STATUS
         .captures_iter(text.as_bytes())
-        .find(|found| found.name("size").is_none())?;
-    str::from_utf8(found.get(1)?.as_bytes()).ok()?.parse().ok()
+        .filter(|found| found.name("size").is_none())
+        .filter_map(|found| text.get(found.get(1)?.range())?.parse().ok())
 }
 
 /// Undoes JSON's and HTML's escapes, however often they were applied, and drops colours and opening tags.

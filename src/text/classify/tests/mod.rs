@@ -1,4 +1,5 @@
 mod causes;
+mod scopes;
 mod servers;
 mod wrappers;
 

@@ -45,6 +45,7 @@ mod config;
 mod conversation;
 mod dialect;
 mod digest;
+pub mod http;
 mod machine;
 mod model;
 mod plan;

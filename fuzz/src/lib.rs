@@ -4,6 +4,7 @@ pub mod agent;
 pub mod arrays;
 pub mod damage;
 pub mod dsh;
+pub mod replies;
 pub mod script;
 pub mod seeded;
 pub mod server;

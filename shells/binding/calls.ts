@@ -35,6 +35,29 @@ export interface Setup {
   alternating?: boolean;
 }
 
+export interface HttpRules {
+  credentialHeaders: string[];
+  credentialParameters: string[];
+  longestHoldMs: number;
+  longestBody: number;
+}
+
+export interface Head {
+  method: string;
+  address: string;
+  headerNames: string[];
+  authScheme: string | undefined;
+  idempotencyKey: string | null;
+}
+
+/** Where an exchange stands. */
+export interface Progress {
+  step: { do: "hold" | "send" } | { do: "deliver"; nth: number };
+  headers: [name: string, value: string][];
+  isWatching: boolean;
+  folds: Outcome[];
+}
+
 export interface Calls {
   schema: [null, JsonSchema];
   bad_values: [unknown, string[]];
@@ -69,16 +92,17 @@ export interface Calls {
   conversation_save: [null, string];
   conversation_load: [null, undefined];
 
-  relay_open: [[Setup, maxBytes: number], undefined];
-  relay_begin: [
-    [endpoint: string, Api],
-    [request: number, Outcome | null] | null,
-  ];
-  relay_body: [null, object | undefined];
-  relay_refused: [Failure, Verdict];
-  relay_accepted: [null, Outcome | null];
-  relay_usage: [number, Outcome | null];
-  relay_end: [null, undefined];
+  http_open: [[Setup, maxBytes: number | undefined], HttpRules];
+  http_serves: [Head, boolean];
+  http_begin: [[Head, credentialHash: string, now: number], Progress | null];
+  /** Not JSON: a line with the idempotency key, and then the body. */
+  http_request: [null, unknown];
+  http_head: [[status: number, reason: string], undefined];
+  /** Its text is the chunk as it is. */
+  http_chunk: [unknown, Progress];
+  http_end: [null, Progress];
+  http_release: [null, Progress];
+  http_close: [null, undefined];
 }
 
 export type Name = keyof Calls;

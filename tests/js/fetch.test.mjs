@@ -285,6 +285,46 @@ test("a limit is learned for one model at one address", async (t) => {
   ]);
 });
 
+test("a limit binds only the credential that met it", async (t) => {
+  const [server, fetch] = [await startServer(t), createFetch()];
+  const askers = [
+    ["", { authorization: "Bearer one" }],
+    ["", { authorization: "Bearer two" }],
+    ["", { "x-api-key": "one" }],
+    ["", { "api-key": "one" }],
+    ["", { "x-goog-api-key": "one" }],
+    ["?key=one", {}],
+    ["?key=two", {}],
+  ];
+  for (const [who, verdicts] of [
+    ["ada", ["overflow", "ok"]],
+    ["bob", ["ok"]],
+  ]) {
+    const body = JSON.stringify(new History("chat").work(who).body);
+    for (const [query, headers] of askers) {
+      const address = server.url + PATHS.chat + query;
+      await (await fetch(address, { method: "POST", headers, body })).text();
+      assert.deepEqual(server.verdicts(), verdicts);
+    }
+  }
+});
+
+test("a reply's headers tell whether its request was changed, also where a fold is reused", async (t) => {
+  const [server, fetch] = [await startServer(t), createFetch()];
+  const short = await new History("chat").user("Hello.").post(fetch, server);
+  assert.equal(short.headers.get("ctxfold-sent-bytes"), null);
+  const history = new History("chat").work();
+  for (let turn = 0; turn < 2; turn++) {
+    const { headers } = await history.next().post(fetch, server);
+    assert.deepEqual(
+      ["original", "sent"].map((it) => headers.get(`ctxfold-${it}-bytes`)),
+      [JSON.stringify(history.body), server.requests.at(-1).raw].map((body) =>
+        String(new Blob([body]).size),
+      ),
+    );
+  }
+});
+
 test("when the engine fails, the caller gets the server's own answer, and the next request is served", async (t) => {
   const [server, fetch] = [await startServer(t), createFetch()];
   trapOn(t, "poison");

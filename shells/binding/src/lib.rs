@@ -16,16 +16,16 @@ macro_rules! exports {
 
 mod boundary;
 mod conversation;
+mod http;
 mod machine;
 mod memory;
-mod relay;
 mod text;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use ctxfold::{Config, Conversation, Machine, Relay};
+use ctxfold::{Config, Conversation, Machine};
 use serde::Serialize;
 use serde_json::from_str;
 
@@ -36,7 +36,7 @@ struct Engine {
     config: Config,
     machines: BTreeMap<u32, Machine>,
     conversation: Option<Conversation>,
-    relay: Option<Relay>,
+    http: http::State,
 }
 
 thread_local!(static ENGINE: RefCell<Engine> = RefCell::default());

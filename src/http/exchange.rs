@@ -1,0 +1,247 @@
+//! One request of the caller, with all its retries and trials.
+
+use std::fmt;
+use std::hash::Hasher;
+
+use serde::Serialize;
+use siphasher::sip128::{Hasher128, SipHasher13};
+
+use super::Target;
+use super::gateway::SharedRelay;
+use super::reply::{Judgement, Reply};
+use crate::conversation::RequestId;
+use crate::machine::{Outcome, Reason};
+
+/// What a shell does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "do", rename_all = "lowercase")]
+pub enum Step {
+    /// Keep the reply's chunks back, and read on.
+    Hold,
+    /// Keep this reply as it is, and send [`Exchange::request`].
+    Send,
+    /// Give the caller one of the replies, from its first byte, with [`Exchange::headers`] added. Close the others.
+    Deliver {
+        /// Which one, counted from 0.
+        nth: usize,
+    },
+}
+
+/// A request to send in place of the caller's, to the same address.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Changed {
+    /// The body. The caller's headers stay, but for `Content-Length`.
+    pub body: String,
+    /// It replaces `Idempotency-Key`: under the caller's, a server would repeat its refusal.
+    pub idempotency_key: Option<String>,
+}
+
+/// One request of the caller, with all its retries. Dropping it ends the request, however that went.
+///
+/// For each attempt, call [`request`](Self::request) and [`head`](Self::head), and then [`chunk`](Self::chunk)
+/// while the step is [`Step::Hold`]. After [`Step::Deliver`], pass on every further chunk at once, and show it to
+/// `chunk` too while the exchange [`is_watching`](Self::is_watching).
+pub struct Exchange {
+    relay: SharedRelay,
+    id: RequestId,
+    target: Target,
+    /// The length of the caller's body.
+    bytes: usize,
+    attempts: Vec<Attempt>,
+    /// The newest attempt's reply, until it has nothing more to tell.
+    reply: Option<Reply>,
+    step: Step,
+    is_accepted: bool,
+    folds: Vec<Outcome>,
+}
+
+#[derive(Default)]
+struct Attempt {
+    status: u16,
+    /// The length of a changed body.
+    bytes: Option<usize>,
+}
+
+impl Exchange {
+    pub(super) fn new(
+        relay: SharedRelay,
+        id: RequestId,
+        target: Target,
+        bytes: usize,
+        outcome: Option<Box<Outcome>>,
+    ) -> Self {
+        let mut exchange = Self {
+            relay,
+            id,
+            target,
+            bytes,
+            attempts: Vec::new(),
+            reply: None,
+            step: Step::Send,
+            is_accepted: false,
+            folds: Vec::new(),
+        };
+        exchange.note(outcome);
+        exchange
+    }
+
+    /// Starts an attempt, and says what to send. `None` is the caller's own request.
+    pub fn request(&mut self) -> Option<Changed> {
+        let body = self.relay.with(|relay| relay.body(self.id)).flatten();
+        self.attempts.push(Attempt {
+            bytes: body.as_ref().map(String::len),
+            ..Attempt::default()
+        });
+        (self.step, self.reply) = (Step::Hold, None);
+        let (body, key) = (body?, self.target.idempotency_key.as_deref());
+        Some(Changed {
+            idempotency_key: key.map(|key| key_for(key, &body)),
+            body,
+        })
+    }
+
+    /// The reply's status, and its reason phrase if it has one.
+    pub fn head(&mut self, status: u16, reason: &str) {
+        if let (Step::Hold, Some(attempt)) = (self.step, self.attempts.last_mut()) {
+            attempt.status = status;
+            self.reply = Some(Reply::new(status, reason));
+        }
+    }
+
+    /// The next bytes of the reply's body, unpacked. They may end anywhere.
+    pub fn chunk(&mut self, bytes: &[u8]) -> Step {
+        if let Some(reply) = &mut self.reply {
+            reply.take(bytes);
+        }
+        self.advance()
+    }
+
+    /// The reply's body is complete. The step is never [`Step::Hold`].
+    pub fn end(&mut self) -> Step {
+        if let Some(reply) = &mut self.reply {
+            reply.end();
+        }
+        self.advance();
+        self.reply = None;
+        self.release()
+    }
+
+    /// The reply broke off, or was held for [`LONGEST_HOLD`](super::LONGEST_HOLD). It is the caller's as it is.
+    pub fn release(&mut self) -> Step {
+        if self.step == Step::Hold {
+            let nth = self.attempts.len().saturating_sub(1);
+            self.step = Step::Deliver { nth };
+        }
+        self.step
+    }
+
+    /// Whether more of the reply could tell anything, such as the server's count of the request.
+    pub fn is_watching(&self) -> bool {
+        self.reply.is_some()
+    }
+
+    /// The headers that tell the caller how its request was changed. There are none if it went as it came.
+    pub fn headers(&self) -> Vec<(&'static str, String)> {
+        let Step::Deliver { nth } = self.step else {
+            return Vec::new();
+        };
+        let Some(sent) = self.attempts.get(nth).and_then(|it| it.bytes) else {
+            return Vec::new();
+        };
+        vec![
+            ("ctxfold-original-bytes", self.bytes.to_string()),
+            ("ctxfold-sent-bytes", sent.to_string()),
+        ]
+    }
+
+    /// Each time that the request was made smaller since the last call. A fold that is reused is not among them.
+    pub fn take_folds(&mut self) -> Vec<Outcome> {
+        std::mem::take(&mut self.folds)
+    }
+
+    /// Tells the relay what the reply has newly shown.
+    fn advance(&mut self) -> Step {
+        let Some(reply) = self.reply.take() else {
+            return self.step;
+        };
+        match reply.judgement() {
+            Some(Judgement::Refused(failure)) if self.step == Step::Hold => {
+                let verdict = self.relay.with(|it| it.refused(self.id, failure.clone()));
+                self.step = match &verdict {
+                    Some(verdict) if verdict.retry => Step::Send,
+                    _ => self.first_like_refusal(),
+                };
+                self.note(verdict.and_then(|it| it.outcome));
+            }
+            // It is already the caller's.
+            Some(Judgement::Refused(_)) => {}
+            Some(Judgement::Accepted) => {
+                self.release();
+                self.accept(reply.prompt_tokens());
+                self.reply = reply.may_yet_count().then_some(reply);
+            }
+            None => {
+                if !reply.is_worth_holding() {
+                    self.release();
+                }
+                self.reply = Some(reply);
+            }
+        }
+        self.step
+    }
+
+    fn accept(&mut self, prompt_tokens: Option<u64>) {
+        if !std::mem::replace(&mut self.is_accepted, true) {
+            let outcome = self.relay.with(|relay| relay.accepted(self.id));
+            self.note(outcome.flatten());
+        }
+        if let Some(tokens) = prompt_tokens {
+            let outcome = self.relay.with(|relay| relay.usage(self.id, tokens));
+            self.note(outcome.flatten());
+        }
+    }
+
+    /// Of like refusals, the first is the one whose figures and indexes speak of the caller's own messages.
+    fn first_like_refusal(&self) -> Step {
+        let status = self.attempts.last().map(|it| it.status);
+        let nth = self
+            .attempts
+            .iter()
+            .position(|it| Some(it.status) == status);
+        Step::Deliver {
+            nth: nth.unwrap_or_default(),
+        }
+    }
+
+    fn note(&mut self, outcome: Option<Box<Outcome>>) {
+        let is_fold = |it: &Outcome| matches!(it.reason, Reason::Rescued | Reason::ReserveLowered);
+        self.folds.extend(outcome.map(|it| *it).filter(is_fold));
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.relay.with(|relay| relay.end(self.id));
+    }
+}
+
+/// It shows no text of the request or the reply.
+impl fmt::Debug for Exchange {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Exchange")
+            .field("attempts", &self.attempts.len())
+            .field("step", &self.step)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The same key and body give the same key, so the caller's own retry is still known as one.
+fn key_for(key: &str, body: &str) -> String {
+    let mut hasher = SipHasher13::new();
+    for part in [key, "\n", body] {
+        hasher.write(part.as_bytes());
+    }
+    format!("{:032x}", hasher.finish128().as_u128())
+}

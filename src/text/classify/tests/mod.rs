@@ -134,7 +134,7 @@ fn what_only_looks_like_an_overflow() {
     check(
         Cause::Other,
         r#"
-Request too large for this model on tokens per minute (TPM): Limit 6000, Requested 9100, please reduce your message size
+6000 9100 - | Request too large for this model on tokens per minute (TPM): Limit 6000, Requested 9100, please reduce your message size
 Token limit exceeded in the current window. Try again in 20s.
 You have exceeded 1,000,000 input tokens per day
 Too many requests

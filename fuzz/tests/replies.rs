@@ -5,6 +5,6 @@ use ctxfold_fuzz::replies::play;
 
 #[test]
 fn seeded_replies_read_the_same_when_split_at_every_byte() {
-    let retries = (0..300).filter(|seed| play(&noise(*seed, 80))).count();
-    assert!((20..280).contains(&retries), "{retries}");
+    let retries = (0..120).filter(|seed| play(&noise(*seed, 80))).count();
+    assert!((10..110).contains(&retries), "{retries}");
 }

@@ -2,11 +2,14 @@
 //!
 //! A text must be free of colour codes first: one inside a name hides it.
 
+mod name;
 mod named;
 mod placed;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod value;
+mod verdict;
 
 use std::ops::Range;
 
@@ -60,6 +63,7 @@ pub(crate) fn redact_part(text: &str, part: Range<usize>) -> String {
 
 /// In order of their starts. They may overlap.
 fn secrets(text: &str) -> Vec<Range<usize>> {
+    let text = &spelling::levelled(text);
     let mut secrets: Vec<_> = placed::secrets(text).chain(named::secrets(text)).collect();
     secrets.sort_by_cached_key(|secret| secret.start);
     secrets

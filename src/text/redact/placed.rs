@@ -26,9 +26,11 @@ const SHAPES: &[&str] = &[
 const PLACES: &[&str] = &[
     // In an address, up to the last `@`. Digits before a path or a query are a port.
     r#"://[^\s:/"']*:(\d+|\d*[^\s\d/"'?#,][^\s/"']*|\d*[^\s\d/"'?#,][^\s"'@]*[^\s"'@/=])@[\w\[$]"#,
+    r#"\bidentified\s+(?:with \w+ )?by\s+'([^'\s]+)'"#,
+    r#"\bBearer +([\w.~+/=-]*\d[\w.~+/=-]{6,})"#,
     r#"\w:([^\s:"']+)@(?:tcp|unix)\("#,
     r#"(?i:authorization)[\\"']*[:=][ \\"']*(?i:basic|bearer|token) +([\w.~+/=-]{8,})"#,
-    r#"\b(?:curl|wget)\b[^\n|;]* (?:-u ?|--(?:proxy-)?user[ =])[\\"']*[^\s:"']*:([^\s"'\\]+)"#,
+    r#"\b(?:curl|wget)\b[^\n|;]* (?:-u *|--(?:proxy-)?user[ =]+)[\\"']*[^\s:"']*:([^\s"'\\]+)"#,
     r#"\becho (?:-n )?[\\"']*([^\s"'\\|]+)[\\"']* *\| *(?:sudo -S|[^\n|]*--password-stdin)"#,
     r#"\becho [\\"']*\w+:([^\s"'\\|]+)[\\"']* *\| *(?:sudo )?chpasswd"#,
 ];
@@ -36,15 +38,15 @@ const PLACES: &[&str] = &[
 /// What stands right before a password. A short option means one only to certain programs.
 const LEADS: &[&str] = &[
     r"\b(?:mysql|mariadb)(?:-?dump|-?admin)?(?: [^\n|;&]*?)? -p",
-    r"\bsshpass -p ?",
-    r"\b(?:(?:docker|podman|registry|az|oc) login|mongo(?:sh|dump|restore|export|import)?)(?: +-[^p\s]\S*(?: +[^-\s]\S*)?| +[\w.:/-]*[.:/]\S*)* -p ",
-    r"\bredis-cli(?: [^\n|;&]*?)? -a ",
-    r"\b(?:sqlcmd|zip|unzip|mosquitto_[ps]ub)(?: [^\n|;&]*?)? -P ",
-    r"\bldap[a-z]+(?: [^\n|;&]*?)? -w ",
+    r"\bsshpass +-p *",
+    r"\b(?:(?:docker|podman|registry|az|oc) login|mongo(?:sh|dump|restore|export|import)?)(?: +-[^p\s]\S*(?: +[^-\s]\S*)?| +[\w.:/-]*[.:/]\S*)* +-p +",
+    r"\bredis-cli(?: [^\n|;&]*?)? -a +",
+    r"\b(?:sqlcmd|zip|unzip|mosquitto_[ps]ub)(?: [^\n|;&]*?)? -P +",
+    r"\bldap[a-z]+(?: [^\n|;&]*?)? -w +",
     r"\bhtpasswd -[a-zA-Z]*b[a-zA-Z]* \S+ \S+ ",
     r" -pass(?:in|out)? pass:| -(?:store|key)pass ",
     r"(?m:^)(?:requirepass|masterauth) |\blogin \S+\s+password ",
-    r"\bIDENTIFIED (?:WITH \w+ )?BY |\b(?:WITH|ENCRYPTED|LOGIN) PASSWORD ",
+    r"\bIDENTIFIED\s+(?:WITH \w+ )?BY\s+",
 ];
 
 pub(super) fn secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -69,8 +71,7 @@ fn groups<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Value<'
         Some(Value {
             text: text.get(range.clone())?,
             range,
-            is_quoted: false,
-            ends_line: false,
+            ..Value::default()
         })
     })
 }

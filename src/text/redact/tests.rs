@@ -121,6 +121,103 @@ fn passwords_in_commands_and_addresses_go() {
 }
 
 #[test]
+fn a_secret_goes_however_a_sentence_names_it() {
+    assert_marked(
+        r#"API key: «9f8e7d6c5b4a3f2e»
+        My API key is «9f8e7d6c5b4a3f2e», keep it safe.
+        Secret Access Key: «Zq7Xw9/Lm2Np4»
+        the access token for staging is «9f8e7d6c5b4a3f2e»
+        the password for the staging database is «hunter22»
+        Password for bob: «hunter22»
+        password (prod): «hunter22»
+        password - «Summer2024!»
+        password → «hunter22»
+        I changed the password to «Blue!Heron» yesterday
+        the password has been changed to «hunter22»
+        my password is «swordfish».
+        log in as bob with password «hunter22» and look
+        the password is **«hunter22»**
+        the password is “«blue heron»”
+        use «hunter22» as the password
+        `«Zq7Xw9Lm2Np4»` is my API key
+        here is the token, please keep it: ok? token «Zq7Xw9Lm2Np4»
+        the key is «Zq7Xw9Lm2Np4Rt6Vb8Kd3»
+        a new API key, namely «Zq7Xw9Lm2Np4», was made
+        Password:¶«hunter22»
+        The password is:¶¶```¶«hunter22»¶```
+        | DB_PASSWORD | «hunter22» |
+        Passwort: «hunter22»
+        contraseña: «hunter22»
+        mot de passe : «hunter22»
+        пароль: «hunter22»
+        パスワードは«hunter22»です
+        密码是“«heron»”
+        密码是«123456»，别外传
+        密码改成「«hunter22»」了
+        密码 «hunter22»
+        数据库密码（生产）：«hunter22»
+        password：«hunter22»
+        API 密钥为 «9f8e7d6c5b4a3f2e»。
+        我的token是«9f8e7d6c5b4a3f2e»"#,
+    );
+}
+
+#[test]
+fn a_secret_goes_however_code_pairs_it_with_its_name() {
+    assert_marked(
+        r#"{"name":"DB_PASSWORD","value":"«heron»"}
+        {\"name\": \"DB_PASSWORD\", \"value\": \"«heron»\"}
+        {¶  "name": "DB_PASSWORD",¶  "value": "«heron»"¶}
+        {"value":"«hunter22»","name":"DB_PASSWORD"}
+        <add key="ApiKey" value="«heron-lake»"/>
+        <name>db.password</name>¶<value>«heron»</value>
+        define('DB_PASSWORD', '«heron»');
+        os.getenv("DB_PASSWORD", "«heron»")
+        props.put("password", "«hunter22»");
+        source.setPassword("«heron»");
+        alter user bob with password '«heron»';
+        CREATE LOGIN bob WITH PASSWORD = N'«heron»';
+        create user bob identified by '«heron»';
+        password: Optional[str] = "«heron»"
+        const password =¶  "«heron»"
+        password: >-¶  «hunter22»
+        'password' => '«heron»',
+        #define WIFI_PASSWORD "«heron»"
+        setx API_KEY «lighthouse»
+        gh secret set DB_PASSWORD --body «hunter22»
+        Cookie: «session=9f8e7d6c5b4a3f2e»
+        mysql -h db -u root \¶  -p«heron» shop
+        login --password \¶  «swordfish»
+        curl -s \¶-u admin:«heron» https://example.com
+        docker login -u me `¶  -p «heron» example.com"#,
+    );
+}
+
+#[test]
+fn what_only_stands_near_such_a_name_stays() {
+    assert_marked(
+        r#"Set MAX_TOKEN=128000, or TOKEN=4096.
+        the password check is in src/auth2/check.rs:120 since 9f8e7d6c5b4a
+        fix the password reset on branch fix/login-2024
+        the API key is in config/prod2.yaml
+        the password is stored, and the secret is wrong.
+        the password hashing algorithm is argon2id
+        password sha256
+        required = ["password", "email"]
+        ["DB_PASSWORD", "DB_HOST"]
+        login(password, user2name)
+        password, request_id: "Zq7Xw9Lm2Np4"
+        public key: Zq7Xw9Lm2Np4Rt6Vb8Kd3
+        token count: 128000
+        API_KEY=your_api_key¶BASE_URL=https://example.com/v1
+        restored from key 'lint.cache-Linux-2926-f2c1870c7fe227'
+        if not password:¶    return None
+        password:¶  minLength: 12
+        密码在 config/db2.yaml 里"#,
+    );
+}
+
+#[test]
 fn code_and_types_stay() {
     assert_marked(
         r#"let token = lexer.next_token();

@@ -15,34 +15,42 @@ const WORD_LETTERS: usize = 15;
 const NUMBER_DIGITS: usize = 8;
 
 /// A word of a command, or the right side of an assignment.
+#[derive(Default)]
 pub(super) struct Value<'a> {
     /// Without its quotes.
     pub text: &'a str,
     pub range: Range<usize>,
     pub is_quoted: bool,
-    /// Only a comment, or nothing, follows on its line.
+    /// Prose puts any name in backticks.
+    pub is_in_backticks: bool,
+    /// Where it ends, with its closing quote.
+    pub end: usize,
+    /// No space stands before it.
+    pub follows_sign: bool,
+    /// Only a comment, an end tag or nothing follows on its line.
     pub ends_line: bool,
+    /// That, or punctuation.
+    pub ends_clause: bool,
 }
 
 impl<'a> Value<'a> {
     /// Reads the value that starts at `at`. The text may be a JSON string's inside, with its escapes.
     pub fn read(whole: &'a str, at: usize) -> Option<Self> {
-        static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(concat!(
-                r#"^[bfr]?(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`\n]*)`"#,
-                r#"|\\"((?:[^"\\\n]|\\[^"n])*)\\")"#
-            ))
-        });
-        static LINE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[ \t\r]*(?:$|\n|\\[rn]|#)"));
         let rest = whole.get(at..whole.floor_char_boundary(at + LONGEST_BYTES))?;
-        let quoted = QUOTED.captures(rest.as_bytes());
-        let quoted = quoted.and_then(|found| Some(found.iter().skip(1).flatten().next()?.range()));
-        let range = quoted.clone().unwrap_or_else(|| bare(rest));
+        let (range, quote) = quoted(rest).unwrap_or_else(|| (bare(rest), ""));
+        let end = at + range.end + quote.len();
+        let after = whole.get(end..)?.trim_start_matches([' ', '\t', '\r']);
+        let line_ends = ["\n", "\\n", "\\r", "#", "</"];
+        let ends_line = after.is_empty() || line_ends.iter().any(|it| after.starts_with(it));
         Some(Self {
             text: rest.get(range.clone()).filter(|text| !text.is_empty())?,
-            is_quoted: quoted.is_some(),
-            ends_line: LINE_END.is_match(rest.get(range.end..)?.as_bytes()),
             range: at + range.start..at + range.end,
+            is_quoted: !quote.is_empty(),
+            is_in_backticks: quote == "`",
+            end,
+            follows_sign: !whole.get(..at)?.ends_with([' ', '\t']),
+            ends_line,
+            ends_clause: ends_line || after.starts_with([',', '.', ';', ')']),
         })
     }
 
@@ -61,10 +69,30 @@ impl<'a> Value<'a> {
                 r"|[\w./-]+\.(?:pem|key|crt|p12|pfx|jks|json|txt|ya?ml|env|pub)$",
                 r"|(?i:true|false|yes|no|on|off|null|nil|none|undefined|empty|unset|required|optional|missing|invalid|incorrect",
                 r"|expired|hidden|redacted|enabled|disabled|include|inherit|omit|same-origin|write|read",
-                r"|str|string|text|bytes|bool|boolean|number|integer|object|unknown|any|varchar|uint8array)$)",
+                r"|str|string|text|bytes|bool|boolean|number|integer|object|unknown|any|varchar|uint8array",
+                r"|(?:sha|md|base|utf|aes|rsa|hs|rs|es|ed|x|oauth|argon|pbkdf|u?int|float)-?\d{1,5}(?:id|url)?)$)",
             ))
         });
         STAND_IN.is_match(self.text.as_bytes()) && !is_random_path(self.text)
+    }
+}
+
+/// What stands between the quotes that `rest` starts with, on one line, and the closing quote.
+fn quoted(rest: &str) -> Option<(Range<usize>, &'static str)> {
+    // Python and SQL put a letter before some strings.
+    let opened = rest.strip_prefix(['b', 'f', 'r', 'N']).unwrap_or(rest);
+    let mut quotes = ["\"", "'", "`", "\\\"", "**"].into_iter();
+    let quote = quotes.find(|quote| opened.starts_with(quote))?;
+    let start = rest.len() - opened.len() + quote.len();
+    let mut at = start;
+    loop {
+        at += match rest.as_bytes().get(at..)? {
+            inside if inside.starts_with(quote.as_bytes()) => return Some((start..at, quote)),
+            [] | [b'\n', ..] => return None,
+            [b'\\', b'n', ..] if quote == "\\\"" => return None,
+            [b'\\', ..] if quote != "`" => 2,
+            _ => 1,
+        };
     }
 }
 

@@ -1,4 +1,4 @@
-//! A text without what a tool has added to it: line numbers or colours. They would hide its shape.
+//! A text without what a tool has added to it: line numbers, colours or a code fence. They would hide its shape.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use super::item::Reading;
 use super::pieces::slice;
-use super::sample::{self, Line, READ_BYTES, Sample};
+use super::sample::{self, Line, MARGIN_BYTES, READ_BYTES, Sample};
 use crate::text::pattern;
 
 /// As written by the host's `read`, by `grep -n`, by `cat -n` and by other agents.
@@ -19,6 +19,7 @@ pub(super) struct Bare {
     pub text: Vec<u8>,
     /// For each part that was removed: its place here, and its range in the original.
     removed: Vec<(usize, Range<usize>)>,
+    is_numbered: bool,
 }
 
 impl Bare {
@@ -33,7 +34,10 @@ impl Bare {
                 let width = NUMBER.find(line.head()).map_or(0, |number| number.end());
                 line.start..line.start + width
             });
-            Some(Self::without(text, body, numbers))
+            Some(Self {
+                is_numbered: true,
+                ..Self::without(text, body, numbers)
+            })
         } else if sample.count(|line| line.head().contains(&0x1b)) > 0 {
             let colours = COLOURS.find_iter(text).map(|codes| codes.range());
             Some(Self::without(text, 0..text.len(), colours))
@@ -53,20 +57,16 @@ impl Bare {
         Self {
             text: bare,
             removed,
+            is_numbered: false,
         }
     }
 
     /// Turns a reading of the bare text into one of the original, so that lines keep their numbers.
-    pub fn restore(&self, mut reading: Reading) -> Reading {
-        let restore = |range: &Range<usize>| self.original(range.start)..self.original(range.end);
-        reading.body = restore(&reading.body);
-        for item in &mut reading.items {
-            item.range = restore(&item.range);
-            if let Some(growth) = &mut item.growth {
-                growth.until = self.original(growth.until);
-            }
+    pub fn restore(&self, reading: Reading) -> Reading {
+        Reading {
+            is_numbered: self.is_numbered,
+            ..reading.moved(|at| self.original(at))
         }
-        reading
     }
 
     fn original(&self, at: usize) -> usize {
@@ -77,6 +77,24 @@ impl Bare {
             None => at,
         }
     }
+}
+
+pub(super) fn without_number(line: &[u8]) -> &[u8] {
+    slice(line, NUMBER.find(line).map_or(0, |it| it.end())..line.len())
+}
+
+/// What stands in a code fence, if that is most of the text. The fence may be left open.
+pub(super) fn fenced(text: &[u8]) -> Option<Range<usize>> {
+    let opening = sample::first_lines(text).find(|line| line.bytes.starts_with(b"```"))?;
+    let ticks = opening
+        .bytes
+        .iter()
+        .take_while(|byte| **byte == b'`')
+        .count();
+    let fence = [b"\n", slice(opening.bytes, 0..ticks)].concat();
+    let length = memchr::memmem::find(slice(text, opening.end..text.len()), &fence);
+    let inside = opening.end..length.map_or(text.len(), |length| opening.end + length + 1);
+    (inside.len() > text.len() / 2 && text.len() - inside.end < MARGIN_BYTES).then_some(inside)
 }
 
 /// Whether the first numbers follow each other, as the hours of a log's times do not.

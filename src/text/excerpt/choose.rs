@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::failures;
 use super::item::{GAP_TOKENS, Item, Reading, fading};
 use super::pieces::{self, char_start, slice, starts_line};
 use super::question::{self, Hit};
 use super::render::{Kept, is_blank};
 use super::sample::Line;
+use super::{failures, line};
 use crate::text::estimate;
 
 /// The words around a paste come before all of it.
@@ -31,7 +31,8 @@ pub(super) fn choose(
 ) -> Vec<Kept> {
     favour(text, &mut reading, hits);
     frame(text, &mut reading, room / FRAME_SHARE, edge_chars);
-    let ranks = reading.items.iter().enumerate().map(rank);
+    let ranks = reading.items.iter().enumerate();
+    let ranks = ranks.filter(|(_, item)| item.worth > 0.0).map(rank);
     let mut choice = Choice {
         text,
         room,
@@ -79,6 +80,12 @@ fn favour(text: &[u8], reading: &mut Reading, hits: &[Hit]) {
             }
         } else if reading.hides_markup {
             reading.add(Item::verbatim(window(text, hit), hit.worth / 8.0));
+        } else if reading.is_nested {
+            // The line before it may belong to another key, and the next part has a head of its own.
+            let end = headings.range(at + 1..).next().map(|(start, _)| *start);
+            let needs = heading.map(|heading| reading.add_holders(text, heading, at));
+            let shown = Item::verbatim(window(text, hit), hit.worth).needing(needs);
+            reading.add(shown.growing(0.6, end.unwrap_or(reading.body.end)));
         } else {
             let shown = Item::verbatim(window(text, hit), hit.worth).needing(heading);
             let (start, end) = (shown.range.start, reading.body.end);
@@ -153,6 +160,10 @@ impl Choice<'_> {
             return;
         };
         if !self.is_free(&item.range) {
+            // A line that was kept for another reason does not end the run that meets it.
+            if self.ends.get(&item.range.start) == Some(&item.range.end) {
+                self.grow(&item);
+            }
             return;
         }
         let needed = std::iter::successors(Some(&item), |item| self.items.get(item.needs?));
@@ -186,7 +197,7 @@ impl Choice<'_> {
         };
         let kept = Kept {
             text: item.shown(self.text),
-            remark: item.remark.clone(),
+            remark: item.remark.as_ref().map(|it| line::plain(it.as_bytes())),
             range,
         };
         let Some(room) = room.checked_sub(kept.cost()) else {
@@ -211,7 +222,13 @@ impl Choice<'_> {
         let worth = item.worth * growth.decay * onward;
         let mut next = Item::line_at(self.text, item.range.end, worth);
         let (_, next_kept) = self.neighbours(&next.range);
-        next.range.end = next.range.end.min(growth.until).min(next_kept);
+        next.range.end = match self.ends.get(&next.range.start) {
+            Some(kept_end) => *kept_end,
+            None => next.range.end.min(growth.until).min(next_kept),
+        };
+        if next.range.is_empty() || worth < f32::MIN_POSITIVE {
+            return;
+        }
         next.growth = Some(growth);
         self.best.push(rank((self.items.len(), &next)));
         self.items.push(next);

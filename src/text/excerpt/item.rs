@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::line::plain;
+use super::nesting;
 use super::pieces::{self, char_start, slice};
 use crate::text::estimate;
 
@@ -19,6 +20,12 @@ pub(super) struct Reading {
     pub items: Vec<Item>,
     /// What no item stands for is markup, and of little use even if it holds a word of the question.
     pub hides_markup: bool,
+    /// Indentation says what a line belongs to.
+    pub is_nested: bool,
+    /// A tool has put its number before each line.
+    pub is_numbered: bool,
+    /// It describes a state, so no line of it takes back another.
+    pub is_timeless: bool,
 }
 
 impl Reading {
@@ -34,6 +41,26 @@ impl Reading {
         self.items.push(item);
         self.items.len() - 1
     }
+
+    /// The same reading of a text in which each place has moved.
+    pub fn moved(mut self, to: impl Fn(usize) -> usize) -> Self {
+        self.body = to(self.body.start)..to(self.body.end);
+        for item in &mut self.items {
+            item.range = to(item.range.start)..to(item.range.end);
+            if let Some(growth) = &mut item.growth {
+                growth.until = to(growth.until);
+            }
+        }
+        self
+    }
+
+    /// Adds the lines between a heading and `at` that hold the line there, and gives the item that this line needs.
+    pub fn add_holders(&mut self, text: &[u8], heading: usize, at: usize) -> usize {
+        let from = self.items.get(heading).filter(|_| self.is_nested);
+        let holders = from.map(|it| nesting::holders(text, it.range.end, at, self.is_numbered));
+        let add = |outer, holder| self.add(Item::verbatim(holder, 0.0).needing(Some(outer)));
+        holders.into_iter().flatten().fold(heading, add)
+    }
 }
 
 /// A part of the text that could be shown.
@@ -44,7 +71,7 @@ pub(super) struct Item {
     pub text: Option<String>,
     /// Our own words, after the text.
     pub remark: Option<String>,
-    /// About 10 for what the reader came for, 3 for an outline, and 1 for a sample.
+    /// About 10 for what the reader came for, 3 for an outline, and 1 for a sample. At 0, it is shown only if needed.
     pub worth: f32,
     /// An earlier item without which this one would be misread.
     pub needs: Option<usize>,
@@ -115,7 +142,8 @@ impl Item {
 
     /// What the item costs with a gap of its own.
     pub fn cost_alone(&self, text: &[u8]) -> u64 {
-        estimate(self.shown(text)) + GAP_TOKENS
+        let remark = self.remark.as_ref().map_or(0, |it| estimate(it) + 3);
+        estimate(self.shown(text)) + remark + GAP_TOKENS
     }
 }
 

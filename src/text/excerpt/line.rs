@@ -81,17 +81,43 @@ pub(super) fn clean(piece: &[u8]) -> String {
         line.replace('\r', " ")
     };
     let plain = plain(without(&TIME_PATTERN, &line).as_bytes());
-    let (mut clean, mut run) = (String::with_capacity(plain.len()), (' ', 0));
-    for c in plain.chars() {
-        run = (c, if c == run.0 { run.1 + 1 } else { 1 });
-        if c.is_alphanumeric() || run.1 <= if c == ' ' { 24 } else { 4 } {
-            clean.push(c);
-        }
-    }
+    let mut clean = with_short_rules(&plain);
     if text.ends_with('\n') {
         clean.truncate(clean.trim_end().len());
     }
     clean
+}
+
+/// A line whose long runs of one sign have `…` for their middle. White space stays, since it may say where a line belongs.
+fn with_short_rules(line: &str) -> String {
+    /// No shorter run is cut, so brackets and short underlines stay.
+    const RULE_CHARS: usize = 12;
+    let letters: Vec<char> = line.chars().collect();
+    let mut short = String::with_capacity(line.len());
+    for run in letters.chunk_by(|one, next| one == next) {
+        match *run {
+            [sign, ..]
+                if run.len() > RULE_CHARS && !sign.is_alphanumeric() && !sign.is_whitespace() =>
+            {
+                short.extend([sign, sign, sign, '…', sign, sign, sign]);
+            }
+            _ => short.extend(run),
+        }
+    }
+    short.replace("[…", "[...")
+}
+
+/// What [`clean`] takes from a piece without a sign, by name.
+pub(super) fn decoration(piece: &[u8]) -> impl Iterator<Item = &'static str> {
+    let text = String::from_utf8_lossy(piece);
+    let has_time = TIME_PATTERN
+        .as_ref()
+        .is_some_and(|it| it.is_match(text.trim_end()));
+    let has_colours = text.contains("\x1b[") || text.contains("^[[");
+    let found = [(has_colours, "colours"), (has_time, "times")];
+    found
+        .into_iter()
+        .filter_map(|(has, name)| has.then_some(name))
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,16 +2,19 @@
 //!
 //! One of the [`shapes`] reads the text into items, and [`choose`] spends the budget on them. A text of no shape,
 //! such as a build log, goes to [`select`], which keeps both ends and the failures. Both favour the lines that
-//! share rare words with the [`question`], and both end in [`render`].
+//! share rare words with the [`question`], and both end in [`render`], once [`reversals`] has seen to it
+//! that no step stands without the line that took it back.
 
 mod bare;
 mod choose;
 mod failures;
 mod item;
 mod line;
+mod nesting;
 mod pieces;
 mod question;
 mod render;
+mod reversals;
 mod sample;
 mod select;
 mod shapes;
@@ -56,7 +59,7 @@ impl ExcerptOptions {
 }
 
 /// Shortens a UTF-8 text to its budget, in the way that suits its shape: a diff, a log, a page, JSON, a table,
-/// code or prose. A text that fits comes back whole.
+/// a file of named parts, code or prose. A text that fits comes back whole.
 ///
 /// ```
 /// use ctxfold::text::{ExcerptOptions, estimate, excerpt};
@@ -86,9 +89,11 @@ fn draft(text: &[u8], options: &ExcerptOptions) -> Draft {
     let question = format!("{about}\n{}", question::question_around(text));
     // A question may mislead, so most of the room stays with what the text itself calls for.
     let hits = question::hits(text, &question, room / 5 * 2);
-    let reading = (room >= LEAST_SHAPED_TOKENS).then(|| shapes::read(text, room));
+    let reading = (room >= LEAST_SHAPED_TOKENS)
+        .then(|| shapes::read(text, room, &question, !hits.is_empty()));
     let Some(reading) = reading.flatten() else {
-        let kept = select::select(text, &hits, room, options.edge_chars);
+        let mut kept = select::select(text, &hits, room, options.edge_chars);
+        reversals::keep(text, &mut kept);
         return Draft { notes: None, kept };
     };
     let (mut notes, mut room) = (Vec::new(), room);
@@ -99,9 +104,14 @@ fn draft(text: &[u8], options: &ExcerptOptions) -> Draft {
             room = left;
         }
     }
+    let is_timeless = reading.is_timeless || reading.hides_markup;
+    let mut kept = choose::choose(text, reading, &hits, room, options.edge_chars);
+    if !is_timeless {
+        reversals::keep(text, &mut kept);
+    }
     Draft {
         notes: Some(notes),
-        kept: choose::choose(text, reading, &hits, room, options.edge_chars),
+        kept,
     }
 }
 

@@ -150,39 +150,43 @@ impl Ends {
 
 /// The words of a question that could point somewhere. Chinese and Japanese are taken in pairs of characters.
 fn words(question: &str) -> Vec<String> {
-    // A request may hold a paste of its own.
-    let head = question.floor_char_boundary(END_BYTES);
-    let tail = question.floor_char_boundary(question.len().saturating_sub(END_BYTES));
-    let ends = [question.get(..head), question.get(tail.max(head)..)];
+    let end = &*ends(question);
     let is_joint = |letter: char| "._-/:".contains(letter);
     let is_spelled = |letter: char| letter.is_alphanumeric() && !is_unspaced(letter);
     let mut words: Vec<String> = Vec::new();
-    for end in ends.into_iter().flatten() {
-        for name in end.split(|letter| !is_spelled(letter) && !is_joint(letter)) {
-            let name = name.trim_matches(is_joint);
-            let parts = name.split(['/', '.', ':']);
-            let parts = parts.filter(|part| part.contains(char::is_alphabetic));
-            let telling = std::iter::once(name)
-                .chain(parts)
-                .filter(|word| word.chars().count() >= 3 && word.len() <= 100 && !is_idle(word));
-            words.extend(telling.map(|word| stem(word).to_owned()));
-        }
-        let letters: Vec<char> = end.chars().collect();
-        let pairs = letters.windows(2);
-        let pairs = pairs.filter(|pair| pair.iter().copied().all(is_unspaced));
-        words.extend(pairs.map(String::from_iter).filter(|pair| !is_idle(pair)));
+    for name in end.split(|letter| !is_spelled(letter) && !is_joint(letter)) {
+        let name = name.trim_matches(is_joint);
+        let parts = name.split(['/', '.', ':']);
+        let parts = parts.filter(|part| part.contains(char::is_alphabetic));
+        let telling = std::iter::once(name)
+            .chain(parts)
+            .filter(|word| word.chars().count() >= 3 && word.len() <= 100 && !is_idle(word));
+        words.extend(telling.map(|word| stem(word).to_owned()));
     }
+    let letters: Vec<char> = end.chars().collect();
+    let pairs = letters.windows(2);
+    let pairs = pairs.filter(|pair| pair.iter().copied().all(is_unspaced));
+    words.extend(pairs.map(String::from_iter).filter(|pair| !is_idle(pair)));
     let mut seen = std::collections::BTreeSet::new();
     words.retain(|word| seen.insert(word.to_lowercase()));
     words
 }
 
-fn is_idle(word: &str) -> bool {
+/// A request without the paste that it may hold itself.
+pub(super) fn ends(question: &str) -> String {
+    let head = question.floor_char_boundary(END_BYTES);
+    let tail = question.floor_char_boundary(question.len().saturating_sub(END_BYTES));
+    let ends = [question.get(..head), question.get(tail.max(head)..)];
+    ends.map(Option::unwrap_or_default)
+        .join(if tail > head { "\n" } else { "" })
+}
+
+pub(super) fn is_idle(word: &str) -> bool {
     let mut idle = IDLE_WORDS.split(' ');
     idle.any(|idle| idle.eq_ignore_ascii_case(word))
 }
 
-fn is_unspaced(letter: char) -> bool {
+pub(super) fn is_unspaced(letter: char) -> bool {
     matches!(letter, '\u{3041}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}')
 }
 

@@ -1,7 +1,9 @@
 //! The kept parts in order, with a marker for each gap.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::line;
 use super::pieces::{slice, starts_line};
 use crate::text::estimate;
 
@@ -63,10 +65,12 @@ pub(super) fn render(text: &[u8], draft: &Draft) -> String {
     }
     page.gap(at..text.len());
     let lines = page.line - usize::from(text.ends_with(b"\n"));
-    let also = if page.is_shaped {
-        ""
-    } else {
-        ", and colours and times"
+    let cleaned = draft.kept.iter().filter(|_| !page.is_shaped);
+    let removed = cleaned.flat_map(|part| line::decoration(slice(text, part.range.clone())));
+    let removed: Vec<&str> = BTreeSet::from_iter(removed).into_iter().collect();
+    let also = match removed.is_empty() {
+        true => String::new(),
+        false => format!(", and {}", removed.join(" and ")),
     };
     format!(
         "[… excerpt of {} characters in {lines} lines; {} characters left out{also}]\n{}",

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::parts::{Outline, Part, Weight};
 use super::{Paste, counted, thinned};
 use crate::text::estimate;
 use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing, turns};
@@ -39,8 +40,8 @@ const GENERATED: [&str; 7] = [
     ".map",
     ".snap",
 ];
-const FILE_WORTH: f32 = 20.0;
-const HUNK_WORTH: f32 = 3.0;
+/// The subjects of some thirty commits come before the first hunk.
+const SUBJECT_WORTH: f32 = 4.0;
 
 #[derive(Default)]
 struct File {
@@ -84,35 +85,17 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
     reading
         .notes
         .push(format!("a diff of {count}, +{added} -{removed}"));
-    // Names cost less in a list than in their places, where each needs a gap.
-    let mut spent = 0;
-    let fit_in_place = files.iter().all(|file| {
-        spent += file.heading(0.0).cost_alone(text);
-        spent <= paste.room / 10 * 7
-    });
-    if !fit_in_place {
-        let list = list(&totals, paste.room / 10 * 9);
-        reading.notes.push(format!("files:\n{list}"));
-    }
-
     let commits = thinned(commits, paste.most_items());
     for (turn, subject) in turns(commits.len()).into_iter().zip(commits) {
-        reading.add(Item::verbatim(subject, fading(2.0 * HUNK_WORTH, turn, 10)));
+        reading.add(Item::verbatim(subject, fading(SUBJECT_WORTH, turn, 10)));
     }
-    let count = files.len().min(paste.most_items());
-    let step = files.len().div_ceil(count.max(1));
-    let mut turns = turns(files.len().div_ceil(step)).into_iter();
-    for (index, file) in files.iter().enumerate() {
-        let worth = if fit_in_place {
-            FILE_WORTH
-        } else {
-            f32::MIN_POSITIVE
-        };
-        let heading = reading.add(file.heading(worth));
-        if let Some(turn) = (index % step == 0).then(|| turns.next()).flatten() {
-            file.add_hunks(text, &mut reading, heading, turn, count);
-        }
+    let parts = files.iter().flat_map(|file| file.parts(text)).collect();
+    let list = |_: &[Part], tokens| format!("files:\n{}", list(&totals, tokens));
+    Outline {
+        parts,
+        telling: &[],
     }
+    .add_listed(&mut reading, paste, list);
     Some(reading)
 }
 
@@ -220,43 +203,27 @@ impl File {
         }
     }
 
-    fn heading(&self, worth: f32) -> Item {
-        let Self {
-            path,
-            added,
-            removed,
-            fate,
-            ..
-        } = self;
-        let line = format!("diff {path} +{added} -{removed}{fate}");
-        Item::rewritten(self.header.clone(), &line, worth).heading()
-    }
-
-    /// Each hunk from its first change on. No file has its second hunk before all `files` had their first.
-    fn add_hunks(
-        &self,
-        text: &[u8],
-        reading: &mut Reading,
-        heading: usize,
-        turn: usize,
-        files: usize,
-    ) {
+    /// The file, and each of its hunks from the first change on.
+    fn parts(&self, text: &[u8]) -> impl Iterator<Item = Part> {
+        let line = format!(
+            "diff {} +{} -{}{}",
+            self.path, self.added, self.removed, self.fate
+        );
+        let file = Part {
+            head: Item::rewritten(self.header.clone(), &line, 0.0),
+            name: self.path.clone(),
+            ..Part::default()
+        };
         let is_generated = GENERATED.iter().any(|end| self.path.ends_with(end));
         let is_dull = is_generated || self.fate == " deleted";
-        let worth = if is_dull {
-            HUNK_WORTH / 20.0
-        } else {
-            HUNK_WORTH
-        };
-        for (round, hunk) in turns(self.hunks.len()).into_iter().zip(&self.hunks) {
-            let worth = fading(worth, round * files + turn, 6);
-            let header = Item::line_at(text, hunk.header.start, worth / 100.0);
-            let header = reading.add(header.needing(Some(heading)).growing(0.99, hunk.end));
-            if let Some(at) = hunk.first_change {
-                let change = Item::line_at(text, at, worth).growing(0.93, hunk.end);
-                reading.add(change.needing(Some(header)));
-            }
-        }
+        let hunks = self.hunks.iter().map(move |hunk| Part {
+            depth: 1,
+            weight: if is_dull { Weight::Dull } else { Weight::Minor },
+            opens_at: hunk.first_change,
+            ends_at: Some(hunk.end),
+            ..Part::at(text, hunk.header.start, "", b"")
+        });
+        std::iter::once(file).chain(hunks)
     }
 }
 

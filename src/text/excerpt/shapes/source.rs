@@ -1,13 +1,12 @@
 //! Source code: its outline, and then the start of each definition.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Paste, counted, thinned};
-use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing, turns};
-use crate::text::excerpt::pieces::slice;
+use super::parts::{Outline, Part};
+use super::{Paste, counted};
+use crate::text::excerpt::item::{Item, Reading, fading};
 use crate::text::excerpt::sample::{self, Line};
 use crate::text::pattern;
 
@@ -39,6 +38,7 @@ const CONTROL: [&[u8]; 7] = [
     b"return",
     b"function",
 ];
+/// A signature says more than a name, and comes before any body.
 const OUTLINE_WORTH: f32 = 8.0;
 
 struct Definition<'a> {
@@ -71,35 +71,20 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         "source code with {at_least}{}",
         counted(all.len(), "definition")
     ));
-    // Names cost less in a list than in their places, where each needs its line and a gap.
-    let mut spent = 0;
-    let fit_in_place = all.iter().all(|definition| {
-        spent += Item::line_at(text, definition.line.start, 0.0).cost_alone(text);
-        spent <= paste.room / 10 * 9
-    });
-    if !fit_in_place {
-        reading.notes.push(format!(
-            "defined: {}",
-            listing(&names(&all), " ", paste.room / 5 * 3)
-        ));
-    }
-
     reading.add(Item::line_at(text, 0, OUTLINE_WORTH).growing(0.75, text.len()));
-    let definitions = thinned(all, paste.most_items().max(5000));
-    // The definitions that hold the present one, each with its indentation.
-    let mut holders: Vec<(usize, usize)> = Vec::new();
-    for (turn, definition) in turns(definitions.len()).into_iter().zip(&definitions) {
-        let (line, indent) = (definition.line, definition.line.indent());
-        holders.retain(|(holder, _)| *holder < indent);
-        let worth =
-            fading(OUTLINE_WORTH, holders.len(), 2) * fading(1.0, turn, 2 * definitions.len());
-        let outline = Item::line_at(text, line.start, worth).heading();
-        let body = outline.range.end;
-        let outline = reading.add(outline.needing(holders.last().map(|(_, item)| *item)));
-        holders.push((indent, outline));
-        let start = Item::line_at(text, body, fading(1.0, turn, 20)).growing(0.9, text.len());
-        reading.add(start.needing(Some(outline)));
+    let part = |Definition { line, name }| {
+        let mut part = Part::at(text, line.start, "defined", name);
+        part.depth = line.indent();
+        part.head.worth = fading(OUTLINE_WORTH, part.depth, 8);
+        part
+    };
+    let parts = all.into_iter().map(part).collect();
+    (reading.is_nested, reading.is_timeless) = (true, true);
+    Outline {
+        parts,
+        telling: &[],
     }
+    .add_to(&mut reading, paste);
     Some(reading)
 }
 
@@ -115,11 +100,6 @@ fn is_code(paste: &Paste) -> bool {
     // Python's documentation is indented prose, and may be most of a file.
     let indented = sample.share(|line| line.indent() > 0);
     let defines = || sample.share(|line| definition(*line).is_some());
-    let is_markdown = || {
-        memchr::memmem::find_iter(slice(paste.text, 0..1 << 20), b"\n```")
-            .nth(5)
-            .is_some()
-    };
     let is_diagnostic = |line: &Line| {
         [
             &b": error"[..],
@@ -133,7 +113,7 @@ fn is_code(paste: &Paste) -> bool {
     };
     (code > 0.5 || code > 0.2 && indented > 0.6 && defines() > 0.01)
         && sample.share(is_diagnostic) < 0.02
-        && !is_markdown()
+        && !paste.is_markdown()
         && !paste.is_build_log()
 }
 
@@ -144,16 +124,4 @@ fn definition(line: Line<'_>) -> Option<Definition<'_>> {
         .then(|| DEFINITION.captures(head))??;
     let name = groups.iter().skip(1).flatten().next()?.as_bytes();
     (!CONTROL.contains(&name)).then_some(Definition { line, name })
-}
-
-/// Each name once, the outer ones first.
-fn names(definitions: &[Definition]) -> Vec<String> {
-    let mut sorted: Vec<&Definition> = definitions.iter().collect();
-    sorted.sort_by_key(|definition| definition.line.indent());
-    let mut seen = BTreeSet::new();
-    sorted.retain(|definition| seen.insert(definition.name));
-    sorted
-        .iter()
-        .map(|definition| clipped(definition.name, 80))
-        .collect()
 }

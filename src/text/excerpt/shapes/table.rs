@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
+use super::figures::Figures;
 use super::values::{Values, number};
 use super::{Paste, counted, templates, thinned};
 use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing, squeezed, turns};
@@ -11,7 +12,7 @@ use crate::text::excerpt::pieces::slice;
 use crate::text::excerpt::sample::{self, Line, READ_BYTES};
 
 /// A space stands for columns that are lined up, as `ps` and `kubectl` print them.
-const DELIMITERS: [u8; 5] = *b"\t,;| ";
+const DELIMITERS: [u8; 5] = *b"\t;,| ";
 /// The header is among this many first lines, and this many rows under it must agree with it.
 const FIRST_LINES: usize = 30;
 const MOST_COLUMNS: usize = 500;
@@ -21,15 +22,28 @@ struct Row {
     cells: Vec<Vec<u8>>,
 }
 
+impl Row {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+}
+
 pub(super) fn read(paste: &Paste) -> Option<Reading> {
     let text = paste.text;
-    let (delimiter, header) = DELIMITERS
+    // Under the header of a table with semicolons, its decimal commas make one with commas.
+    let headers = DELIMITERS
         .into_iter()
-        .find_map(|it| Some((it, header(paste, it)?)))?;
+        .filter_map(|it| Some((it, header(paste, it)?)));
+    let (delimiter, header) = headers.min_by_key(|(_, header)| header.range.start)?;
     let width = header.cells.len();
     let is_row = |line: &Line| is_row(line, delimiter, width);
     let body = header.range.start..sample::body(text, is_row).end.max(header.range.end);
-    let has_names = !header.cells.iter().any(|cell| number(cell).is_some());
+    let first = rows(text, body.clone(), delimiter).take(FIRST_LINES);
+    let figures = Figures::of(first.flat_map(|row| row.cells), delimiter);
+    let has_names = !header
+        .cells
+        .iter()
+        .any(|cell| number(&figures.plain(cell)).is_some());
     let start = if has_names {
         header.range.end
     } else {
@@ -44,12 +58,12 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         .into_iter()
         .flat_map(|range| rows(text, range, delimiter))
     {
-        if is_rule(slice(text, row.range.clone())) {
+        if is_rule(slice(text, row.range.clone())) || row.filled() == 0 {
             continue;
         }
         if row.cells.len() == width || delimiter == b' ' {
             for (column, cell) in columns.iter_mut().zip(&row.cells) {
-                column.add(cell, row.range.start);
+                column.add(&figures.plain(cell), row.range.start);
             }
         } else {
             ragged.push((row.range.clone(), row.cells.len()));
@@ -179,10 +193,13 @@ fn may_be_header(line: &Line, row: &Row, delimiter: u8, is_ruled: bool) -> bool 
         b',' | b';' => {
             !has(&[delimiter, b' ']) && (row.cells.len() > 2 || !line.bytes.ends_with(&[delimiter]))
         }
-        _ => row.cells.iter().filter(|cell| !cell.is_empty()).count() >= 2,
+        _ => true,
     };
+    // A spreadsheet pads a title to the width of its table.
+    let is_title = row.filled() < 2;
     (2..=MOST_COLUMNS).contains(&row.cells.len())
         && has_its_style
+        && !is_title
         && !is_entry
         && !is_code
         && !is_rule(line.bytes)

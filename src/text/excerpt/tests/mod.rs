@@ -1,6 +1,8 @@
 mod documents;
 mod logs;
+mod parts;
 mod records;
+mod truth;
 
 use proptest::prelude::*;
 
@@ -230,15 +232,16 @@ fn a_question_picks_lines_of_a_build_log() {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(120))]
 
     #[test]
     fn a_shape_that_is_cut_or_spliced_anywhere_keeps_to_its_budget(
-        shapes in (0..8_usize, 0..8_usize), cuts in (0..20_000_usize, 0..20_000_usize), tokens in 180..900_u64,
+        shapes in (0..13_usize, 0..13_usize), cuts in (0..20_000_usize, 0..20_000_usize), tokens in 180..900_u64,
     ) {
         let texts = [
             documents::diff(20), documents::page(), documents::manual(), documents::module(),
             logs::service_log(), logs::requests(&[(9, "/pay", 500)]), records::orders(), records::feed(),
+            parts::dump(), parts::manifests(), parts::notebook(), parts::plan(), parts::npm_lock(),
         ];
         let (one, other) = (texts[shapes.0].as_bytes(), texts[shapes.1].as_bytes());
         let text = [&one[cuts.0 % one.len()..], &other[..cuts.1 % other.len()]].concat();

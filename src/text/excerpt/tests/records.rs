@@ -97,3 +97,32 @@ fn a_question_picks_a_record() {
         &[&record(371)],
     );
 }
+
+#[test]
+fn a_table_reads_the_same_however_a_spreadsheet_saves_it() {
+    let table = |start: &str, delimiter: &str, amount: fn(usize) -> String| {
+        let rows = joined(600, |n| {
+            let (state, total) = order(n);
+            format!("SO-{n}|{state}|{}\n", amount(total))
+        });
+        format!("{start}id|state|total\n{rows}||\n").replace('|', delimiter)
+    };
+    let notes = [
+        "3 columns and 600 rows",
+        "total: 10.5 to 990000.5]",
+        "SO-417",
+        "the greatest total",
+    ];
+    let grouped = |total: usize| format!("{total},50").replace("990000", "990.000");
+    for text in [
+        table("", ",", |total| format!("{total}.5")),
+        table("", ",", |total| {
+            format!("\"{total}.50\"").replace("990000", "990,000")
+        }),
+        table("", ";", |total| format!("{total},5")),
+        table("sep=;\nOrders of May||\n||\n", ";", grouped),
+        table("", "\t", grouped),
+    ] {
+        keeping(&text, 700, &notes);
+    }
+}

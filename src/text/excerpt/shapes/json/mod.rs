@@ -1,6 +1,7 @@
 //! JSON and JSON Lines: the structure, the sizes of arrays, the records that stand out, and samples.
 
 mod fields;
+pub(super) mod notebook;
 mod tokens;
 
 use std::ops::Range;

@@ -24,7 +24,11 @@ impl Kept {
             .remark
             .as_ref()
             .map(|it| estimate(format!(" [… {it}]")));
-        estimate(&self.text) + remark.unwrap_or(0)
+        // Indentation is a token of its own. The estimate spreads that over a line's words, so it is low where they are few.
+        const SHORT_TOKENS: u64 = 4;
+        let words = estimate(&self.text);
+        let indentation = u64::from(words <= SHORT_TOKENS && self.text.starts_with("  "));
+        words + indentation + remark.unwrap_or(0)
     }
 }
 

@@ -64,7 +64,7 @@ fn after(text: &str, name: &Name) -> Option<Range<usize>> {
     };
     let mut bridge = Bridge::default();
     if is_element {
-        (rest, bridge.sign) = (rest.strip_prefix('>')?, Some("="));
+        (rest, bridge.sign) = (rest.strip_prefix('>')?, Some(">"));
     } else if rest.starts_with(['.', '/', '}']) || name.text == "PASS" && !rest.starts_with('=') {
         // A member, a path, a variable in braces, or a test runner's verdict.
         return None;
@@ -80,7 +80,11 @@ fn after(text: &str, name: &Name) -> Option<Range<usize>> {
             .filter(|_| bridge.words.is_none())
         {
             bridge = Bridge::default();
-            bridge.sign = Some(":");
+            bridge.sign = Some(if field.as_bytes().ends_with(b">") {
+                ">"
+            } else {
+                ":"
+            });
             field.end()
         } else if let Some(sign) = SIGN.find(rest.as_bytes()).filter(|_| bridge.sign.is_none()) {
             let (sign, value) = rest.split_at_checked(sign.end())?;
@@ -199,7 +203,7 @@ impl Bridge<'_> {
                     "=" => value.follows_sign,
                     _ => sign.starts_with(':') && (value.ends_line || value.is_quoted),
                 };
-                let is_element = name.before.ends_with('<');
+                let is_element = sign == ">";
                 match name.is_capitals() && is_setting || name.is_option() || is_element {
                     true => Joint::Environment,
                     false => Joint::Assignment,

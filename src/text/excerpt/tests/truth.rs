@@ -10,6 +10,20 @@ fn indentation_and_brackets_stay_and_a_shortened_rule_shows_it() {
 }
 
 #[test]
+fn short_indented_lines_are_priced_with_their_indentation() {
+    let keys = joined(200, |n| format!("{}rate{n}:\n", "  ".repeat(1 + n % 9)));
+    let short = short(
+        &joined(9, |n| format!("---\nkind: K{n}\nspec:\n{keys}")),
+        1000,
+    );
+    // Each is four tokens: the indentation, the word, the number and the end.
+    assert!(
+        (150..200).contains(&short.matches("rate").count()),
+        "{short}"
+    );
+}
+
+#[test]
 fn the_notice_names_only_what_was_removed() {
     for (start, notice) in [
         ("", "left out]"),

@@ -1,4 +1,4 @@
-//! A Jupyter notebook. Its parts are cells and their outputs: errors and code first, then headings, then the rest.
+//! A Jupyter notebook. Its parts are cells and their outputs: errors and code first, then headings, outputs and the rest.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -144,7 +144,7 @@ impl Field<'_> {
             b"source" if words.starts_with('#') => {
                 (kind, Weight::Plain, format!("cell {cell}, {kind}: "))
             }
-            b"source" => (kind, Weight::Minor, format!("cell {cell}, {kind}: ")),
+            b"source" => (kind, Weight::Dull, format!("cell {cell}, {kind}: ")),
             b"evalue" => (
                 "errors",
                 Weight::Urgent,

@@ -13,6 +13,7 @@ pub(crate) type Events = SmallVec<[Event; 1]>;
 pub struct ParsedRow(pub(super) Parsed);
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "the small one is only simulated")]
 pub(super) enum Parsed {
     Dsh(Entry),
     #[cfg(feature = "simulation")]

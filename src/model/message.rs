@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::call::call_text;
 use super::profile::Notice;
+use super::terms::Terms;
 
 /// Where an event sits in the append-only log. A fold puts a high seq at a low surface position.
 #[derive(
@@ -71,6 +72,7 @@ pub(crate) struct Message {
     pub notice: Option<Notice>,
     /// Which of several users or assistants speaks, where the host names them.
     pub speaker: Option<String>,
+    pub terms: Terms,
 }
 
 impl Default for Message {
@@ -116,12 +118,14 @@ impl Message {
             failed: false,
             notice: None,
             speaker: None,
+            terms: Terms::default(),
         }
     }
 
     /// An empty system, developer or assistant message stays a node but never reaches the model.
     pub fn is_sent(&self) -> bool {
         !(self.blocks.is_empty()
+            && self.terms == Terms::default()
             && matches!(self.kind, Kind::System | Kind::Developer | Kind::Assistant))
     }
 

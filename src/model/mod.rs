@@ -9,6 +9,7 @@ mod error;
 mod event;
 mod message;
 mod profile;
+mod terms;
 
 pub(crate) use abilities::Abilities;
 pub(crate) use adapter::{Adapter, Clamp, ImagePrice};
@@ -19,3 +20,4 @@ pub(crate) use event::{At, Body, CUT_OFF, Event, Objective, Op, Todo, TodoStatus
 pub(crate) use message::{Block, Image, Message};
 pub use message::{Kind, Seq};
 pub(crate) use profile::{Meaning, Notice, Profile, RECALL_TOOL, Recalls, Tool};
+pub(crate) use terms::{Stay, Terms, Tie};

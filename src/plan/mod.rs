@@ -68,7 +68,10 @@ impl<'a> Planner<'a> {
     ) -> Self {
         Self {
             history,
-            units: history.session.units(),
+            units: history
+                .session
+                .units()
+                .within(goal.fit - history.session.fixed),
             incoming,
             options,
             abilities,

@@ -8,6 +8,7 @@ mod node;
 mod pairing;
 mod steering;
 mod surface;
+mod terms;
 
 use std::collections::BTreeMap;
 
@@ -19,8 +20,11 @@ pub(crate) use node::{Id, Meter, Node, Size};
 pub(crate) use pairing::{Span, Units};
 use steering::Steering;
 pub(crate) use surface::Surface;
+use terms::NodeTerms;
 
-use crate::model::{At, Body, Error, Event, Kind, Message, Op, Profile, Recalls, Seq};
+use crate::model::{
+    At, Body, Error, Event, Kind, Message, Op, Profile, RECALL_TOOL, Recalls, Seq, Stay,
+};
 
 pub(crate) struct Session {
     pub id: String,
@@ -45,6 +49,8 @@ pub(crate) struct Session {
     pub last_reply: Option<Seq>,
     /// The reply of the open step, whose calls may still be running.
     pub running: Option<Seq>,
+    /// A message has declared or loaded the recall tool.
+    has_loaded_recall: bool,
     /// Queued messages that have not reached the surface: their inbox event and their size in bytes.
     queued: BTreeMap<Id, (Seq, usize)>,
 }
@@ -68,6 +74,7 @@ impl Session {
             fixed: Size::default(),
             last_reply: None,
             running: None,
+            has_loaded_recall: false,
             queued: BTreeMap::new(),
         }
     }
@@ -138,6 +145,12 @@ impl Session {
         } else if let Some((inbox, length)) = self.queued.remove(&node.id) {
             node.whole_in = (message.text().len() != length).then_some(inbox);
         }
+        let brings_tools = message.terms.stay == Stay::Always && !message.terms.supersedes;
+        self.has_loaded_recall |=
+            brings_tools && message.text().contains(&format!("\"{RECALL_TOOL}\""));
+        if message.terms.supersedes {
+            self.surface.supersede();
+        }
         self.surface.append(node);
         Ok(())
     }
@@ -150,7 +163,7 @@ impl Session {
     /// How the model can get folded text back.
     pub fn recalls(&self) -> Recalls {
         Recalls {
-            tool: self.profile.recalls.tool || self.journal.offers_recall,
+            tool: self.profile.recalls.tool || self.journal.offers_recall || self.has_loaded_recall,
             ..self.profile.recalls
         }
     }

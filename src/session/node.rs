@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::model::{Adapter, Block, Content, Image, ImagePrice, Kind, Message, Seq};
+use super::NodeTerms;
+use crate::model::{Adapter, Block, Content, Image, ImagePrice, Kind, Message, Seq, Stay};
 use crate::text::{estimate, utf16_len};
 
 /// An exact token count, in place of the built-in [`estimate`].
@@ -120,7 +121,14 @@ impl Meter {
         if !message.is_sent() {
             return Default::default();
         }
-        let (mut rest, mut reasoning) = (Self::MESSAGE, Size::ZERO);
+        let tokens = message.terms.hidden + message.terms.hidden_this_turn;
+        let hidden = Size {
+            tokens,
+            bytes: message.terms.opaque_bytes,
+            units: 0,
+            unsure: tokens,
+        };
+        let (mut rest, mut reasoning) = (Self::MESSAGE + hidden, Size::ZERO);
         for block in &message.blocks {
             match block {
                 Block::Text(text) | Block::Other { json: text } => rest = rest + self.text(text),
@@ -141,12 +149,17 @@ impl Meter {
     }
 
     fn image(image: &Image) -> Size {
-        Self::IMAGE_LABEL + Self::pixels(image)
+        Self::label(image) + Self::pixels(image)
+    }
+
+    /// An image that its dialect has priced goes straight to the provider, with no label.
+    fn label(image: &Image) -> Size {
+        image.tokens.map_or(Self::IMAGE_LABEL, |_| Size::ZERO)
     }
 
     /// The same, as `adapter` sends it.
     pub fn image_behind(image: &Image, adapter: &Adapter) -> Size {
-        Self::IMAGE_LABEL + repriced(Self::pixels(image), image.sides, adapter)
+        Self::label(image) + repriced(Self::pixels(image), Look::of(image), adapter)
     }
 
     /// What offloading an image saves. The bytes go as base64.
@@ -154,7 +167,7 @@ impl Meter {
         if image.offloaded {
             return Size::ZERO;
         }
-        let tokens = ImagePrice::SAFE.tokens(image.sides);
+        let tokens = Look::of(image).tokens(ImagePrice::SAFE);
         Size {
             tokens,
             bytes: u64::from(image.bytes) * 4 / 3 + 1,
@@ -164,12 +177,29 @@ impl Meter {
     }
 }
 
+/// What an image's price depends on.
+#[derive(Clone, Copy, Debug)]
+struct Look {
+    sides: Option<(u32, u32)>,
+    tokens: Option<u64>,
+}
+
+impl Look {
+    fn of(&Image { sides, tokens, .. }: &Image) -> Self {
+        Self { sides, tokens }
+    }
+
+    fn tokens(self, price: ImagePrice) -> u64 {
+        self.tokens.unwrap_or_else(|| price.tokens(self.sides))
+    }
+}
+
 /// What offloading an image saves behind `adapter`.
-fn repriced(saving: Size, sides: Option<(u32, u32)>, adapter: &Adapter) -> Size {
+fn repriced(saving: Size, look: Look, adapter: &Adapter) -> Size {
     if saving.bytes == 0 {
         return Size::ZERO;
     }
-    let tokens = adapter.image_price.tokens(sides);
+    let tokens = look.tokens(adapter.image_price);
     Size {
         tokens,
         bytes: saving.bytes,
@@ -183,6 +213,8 @@ fn repriced(saving: Size, sides: Option<(u32, u32)>, adapter: &Adapter) -> Size 
 pub(crate) struct Id(u64);
 
 impl Id {
+    pub const NONE: Self = Self(0);
+
     pub fn of(id: &str) -> Self {
         Self::of_all([id])
     }
@@ -206,7 +238,7 @@ pub(crate) struct Node {
     pub from_user: bool,
     /// Standing instructions, which are no history: the project's rules, a skill, or the list of skills.
     pub is_standing: bool,
-    /// The host refuses any ordinary replacement of a fork's made-up result.
+    /// A result that can get no new content: it has a fixed form, or a fork made it up.
     pub is_synthetic: bool,
     pub size: Size,
     /// False for an empty message that the host keeps as a node, and leaves out of requests.
@@ -222,12 +254,13 @@ pub(crate) struct Node {
     /// The inbox event that holds the whole message, when only part of it reached the surface.
     pub whole_in: Option<Seq>,
     variable: Option<Box<Variable>>,
+    terms: Option<Box<NodeTerms>>,
 }
 
 /// The parts of a node whose cost depends on where the request goes.
 #[derive(Clone, Debug)]
 struct Variable {
-    sides: Box<[Option<(u32, u32)>]>,
+    looks: Box<[Look]>,
     reasoning: Size,
     /// The model that wrote the node: the one that the surface was sized for when it came.
     author: Option<Id>,
@@ -236,7 +269,42 @@ struct Variable {
 
 impl Node {
     pub fn image_sides(&self, index: usize) -> Option<(u32, u32)> {
-        *self.variable.as_ref()?.sides.get(index)?
+        self.variable.as_ref()?.looks.get(index)?.sides
+    }
+
+    pub fn terms(&self) -> &NodeTerms {
+        self.terms.as_deref().unwrap_or(NodeTerms::NONE)
+    }
+
+    /// Takes over from a node that this one replaces. A shortened result goes on in its original's part.
+    pub(super) fn inherit(&mut self, old: &Self) {
+        if [self.kind, old.kind] == [Kind::Result; 2] {
+            (self.calls, self.terms) = (old.calls.clone(), old.terms.clone());
+        } else if old.terms().carried != Size::ZERO {
+            let terms = self
+                .terms
+                .get_or_insert_with(|| NodeTerms::NONE.clone().into());
+            terms.carried = terms.carried + old.terms().carried;
+            self.size = self.size + old.terms().carried;
+        }
+    }
+
+    /// The model no longer sees so many of its tokens, which were a guess or are all of them.
+    pub(super) fn lighten(&mut self, tokens: u64) {
+        self.size.tokens = self.size.tokens.saturating_sub(tokens);
+        self.size.unsure = self.size.unsure.saturating_sub(tokens);
+    }
+
+    /// A later summary stands for it. Only its bytes still count.
+    pub(super) fn supersede(&mut self) {
+        self.lighten(u64::MAX);
+        self.variable = None;
+        self.images
+            .iter_mut()
+            .for_each(|it| (it.tokens, it.unsure) = (0, 0));
+        if let Some(terms) = &mut self.terms {
+            (terms.stay, terms.carried.tokens) = (Stay::No, 0);
+        }
     }
 
     /// Sizes the node as `adapter` sends it to `model`.
@@ -244,8 +312,8 @@ impl Node {
         let Some(variable) = &mut self.variable else {
             return;
         };
-        for (saving, sides) in self.images.iter_mut().zip(&variable.sides) {
-            let before = std::mem::replace(saving, repriced(*saving, *sides, adapter));
+        for (saving, look) in self.images.iter_mut().zip(&variable.looks) {
+            let before = std::mem::replace(saving, repriced(*saving, *look, adapter));
             self.size = self.size - before + *saving;
         }
         let is_own = *variable.author.get_or_insert(model) == model;
@@ -273,12 +341,12 @@ impl Node {
         let id = message.id.as_deref().unwrap_or_default();
         let (size, reasoning) = meter.message_and_reasoning(message);
         let variable = Variable {
-            sides: message.images().map(|image| image.sides).collect(),
+            looks: message.images().map(Look::of).collect(),
             reasoning,
             author: None,
             is_reasoning_sent: true,
         };
-        let varies = reasoning != Size::ZERO || !variable.sides.is_empty();
+        let varies = reasoning != Size::ZERO || !variable.looks.is_empty();
         Self {
             seq,
             kind: message.kind,
@@ -290,7 +358,7 @@ impl Node {
             },
             from_user: message.kind == Kind::User,
             is_standing: false,
-            is_synthetic: id.starts_with("forked-tool-result-"),
+            is_synthetic: message.terms.is_rigid || id.starts_with("forked-tool-result-"),
             size,
             is_sent: message.is_sent(),
             price,
@@ -299,6 +367,7 @@ impl Node {
             shadowed: Box::default(),
             whole_in: None,
             variable: varies.then(|| Box::new(variable)),
+            terms: NodeTerms::of(message, meter),
         }
     }
 }

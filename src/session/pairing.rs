@@ -2,13 +2,22 @@
 //!
 //! Pairs are matched by call id, so an orphan that is already there blocks no cut.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{Node, Size, Steering};
-use crate::model::{Kind, Seq};
+use super::{Id, Node, Size, Steering};
+use crate::model::{Kind, Seq, Stay, Tie};
 
-/// The surface as balanced units: one message, or a reply with the results of all its calls.
+/// What a unit that stays costs beside itself: the pointer in place of the history before it, or that history.
+const PARTING: Size = Size {
+    tokens: 100,
+    bytes: 500,
+    units: 400,
+    unsure: 0,
+};
+
+/// The surface as balanced units: one message, or a reply with all that belongs with it.
 pub(crate) struct Units<'a> {
     nodes: Vec<&'a Node>,
     units: Vec<Unit>,
@@ -18,48 +27,122 @@ pub(crate) struct Units<'a> {
 
 struct Unit {
     nodes: Range<usize>,
-    protected: bool,
+    hold: Hold,
+    /// The end of the nodes that are valid only behind this unit.
+    reach: usize,
+}
+
+/// How firmly a unit stays. All but the last give way where there is no room, in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Hold {
+    Free,
+    /// It is said again later.
+    Repeated,
+    WhileItFits,
+    /// It holds tools or a summary beside ordinary results, or has opened something that goes on.
+    Needed,
+    Protected,
 }
 
 /// A run of whole units that holds nothing protected. It is the only thing that a plan can replace.
 #[derive(Clone, Debug)]
 pub(crate) struct Span<'a>(Vec<&'a Node>);
 
+/// Makes units, a node at a time.
+#[derive(Default)]
+struct Pairing {
+    units: Vec<Unit>,
+    /// The calls without a result, each with its reply's position and its own place in that.
+    waiting: BTreeSet<(Id, usize, usize)>,
+    /// From what opened each tie to the last node that needs it.
+    open: BTreeMap<Id, Range<usize>>,
+    has_orphan: bool,
+}
+
+impl Pairing {
+    /// `is_seen` says that a reply has followed.
+    fn add(&mut self, position: usize, node: &Node, hold: Hold, is_seen: bool) {
+        let nodes = position..position + 1;
+        self.units.push(Unit {
+            reach: nodes.end,
+            nodes,
+            hold,
+        });
+        let ties = &node.terms().ties;
+        for (nth, &call) in node.calls.iter().enumerate() {
+            if node.kind == Kind::Assistant {
+                self.waiting.insert((call, position, nth));
+                continue;
+            }
+            // Some providers reuse ids, so a result answers the newest waiting call with its id.
+            let asked = self
+                .waiting
+                .range((call, 0, 0)..(call, position, 0))
+                .next_back()
+                .copied();
+            if let Some(asked) = asked {
+                self.waiting.remove(&asked);
+                self.open.remove(&call);
+                join_from(&mut self.units, asked.1);
+            } else if !self.open.contains_key(&call) {
+                self.has_orphan = true;
+            } else if is_seen && !ties.contains(&Tie::Opens(call)) {
+                self.tie(Tie::Closes(call), position);
+            } else {
+                // A sequel may come many turns later. As one unit with them, it could be folded unseen.
+                self.tie(Tie::Needs(call), position);
+            }
+        }
+        ties.iter().for_each(|tie| self.tie(*tie, position));
+    }
+
+    fn tie(&mut self, tie: Tie<Id>, position: usize) {
+        match tie {
+            Tie::Opens(id) => drop(self.open.entry(id).or_insert(position..position + 1)),
+            Tie::Needs(id) => drop(self.open.entry(id).and_modify(|it| it.end = position + 1)),
+            Tie::Closes(id) => {
+                if let Some(opened) = self.open.remove(&id) {
+                    join_from(&mut self.units, opened.start);
+                }
+            }
+            Tie::Follows => join_from(&mut self.units, position.saturating_sub(1)),
+        }
+    }
+}
+
 impl<'a> Units<'a> {
     /// `running` is the reply whose calls may still be answered.
     pub(super) fn new(nodes: Vec<&'a Node>, running: Option<Seq>, steering: &Steering) -> Self {
-        let mut units: Vec<Unit> = Vec::new();
-        // Some providers reuse ids, so a result answers the newest waiting call with its id.
-        let (mut waiting, mut has_orphan) = (BTreeSet::new(), false);
         let newest = |kind| {
             nodes
                 .iter()
                 .rposition(|node| node.kind == kind && node.is_sent)
         };
-        let head = nodes
-            .first()
-            .filter(|node| node.kind == Kind::System)
-            .map(|_| 0);
+        let is_prompt = |(position, node): &(usize, &&Node)| match node.kind {
+            Kind::System if *position == 0 => true,
+            Kind::System | Kind::Developer => node.terms().stay != Stay::No,
+            _ => false,
+        };
+        let prompt = nodes.iter().enumerate().take_while(is_prompt).count();
         // The host sends its newest context snapshot again at once, so folding it gains nothing.
-        let protected = [head, newest(Kind::System), newest(Kind::Context)];
+        let protected = [newest(Kind::System), newest(Kind::Context)];
+        let (mut pairing, last_reply) = (Pairing::default(), newest(Kind::Assistant));
         for (position, node) in nodes.iter().enumerate() {
-            units.push(Unit {
-                nodes: position..position + 1,
-                protected: protected.contains(&Some(position)) || steering.keeps(node),
-            });
-            for (nth, &call) in node.calls.iter().enumerate() {
-                if node.kind == Kind::Assistant {
-                    waiting.insert((call, position, nth));
-                } else if let Some(&asked) =
-                    waiting.range((call, 0, 0)..(call, position, 0)).next_back()
-                {
-                    waiting.remove(&asked);
-                    join_from(&mut units, asked.1);
-                } else {
-                    has_orphan = true;
-                }
-            }
+            let is_protected =
+                position < prompt || protected.contains(&Some(position)) || steering.keeps(node);
+            let hold = if is_protected {
+                Hold::Protected
+            } else {
+                Hold::Free
+            };
+            pairing.add(position, node, hold, Some(position) < last_reply);
         }
+        let Pairing {
+            mut units,
+            waiting,
+            open,
+            has_orphan,
+        } = pairing;
         let is_running = |position: &usize| {
             nodes
                 .get(*position)
@@ -67,6 +150,7 @@ impl<'a> Units<'a> {
         };
         let (running, orphans): (Vec<_>, Vec<_>) = waiting
             .into_iter()
+            .filter(|(call, ..)| !open.contains_key(call))
             .map(|(_, position, _)| position)
             .partition(is_running);
         if let Some(&asked) = running.first() {
@@ -74,7 +158,18 @@ impl<'a> Units<'a> {
             units
                 .last_mut()
                 .into_iter()
-                .for_each(|unit| unit.protected = true);
+                .for_each(|unit| unit.hold = Hold::Protected);
+        }
+        for tie in open.into_values() {
+            let opener = units.partition_point(|unit| unit.nodes.end <= tie.start);
+            if let Some(unit) = units.get_mut(opener) {
+                (unit.hold, unit.reach) = (unit.hold.max(Hold::Needed), unit.reach.max(tie.end));
+            }
+        }
+        let mut said = BTreeSet::new();
+        for unit in units.iter_mut().rev() {
+            let own = hold_of(nodes.get(unit.nodes.clone()).unwrap_or_default(), &mut said);
+            unit.hold = unit.hold.max(own);
         }
         Self {
             nodes,
@@ -82,6 +177,48 @@ impl<'a> Units<'a> {
             has_running_calls: !running.is_empty(),
             has_orphan: has_orphan || !orphans.is_empty(),
         }
+    }
+
+    /// Lets go of what stays only while it fits, until that takes at most half of what is protected leaves of `room`.
+    /// The other half is for the digest and the newest messages. Of equal claims, the largest goes first.
+    pub fn within(mut self, room: Size) -> Self {
+        let held = |hold: fn(Hold) -> bool| {
+            self.units
+                .iter()
+                .enumerate()
+                .filter(move |(_, it)| hold(it.hold))
+        };
+        let protected: Size = held(|it| it == Hold::Protected)
+            .map(|(unit, _)| self.size(unit))
+            .sum();
+        let claims = held(|it| it != Hold::Protected && it != Hold::Free);
+        let mut claims: Vec<_> = claims
+            .map(|(unit, it)| (it.hold, self.size(unit) + PARTING, unit))
+            .collect();
+        claims.sort_by_key(|(hold, size, unit)| Reverse((*hold, Reverse(size.tokens), *unit)));
+        let mut taken = protected;
+        for (_, size, unit) in claims {
+            if (taken + size + size).is_within(room) {
+                taken = taken + size + size;
+            } else if let Some(unit) = self.units.get_mut(unit) {
+                unit.hold = Hold::Free;
+            }
+        }
+        // What needs a unit that may go, goes with it.
+        self.units.dedup_by(|later, earlier| {
+            let is_tied = earlier.hold == Hold::Free && later.nodes.start < earlier.reach;
+            if is_tied {
+                (earlier.nodes.end, earlier.reach) =
+                    (later.nodes.end, earlier.reach.max(later.reach));
+                earlier.hold = if later.hold == Hold::Protected {
+                    later.hold
+                } else {
+                    Hold::Free
+                };
+            }
+            is_tied
+        });
+        self
     }
 
     /// Whether the open step's reply still waits for a result.
@@ -110,9 +247,12 @@ impl<'a> Units<'a> {
         self.nodes(unit).iter().map(|node| node.size).sum()
     }
 
-    /// The head, the newest system and context nodes, what the user keeps, and a reply that still waits for a result.
+    /// The head, the newest system and context nodes, what the user keeps, a reply that still waits for a result,
+    /// and what stays on its own terms.
     pub fn is_protected(&self, unit: usize) -> bool {
-        self.units.get(unit).is_some_and(|unit| unit.protected)
+        self.units
+            .get(unit)
+            .is_some_and(|unit| unit.hold != Hold::Free)
     }
 
     /// The unit that holds a visible node.
@@ -143,12 +283,28 @@ impl<'a> Units<'a> {
     }
 }
 
+/// The claim of a unit's own nodes. `said` holds the words of later ones.
+fn hold_of(nodes: &[&Node], said: &mut BTreeSet<Id>) -> Hold {
+    let has_history = nodes
+        .iter()
+        .any(|it| it.kind == Kind::Result && it.terms().stay == Stay::No);
+    let holds = nodes.iter().map(|node| match node.terms().stay {
+        Stay::No => Hold::Free,
+        Stay::WhileItFits if said.insert(node.terms().words) => Hold::WhileItFits,
+        Stay::WhileItFits => Hold::Repeated,
+        // A result can be of any size, and must remain open to a cut.
+        Stay::Always if has_history || node.kind == Kind::Result => Hold::Needed,
+        Stay::Always => Hold::Protected,
+    });
+    holds.max().unwrap_or(Hold::Free)
+}
+
 /// Makes one unit of everything from the node at `position` on.
 fn join_from(units: &mut Vec<Unit>, position: usize) {
     while let Some(later) = units.pop_if(|unit| unit.nodes.start > position) {
         if let Some(earlier) = units.last_mut() {
             earlier.nodes.end = later.nodes.end;
-            earlier.protected |= later.protected;
+            earlier.hold = earlier.hold.max(later.hold);
         }
     }
 }
@@ -158,8 +314,12 @@ impl<'a> Span<'a> {
         &self.0
     }
 
+    /// What its replacement takes out of the request.
     pub fn size(&self) -> Size {
-        self.0.iter().map(|node| node.size).sum()
+        self.0
+            .iter()
+            .map(|node| node.size - node.terms().carried)
+            .sum()
     }
 
     pub fn seqs(&self) -> Vec<Seq> {

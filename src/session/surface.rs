@@ -76,7 +76,35 @@ impl Surface {
     }
 
     pub(super) fn append(&mut self, node: Node) {
+        if matches!(node.kind, Kind::User | Kind::Result | Kind::Notice) {
+            // What came before the last message of its kind has lapsed already.
+            let is_like = |earlier: &Node| earlier.kind == Kind::User || earlier.kind == node.kind;
+            self.change_back_to(is_like, |earlier| {
+                earlier.lighten(earlier.terms().lapsing(node.kind))
+            });
+        }
         self.link(node, self.last, None);
+    }
+
+    /// From now on, a summary stands for every node but the system prompt.
+    pub(super) fn supersede(&mut self) {
+        let head = self.slots.first().map(|slot| slot.node.seq);
+        let is_prompt = |node: &Node| node.kind == Kind::System && Some(node.seq) == head;
+        let is_done =
+            |node: &Node| node.is_sent && node.size.tokens == 0 && !node.terms().is_cleared;
+        self.change_back_to(|node| is_prompt(node) || is_done(node), Node::supersede);
+    }
+
+    /// Changes the size of the newest nodes, visible or not, back to the first that was appended and `is_end`.
+    fn change_back_to(&mut self, is_end: impl Fn(&Node) -> bool, change: impl Fn(&mut Node)) {
+        let slots = self.slots.iter_mut().rev();
+        for slot in slots.take_while(|it| !(it.node.shadowed.is_empty() && is_end(&it.node))) {
+            let before = slot.node.size;
+            change(&mut slot.node);
+            if slot.visible {
+                self.size = self.size - before + slot.node.size;
+            }
+        }
     }
 
     pub(super) fn replace(&mut self, start: Seq, end: Seq, mut node: Node) -> Result<(), Error> {
@@ -95,6 +123,7 @@ impl Surface {
             }
             (next, node.origin.1, slot.visible) = (slot.next, slot.node.origin.1, false);
             shadowed.push(slot.node.seq);
+            node.inherit(&slot.node);
             self.size = self.size - slot.node.size;
         }
         self.len -= shadowed.len();

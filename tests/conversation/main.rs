@@ -8,6 +8,7 @@
 )]
 
 mod actions;
+mod apis;
 mod fitting;
 mod history;
 mod reading;

@@ -39,7 +39,7 @@ fn a_message_that_cannot_be_read_is_an_error_that_names_it() {
         (Api::Messages, blocks("assistant", result.clone())),
         (
             Api::Responses,
-            json!({ "type": "function_call_output", "output": "Done." }),
+            json!({ "type": "function_call", "name": "f" }),
         ),
         // Another API's calls would go unseen, and a fold could part them from their results.
         (Api::Chat, blocks("assistant", call.clone())),

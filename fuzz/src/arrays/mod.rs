@@ -1,4 +1,4 @@
-//! The target `arrays`: callers of the three model APIs, through a `Conversation` or a `Relay`.
+//! The target `arrays`: callers of the model APIs, through a `Conversation` or a `Relay`.
 //!
 //! Each body that is sent is held to its API's rules and to the caller's own bytes. [`promises`] has the rest.
 

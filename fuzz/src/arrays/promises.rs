@@ -21,7 +21,7 @@ fn tags(text: &str) -> BTreeSet<usize> {
 /// What a prompt cache sees: the role and each block or item, with no cache mark.
 fn cache_key(body: &str) -> Vec<Value> {
     let body = serde_json::from_str(body).unwrap();
-    let blocks = |item: &Value| match &item["content"] {
+    let blocks = |item: &Value| match item.get("parts").unwrap_or(&item["content"]) {
         Value::String(text) => vec![json!([item["role"], text])],
         Value::Array(blocks) => Vec::from_iter(blocks.iter().cloned().map(|mut block| {
             block["cache_control"] = Value::Null;

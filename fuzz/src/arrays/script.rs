@@ -3,7 +3,7 @@
 use arbitrary::{Arbitrary, Unstructured};
 use ctxfold::Api;
 
-use super::apis::{APIS, Server, Style, Thinking, Wording};
+use super::apis::{ALL_APIS, Server, Style, Thinking, Wording};
 use crate::seeded::Seeded;
 
 /// Each deed reads the whole history several times, so a script's cost grows with the square of this.
@@ -127,7 +127,7 @@ fn pick<T: Copy>(choices: &[T], nth: u8) -> T {
 
 impl Scene {
     pub fn api(self) -> Api {
-        pick(&APIS, self.api)
+        pick(&ALL_APIS, self.api)
     }
 
     pub fn style(self) -> Style {
@@ -153,7 +153,7 @@ impl Scene {
             density: 80 + u64::from(self.density) / 4,
             counts_reserve: self.quirk & 1 != 0,
             reports_usage: self.reports_usage,
-            alternates: self.quirk & 2 != 0 && self.api() != Api::Responses,
+            alternates: self.quirk & 2 != 0 && !matches!(self.api(), Api::Responses | Api::Gemini),
             most_bytes: if self.quirk >= 224 {
                 60_000
             } else {

@@ -17,12 +17,18 @@ interface Definition {
 }
 
 export interface RecallTool extends Definition {
-  /** An entry of `tools` for Chat Completions. */
+  /** An entry of `tools` for Chat Completions, and for Ollama. */
   chat: { type: "function"; function: Definition };
   /** An entry of `tools` for Anthropic Messages. */
   messages: { name: string; description: string; input_schema: Parameters };
   /** An entry of `tools` for Responses. */
   responses: Definition & { type: "function"; strict: false };
+  /** An entry of `tools` for Gemini. */
+  gemini: {
+    functionDeclarations: [
+      { name: string; description: string; parametersJsonSchema: Parameters },
+    ];
+  };
   /**
    * The result to give for any call of the tool. It is a fixed sentence: on its way to the model, it is replaced by
    * what the call finds in that very request's history. So no recall can reach another conversation.
@@ -44,5 +50,10 @@ export const recallTool: RecallTool = {
   chat: { type: "function", function: definition },
   messages: { name, description, input_schema: parameters },
   responses: { type: "function", ...definition, strict: false },
+  gemini: {
+    functionDeclarations: [
+      { name, description, parametersJsonSchema: parameters },
+    ],
+  },
   execute: () => pending,
 };

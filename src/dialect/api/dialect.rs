@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::edit::{Edit, What};
 use super::grammar::Grammar;
+use super::rates::Rates;
 use crate::dialect::{Dialect, Transaction, Written};
 use crate::model::{Abilities, Body, Change, Content, Directive, Error, Message, Replaced, Seq};
 use crate::session::{History, Log, Reader, Session};
@@ -46,7 +47,7 @@ impl Dialect for ApiDialect {
     }
 
     fn incoming(&self, message: &RawValue) -> Result<Message, Error> {
-        let mut readings = self.grammar.read_item(message.get());
+        let mut readings = self.grammar.read_item(message.get(), Rates::default());
         let last = readings.as_mut().ok().and_then(Vec::pop);
         last.map(|reading| reading.message)
             .ok_or_else(|| Error::Corrupt(readings.err().unwrap_or_default()))
@@ -81,7 +82,7 @@ fn edit(change: &Change, history: History) -> Option<Edit> {
         }
         Change::Shorten { result, content } => {
             let message = history.messages(*result).pop()?;
-            let (call, failed) = (message.answers?, message.failed);
+            let (call, failed) = (message.answers.unwrap_or_default(), message.failed);
             let what = What::Result { call, failed };
             (std::slice::from_ref(result), what, content.clone())
         }

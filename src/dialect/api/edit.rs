@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::content::{self, Typed};
 use super::json::{self, Object};
+use super::rates::Rates;
+use super::reading::Draft;
 use super::request::Request;
-use crate::model::{Block, Body, Content, Directive, Kind, Message, Op, Seq};
+use super::{content, ollama};
+use crate::model::{Body, Content, Directive, Kind, Message, Op, Seq};
 
 /// One event of a transaction. A caller has no log, so it is never a row.
 #[derive(Clone, Debug)]
@@ -80,19 +82,20 @@ impl Replacement {
     }
 
     fn message(&self, seq: Seq) -> Option<Message> {
-        let blocks = content::blocks(Some(self.content.get())).ok()?;
+        let mut draft = Draft::new(self.content.get(), Rates::default());
+        draft.content(Some(self.content.get())).ok()?;
         let (kind, id) = match self.what.clone() {
             What::Digest => (Kind::Digest, format!("ctxfold-digest-{seq}")),
             What::Excerpt => (Kind::Excerpt, format!("ctxfold-excerpt-{seq}")),
             What::Report(id) => (Kind::Report, id),
             What::Result { call, failed } => {
-                let result = content::result(call, blocks);
+                let result = draft.result(call).message;
                 return Some(Message { failed, ..result });
             }
         };
         Some(Message {
             id: Some(id),
-            ..Message::new(kind, blocks)
+            ..draft.finish(kind).message
         })
     }
 }
@@ -112,21 +115,11 @@ impl Request {
 
     /// The block that a label stands for.
     fn attachment(&self, label: &str) -> Option<String> {
-        let item = self.item_where(|message| message.images().any(|it| it.json == label))?;
-        let blocks = self.blocks_within(&Object::parse(self.layout.item(item)?)?);
-        let is_it = |block: &&Typed| matches!(content::block(block), Ok(Some(Block::Image(image))) if image.json == label);
-        Some(blocks.iter().find(is_it)?.object.unmarked())
-    }
-
-    /// The blocks of an item, with those of each result in place of it.
-    fn blocks_within<'a>(&self, item: &Object<'a>) -> Vec<Typed<'a>> {
-        let inner = |object: &Object<'a>| {
-            let list = object.get(self.grammar.result_key);
-            content::typed(list.or_else(|| object.get("content"))?).ok()?
-        };
-        let blocks = inner(item).into_iter().flatten();
-        blocks
-            .flat_map(|block| inner(&block.object).unwrap_or_else(|| vec![block]))
-            .collect()
+        let (item, place) = self.all_readings().find_map(|(item, reading)| {
+            let mut images = reading.message.images().zip(&reading.files);
+            Some((item, images.find(|(image, _)| image.json == label)?.1))
+        })?;
+        let block = json::slice(self.layout.item(item)?, place.clone());
+        Some(Object::parse(block).map_or_else(|| ollama::image_block(block), |it| it.unmarked()))
     }
 }

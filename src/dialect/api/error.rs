@@ -11,7 +11,7 @@ pub enum ConversationError {
     NotJson(String),
     /// The JSON holds no list of messages.
     #[error(
-        "this JSON holds no messages; give a request body with `messages` or `input`, or an array of messages"
+        "this JSON holds no messages; give a request body with `messages`, `input` or `contents`, or an array of messages"
     )]
     NoMessages,
     /// One message follows no rule of its API.
@@ -27,7 +27,7 @@ pub enum ConversationError {
     System(String),
     /// The history is on the server, where nothing can be folded.
     #[error(
-        "the request continues a history that the server stores (`{0}`); send the whole history in `input` instead"
+        "the request continues a history that the server stores (`{0}`); send the whole history instead"
     )]
     Stored(&'static str),
     /// The text is past [`MAX_ROW_BYTES`].

@@ -32,6 +32,13 @@ impl<'a> Object<'a> {
         self.get(key).is_some()
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.fields
+            .keys()
+            .map(String::as_str)
+            .filter(|key| self.has(key))
+    }
+
     pub fn object(&self, key: &str) -> Option<Self> {
         Self::parse(self.get(key)?)
     }
@@ -60,6 +67,21 @@ impl<'a> Object<'a> {
         let open = self.json.trim_end().strip_suffix('}').unwrap_or(self.json);
         let comma = if self.fields.is_empty() { "" } else { "," };
         format!("{open}{comma}{}:{json}}}", quoted(key))
+    }
+
+    /// This object without some fields. The others keep their order and their values' bytes.
+    pub fn without(&self, keys: &[&str]) -> String {
+        let mut kept: Vec<_> = self
+            .fields
+            .iter()
+            .filter(|(key, _)| !keys.contains(&key.as_str()))
+            .collect();
+        kept.sort_by_key(|(_, value)| value.get().as_ptr());
+        let kept: Vec<String> = kept
+            .into_iter()
+            .map(|(key, value)| format!("{}:{value}", quoted(key)))
+            .collect();
+        format!("{{{}}}", kept.join(","))
     }
 
     /// Compact JSON without the cache mark, which clients move from one request to the next.

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::error::ConversationError;
-use super::json::{self, slice};
+use super::json::{self, Object, slice};
 use crate::model::MAX_ROW_BYTES;
 
 /// A request body or a bare array, whose JSON is valid.
@@ -52,7 +52,7 @@ impl Layout {
     }
 
     /// Where a field of the body lies. Of two with one key, the last counts.
-    pub fn place(&self, key: &str) -> Option<Range<usize>> {
+    fn place(&self, key: &str) -> Option<Range<usize>> {
         let (_, range) = self.fields.iter().rfind(|(name, _)| name == key)?;
         Some(range.clone())
     }
@@ -60,6 +60,18 @@ impl Layout {
     /// The JSON of a field of the body, unless it is `null`.
     pub fn field(&self, key: &str) -> Option<&str> {
         Some(slice(&self.text, self.place(key)?)).filter(|json| *json != "null")
+    }
+
+    /// The JSON of a field of the body, or of a field within that.
+    pub fn at(&self, path: &[&str]) -> Option<&str> {
+        let (key, inner) = path.split_first()?;
+        inner
+            .iter()
+            .try_fold(self.field(key)?, |json, key| Object::parse(json)?.get(key))
+    }
+
+    pub fn string(&self, path: &[&str]) -> Option<String> {
+        json::string(self.at(path)?)
     }
 
     pub fn item(&self, index: usize) -> Option<&str> {
@@ -126,6 +138,10 @@ impl<'a> Scanner<'a> {
         match self.peek()? {
             b'[' if key == "messages" => {
                 self.found.list_key = Some("messages");
+                self.list()
+            }
+            b'[' if key == "contents" && self.found.list_key.is_none() => {
+                self.found.list_key = Some("contents");
                 self.list()
             }
             b'[' if may_be_input => {

@@ -1,94 +1,115 @@
 //! Anthropic Messages: calls and results are blocks, so one item of the user's role may hold several messages.
 
 use super::content::{self, Typed};
-use super::json::{self, Object};
-use super::{Grammar, Reading, Unreadable};
-use crate::model::{Block, Message};
+use super::json::Object;
+use super::reading::{self, Draft, Reading};
+use super::{Grammar, Rates, Unreadable, kinds};
+use crate::model::Block;
 
 pub(super) static GRAMMAR: Grammar = Grammar {
-    system_key: Some("system"),
-    result_key: "content",
-    text_type: "text",
-    reply_is_a_run: false,
+    system_keys: &["system"],
     signed_types: &["thinking", "redacted_thinking"],
     system_precedes_reply: true,
     read,
+    unsigned,
+    ..Grammar::PLAIN
 };
+
+const RESULT: &str = "tool_result";
+/// The content of a reply that had only thinking. An empty one is refused, and without any the roles would collide.
+const UNTHOUGHT: &str = r#"{"type":"text","text":"[ctxfold: thinking left out.]"}"#;
 
 /// Whether only this API has an item with such blocks.
 pub(super) fn is_own(block_types: &[String]) -> bool {
-    const OWN: [&str; 6] = [
+    const OWN: [&str; 9] = [
         "tool_use",
         "tool_result",
         "thinking",
         "redacted_thinking",
         "image",
         "document",
+        "server_tool_use",
+        "compaction",
+        "tool_addition",
     ];
     block_types.iter().any(|kind| OWN.contains(&kind.as_str()))
 }
 
-fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
+fn read(item: &Object, rates: Rates) -> Result<Vec<Reading>, Unreadable> {
     let role = item.required("role", "it")?;
     content::refuse_listed_calls(item)?;
-    let content = item.get("content").ok_or("it has no `content`")?;
-    let mut blocks = match content::typed(content)? {
-        Some(list) if role == "user" && list.iter().any(is_result) => return split(item, &list),
-        Some(list) => blocks(&list)?,
-        None => content::blocks(Some(content))?,
-    };
-    // An empty system message sets options. It counts as sent, so that the newest is never folded.
-    if role == "system" && blocks.is_empty() {
-        let json = item.unmarked();
-        blocks.push(Block::Other { json });
+    let is_system = role == "system";
+    let options_only = (is_system && item.has("output_config")).then_some("[]");
+    let content = item
+        .get("content")
+        .or(options_only)
+        .ok_or("it has no `content`")?;
+    let mut draft = Draft::new(item.json, rates);
+    match content::typed(content)? {
+        Some(list) if role == "user" && list.iter().any(|block| block.kind == RESULT) => {
+            return reading::split(item, &list, RESULT, |run, is_result| {
+                let mut draft = Draft::new(item.json, rates);
+                if let ([block], true) = (run, is_result) {
+                    return result(draft, &block.object);
+                }
+                run.iter().try_for_each(|it| block(&mut draft, it))?;
+                draft.spoken("user")
+            });
+        }
+        Some(list) => list.iter().try_for_each(|it| block(&mut draft, it))?,
+        None => draft.content(Some(content))?,
     }
-    Ok(vec![content::spoken(&role, blocks)?.into()])
+    // An empty system message sets options. It counts as sent, so that the newest is never folded.
+    if is_system && draft.reading.message.blocks.is_empty() {
+        draft.other(item);
+    }
+    let is_cleared = item
+        .string("clear_at")
+        .is_some_and(|it| it == "next_user_message");
+    draft.reading.message.terms.is_cleared = is_system && is_cleared;
+    Ok(vec![draft.spoken(&role)?])
 }
 
-fn is_result(block: &Typed) -> bool {
-    block.kind == "tool_result"
-}
-
-/// Each result is a message, and so is each run of other blocks.
-fn split(item: &Object, list: &[Typed]) -> Result<Vec<Reading>, Unreadable> {
-    let place = |block: &Typed| json::place(item.json, block.object.json);
-    let runs = list.chunk_by(|a, b| !is_result(a) && !is_result(b));
-    runs.map(|run| {
-        let message = match run {
-            [block] if is_result(block) => result(&block.object)?,
-            _ => content::spoken("user", blocks(run)?)?,
-        };
-        let ends = run.first().zip(run.last());
-        Ok(Reading {
-            blocks: ends.map(|(first, last)| place(first).start..place(last).end),
-            ..message.into()
-        })
-    })
-    .collect()
-}
-
-fn result(block: &Object) -> Result<Message, Unreadable> {
+fn result<'a>(mut draft: Draft<'a>, block: &Object<'a>) -> Result<Reading, Unreadable> {
     let call = block.required("tool_use_id", "a `tool_result`")?;
-    Ok(Message {
-        failed: block.get("is_error") == Some("true"),
-        ..content::result(call, content::blocks(block.get("content"))?)
-    })
+    draft.content(block.get("content"))?;
+    draft.obey(kinds::of_block(RESULT), block);
+    draft.reading.message.failed = block.get("is_error") == Some("true");
+    let mut reading = draft.result(call);
+    reading.message.failed |= block.get("status") == Some("\"failed\"");
+    Ok(reading)
 }
 
-fn blocks(list: &[Typed]) -> Result<Vec<Block>, Unreadable> {
-    list.iter().filter_map(|it| block(it).transpose()).collect()
-}
-
-fn block(block: &Typed) -> Result<Option<Block>, Unreadable> {
+fn block<'a>(draft: &mut Draft<'a>, block: &Typed<'a>) -> Result<(), Unreadable> {
     let object = &block.object;
-    Ok(match block.kind.as_str() {
-        "tool_use" => Some(Block::Call {
+    match block.kind.as_str() {
+        "tool_use" => draft.push(Block::Call {
             id: object.required("id", "a `tool_use`")?,
             name: object.required("name", "a `tool_use`")?,
             arguments: object.text("input").unwrap_or_default(),
         }),
-        "tool_result" => return Err("a `tool_result` stands outside a user's message".into()),
-        "thinking" | "redacted_thinking" => object.string("thinking").map(Block::Reasoning),
-        _ => content::block(block)?,
-    })
+        RESULT => return Err("a `tool_result` stands outside a user's message".into()),
+        "thinking" | "redacted_thinking" => {
+            let thinking = object.string("thinking").map(Block::Reasoning);
+            draft.reading.message.blocks.extend(thinking);
+        }
+        _ => return draft.block(block),
+    }
+    draft.obey(kinds::of_block(&block.kind), object);
+    Ok(())
+}
+
+fn unsigned(reply: &Object) -> Option<String> {
+    let blocks = content::typed(reply.get("content")?).ok()??;
+    let unsigned = blocks
+        .iter()
+        .filter(|block| !GRAMMAR.signed_types.contains(&block.kind.as_str()));
+    let mut unsigned: Vec<&str> = unsigned.map(|block| block.object.json).collect();
+    if unsigned.len() == blocks.len() {
+        return None;
+    }
+    if unsigned.is_empty() {
+        unsigned.push(UNTHOUGHT);
+    }
+    Some(reply.with("content", &format!("[{}]", unsigned.join(","))))
 }

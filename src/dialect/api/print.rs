@@ -5,7 +5,8 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
-use crate::model::{Block, Message};
+use super::reading::Reading;
+use crate::model::{Block, Message, Terms};
 
 /// A 128-bit hash of what a message says. It is saved, so it is the same on every platform and in every release.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +45,18 @@ impl Print {
             }
         }
         Self::of_texts(texts)
+    }
+
+    /// What the engine sees in a message beyond its print. It is not saved.
+    pub(super) fn of_rest(Reading { message, tool, .. }: &Reading) -> Self {
+        let terms = Some(&message.terms).filter(|terms| **terms != Terms::default());
+        let facts = format!("{:?}", (&message.speaker, message.failed, tool, terms));
+        let beside = message.blocks.iter().filter_map(|block| match block {
+            Block::Reasoning(text) => Some(text.as_str()),
+            Block::Image(image) => Some(image.json.as_str()),
+            _ => None,
+        });
+        Self::of_texts(beside.chain([facts.as_str()]))
     }
 
     /// The print of this followed by `next`.

@@ -3,18 +3,16 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::content;
+use super::Api;
 use super::grammar::{Grammar, user_item};
 use super::json::{self, Object, slice};
-use super::request::{Part, RESERVE_KEYS, Request};
+use super::kinds::Carry;
+use super::reading::Mark;
+use super::request::{Part, Request};
 use crate::model::Kind;
 
 /// Templates that demand alternation also refuse a user's message straight after a tool's.
 const BRIDGE: &str = r#"{"role":"assistant","content":"[ctxfold: a record follows.]"}"#;
-/// The content of a reply that had only thinking. An empty one is refused, and without any the roles would collide.
-const UNTHOUGHT: &str = r#"{"type":"text","text":"[ctxfold: thinking left out.]"}"#;
-/// The least thinking budget that Anthropic takes. It must also stay below `max_tokens`.
-const LEAST_THINKING: u64 = 1024;
 
 /// One node of the surface.
 pub(crate) enum Shown<'a> {
@@ -55,6 +53,18 @@ enum Role {
 struct Item<'a> {
     role: Role,
     json: Cow<'a, str>,
+    /// It holds content that ctxfold wrote, as a string or a list of blocks.
+    is_written: bool,
+}
+
+impl<'a> Item<'a> {
+    fn new(role: Role, json: impl Into<Cow<'a, str>>) -> Self {
+        Self {
+            role,
+            json: json.into(),
+            is_written: role == Role::Own,
+        }
+    }
 }
 
 /// How the request differs from the caller's.
@@ -76,8 +86,15 @@ impl Request {
             if self.grammar.system_precedes_reply {
                 defer_system(&mut items);
             }
-            if changes.alternating {
+            // Gemini takes any order of turns, and no text in one that holds results.
+            if changes.alternating && self.api != Some(Api::Gemini) {
                 items = alternate(items, self.grammar)?;
+            }
+            for item in items.iter_mut().filter(|item| item.is_written) {
+                let respelled = (self.grammar.respelled)(&Object::parse(&item.json)?);
+                respelled
+                    .into_iter()
+                    .for_each(|json| item.json = json.into());
             }
             places.push((self.layout.list.clone(), self.list(&items).into()));
         }
@@ -89,31 +106,95 @@ impl Request {
     }
 
     fn items<'a>(&'a self, surface: &[Shown<'a>]) -> Option<Vec<Item<'a>>> {
-        let mut items = Vec::with_capacity(surface.len());
-        let share_an_item =
-            |a: &Shown, b: &Shown| a.shared_item().is_some() && a.shared_item() == b.shared_item();
-        for run in surface.chunk_by(share_an_item) {
-            let first = run.first()?;
-            let mut push = |role, json| items.push(Item { role, json });
-            match (first, first.shared_item()) {
-                (_, Some(index)) => push(Role::User, self.shared_item(index, run)?),
-                (Shown::Own(content), _) => push(Role::Own, user_item(content).into()),
-                (Shown::Shortened(part, content), _) => {
-                    let result = self.shortened(&self.item(part.items.start), content)?;
-                    push(Role::Tool, result.into());
+        let (mut items, mut last_items) = (Vec::with_capacity(surface.len()), Vec::new());
+        let go_together = |a: &Shown, b: &Shown| match (a, b) {
+            (Shown::Own(_), Shown::Own(_)) => true,
+            _ => a.shared_item().is_some() && a.shared_item() == b.shared_item(),
+        };
+        let (mut runs, mut next_part) = (surface.chunk_by(go_together).peekable(), 0);
+        while let Some(run) = runs.next() {
+            let Some(part) = run.last()?.part() else {
+                let after = runs.peek().and_then(|run| run.first()?.part());
+                let end = after.map_or(self.parts.len(), |part| part.index);
+                let replaced = self.parts.get(next_part..end).unwrap_or_default();
+                items.extend(self.carried(replaced, Carry::InPlace));
+                items.extend(self.own(run, replaced));
+                last_items.extend(
+                    self.carried(replaced, Carry::Last)
+                        .filter(|_| after.is_none()),
+                );
+                continue;
+            };
+            next_part = part.index + 1;
+            let first_item = part.items.start;
+            match (run.first()?, &part.blocks) {
+                (_, Some(_)) => {
+                    items.push(Item::new(Role::User, self.shared_item(first_item, run)?))
                 }
-                (Shown::Unsigned(part), _) => {
-                    let item = self.layout.item(part.items.start)?;
-                    push(Role::Assistant, without_signed(item, self.grammar)?.into());
+                (Shown::Shortened(_, content), _) => {
+                    let result = self.shortened(part, &self.item(first_item), content)?;
+                    items.push(Item::new(Role::Tool, result));
                 }
-                (Shown::Kept(part), _) => {
-                    for index in part.items.clone() {
-                        push(role_of(part.kind), self.item(index));
-                    }
+                (Shown::Unsigned(_), _) => {
+                    items.push(Item::new(Role::Assistant, self.unsigned(part)?))
+                }
+                _ => {
+                    let kept = part.items.clone().map(|index| self.item(index));
+                    items.extend(kept.map(|json| Item::new(role_of(part), json)));
                 }
             }
         }
+        items.append(&mut last_items);
         Some(items)
+    }
+
+    /// ctxfold's messages in place of some parts. The last one takes over their last cache mark.
+    fn own(&self, run: &[Shown], replaced: &[Part]) -> Vec<Item<'static>> {
+        let mut mark = replaced.iter().rev().find_map(|part| self.mark(part));
+        let items = run.iter().rev().filter_map(|shown| match shown {
+            Shown::Own(content) => Some(user_item(&self.marked(content, mark.take()))),
+            _ => None,
+        });
+        let mut items: Vec<Item> = items.map(|json| Item::new(Role::Own, json)).collect();
+        items.reverse();
+        items
+    }
+
+    /// What must be sent although its part is replaced. A block becomes a reply of its own.
+    fn carried<'a>(
+        &'a self,
+        replaced: &'a [Part],
+        wanted: Carry,
+    ) -> impl Iterator<Item = Item<'a>> {
+        let readings = replaced.iter().flat_map(|part| self.items_of(part));
+        let places = readings.flat_map(|(index, it)| it.carried.iter().map(move |it| (index, it)));
+        places.filter_map(move |(index, (carry, place))| {
+            let item = self.layout.item(index).filter(|_| *carry == wanted)?;
+            Some(match slice(item, place.clone()) {
+                block if block.len() < item.len() => Item::new(
+                    Role::Assistant,
+                    format!(r#"{{"role":"assistant","content":[{block}]}}"#),
+                ),
+                _ => Item::new(Role::System, item),
+            })
+        })
+    }
+
+    fn mark(&self, part: &Part) -> Option<&Mark> {
+        self.readings_of(part)
+            .filter_map(|it| it.mark.as_ref())
+            .last()
+    }
+
+    /// Content with a cache mark on its last block.
+    fn marked<'a>(&self, content: &'a str, mark: Option<&Mark>) -> Cow<'a, str> {
+        let marked = mark.and_then(|(key, json)| {
+            let mut blocks = blocks_of(content, self.grammar);
+            let last = Object::parse(&blocks.pop()?)?.with(key, json);
+            blocks.push(last);
+            Some(format!("[{}]", blocks.join(",")))
+        });
+        marked.map_or(content.into(), Cow::Owned)
     }
 
     /// What is left of an item that holds several parts.
@@ -125,7 +206,7 @@ impl Request {
         let blocks = run.iter().map(|shown| {
             let blocks = self.blocks(shown.part()?)?;
             match shown {
-                Shown::Shortened(_, content) => self.shortened(blocks, content),
+                Shown::Shortened(part, content) => self.shortened(part, blocks, content),
                 _ => Some(blocks.to_owned()),
             }
         });
@@ -133,8 +214,11 @@ impl Request {
         self.item_with(index, &blocks.join(",")).map(Cow::Owned)
     }
 
-    fn shortened(&self, result: &str, content: &str) -> Option<String> {
-        Some(Object::parse(result)?.with(self.grammar.result_key, content))
+    /// A cache mark within the old content moves to the new.
+    fn shortened(&self, part: &Part, result: &str, content: &str) -> Option<String> {
+        let result = Object::parse(result)?;
+        let mark = self.mark(part).filter(|(key, _)| !result.has(key));
+        (self.grammar.shortened)(&result, &self.marked(content, mark))
     }
 
     /// The list, with the caller's own indentation and line ends.
@@ -155,58 +239,36 @@ impl Request {
         [open, &items.join(separator), close].concat()
     }
 
-    /// The fields that a lower reserve changes.
-    fn lowered(&self, reserve: u64) -> Vec<(Range<usize>, Cow<'static, str>)> {
-        let mut places = Vec::new();
-        let mut reserve = reserve;
-        let thinking = self.layout.field("thinking").and_then(Object::parse);
-        let budget = thinking.as_ref().and_then(|it| it.get("budget_tokens"));
-        if let Some(budget) = budget.filter(|it| it.parse().is_ok_and(|it: u64| it >= reserve)) {
-            let lowered = (reserve / 2).max(LEAST_THINKING);
-            reserve = reserve.max(lowered + 1);
-            let place = json::place(&self.layout.text, budget);
-            places.push((place, lowered.to_string().into()));
-        }
-        let keys = RESERVE_KEYS.into_iter();
-        let set = keys.filter(|key| self.number(key).is_some_and(|own| own > reserve));
-        let set = set.filter_map(|key| self.layout.place(key));
-        places.extend(set.map(|place| (place, reserve.to_string().into())));
-        places
-    }
-
     /// Whether a reply holds signed thinking.
     pub fn is_signed(&self, part: &Part) -> bool {
         let item = self.layout.item(part.items.start).unwrap_or_default();
         let mut types = self.grammar.signed_types.iter();
         // Most replies have none, and need no parsing.
-        types.any(|kind| item.contains(kind)) && without_signed(item, self.grammar).is_some()
+        types.any(|kind| item.contains(kind)) && self.unsigned(part).is_some()
+    }
+
+    fn unsigned(&self, reply: &Part) -> Option<String> {
+        (self.grammar.unsigned)(&Object::parse(self.layout.item(reply.items.start)?)?)
     }
 }
 
-fn role_of(kind: Kind) -> Role {
-    match kind {
-        Kind::System | Kind::Context => Role::System,
+fn role_of(part: &Part) -> Role {
+    match part.kind {
         Kind::Assistant => Role::Assistant,
+        Kind::System | Kind::Context => Role::System,
+        // An item that is no message.
+        _ if part.is_a_run => Role::System,
         Kind::Result => Role::Tool,
         _ => Role::User,
     }
 }
 
-/// A reply without its signed blocks, if it has any.
-fn without_signed(item: &str, grammar: &Grammar) -> Option<String> {
-    let object = Object::parse(item)?;
-    let blocks = content::typed(object.get("content")?).ok()??;
-    let unsigned = blocks
-        .iter()
-        .filter(|block| !grammar.signed_types.contains(&block.kind.as_str()));
-    let mut unsigned: Vec<&str> = unsigned.map(|block| block.object.json).collect();
-    if unsigned.len() == blocks.len() {
-        return None;
+/// The JSON of each block of a content. A string is one.
+fn blocks_of(content: &str, grammar: &Grammar) -> Vec<String> {
+    match json::elements(content) {
+        Some(blocks) => blocks.into_iter().map(String::from).collect(),
+        None => vec![grammar.text_block(content)],
     }
-    if unsigned.is_empty() {
-        unsigned.push(UNTHOUGHT);
-    }
-    Some(object.with("content", &format!("[{}]", unsigned.join(","))))
 }
 
 /// Moves a system item whose reply was folded down to the next reply, or to the end.
@@ -230,11 +292,10 @@ fn alternate<'a>(items: Vec<Item<'a>>, grammar: &Grammar) -> Option<Vec<Item<'a>
             (Some(Role::Own), Role::Own | Role::User) | (Some(Role::User), Role::Own) => {
                 let last = last?;
                 last.json = merge(last, &item, grammar)?.into();
-                last.role = item.role;
+                (last.role, last.is_written) = (item.role, true);
             }
             (Some(Role::Tool), Role::Own) => {
-                let (role, json) = (Role::Assistant, BRIDGE.into());
-                merged.extend([Item { role, json }, item]);
+                merged.extend([Item::new(Role::Assistant, BRIDGE), item]);
             }
             _ => merged.push(item),
         }
@@ -246,11 +307,9 @@ fn alternate<'a>(items: Vec<Item<'a>>, grammar: &Grammar) -> Option<Vec<Item<'a>
 fn merge(first: &Item, second: &Item, grammar: &Grammar) -> Option<String> {
     let objects = [Object::parse(&first.json)?, Object::parse(&second.json)?];
     let [a, b] = objects.each_ref().map(|object| object.get("content"));
-    let (a, b) = (a?, b?);
-    let blocks = |content: &str| match json::elements(content) {
-        Some(blocks) => blocks.into_iter().map(String::from).collect(),
-        None => vec![grammar.text_block(content)],
-    };
+    // Ollama's message may be only images.
+    let (a, b) = (a.unwrap_or("\"\""), b.unwrap_or("\"\""));
+    let blocks = |content| blocks_of(content, grammar);
     let content =
         joined(a, b).unwrap_or_else(|| format!("[{}]", [blocks(a), blocks(b)].concat().join(",")));
     let [first_object, second_object] = &objects;

@@ -10,22 +10,20 @@ use std::sync::Arc;
 use super::Api;
 use super::content;
 use super::error::ConversationError;
-use super::grammar::{Grammar, Reading, user_item};
-use super::json::{self, Object, slice};
+use super::grammar::{Grammar, user_item};
+use super::json::{self, slice};
 use super::layout::Layout;
 use super::print::Print;
+use super::rates::Rates;
+use super::reading::{Draft, Reading};
+use super::tools::{FIXED_KEYS, Fixed};
 use crate::model::{Block, Body, Kind, Message, Op, Seq};
-
-/// The fields that may hold the output reserve, in any of the APIs.
-pub(super) const RESERVE_KEYS: [&str; 3] =
-    ["max_completion_tokens", "max_tokens", "max_output_tokens"];
-/// The fields besides the messages that a model is charged for.
-const FIXED_KEYS: [&str; 4] = ["tools", "functions", "response_format", "text"];
 
 pub(crate) struct Request {
     /// There is none while the messages could be of any API.
     pub api: Option<Api>,
     pub grammar: &'static Grammar,
+    pub(super) rates: Rates,
     pub layout: Layout,
     pub parts: Vec<Part>,
     pub fixed: Arc<Fixed>,
@@ -38,32 +36,64 @@ pub(crate) struct Request {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
+    /// Its place among the parts.
+    pub index: usize,
     pub kind: Kind,
+    /// What it says, as saved states know it.
     pub print: Print,
+    /// The print of all that the engine sees in it. A fold holds for another request only where this agrees.
+    pub whole: Print,
     pub items: Range<usize>,
     /// The bytes of its one item that hold its blocks, where an item may hold several parts.
     pub blocks: Option<Range<usize>>,
     /// A reply with items that the server has stored.
     pub is_stored: bool,
+    pub(super) is_a_run: bool,
+    /// The call that a result answers, where only its order tells.
+    answers: Option<String>,
 }
 
 struct Piece {
     reading: Reading,
-    print: Print,
+    whole: Print,
 }
 
 impl From<Reading> for Piece {
     fn from(reading: Reading) -> Self {
-        let print = Print::of(&reading.message);
-        Self { reading, print }
+        let whole = reading.print.then(Print::of_rest(&reading));
+        Self { reading, whole }
     }
 }
 
-/// What every request carries besides its messages.
-#[derive(Default)]
-pub(crate) struct Fixed {
-    pub texts: Vec<String>,
-    pub tool_names: Vec<String>,
+impl Part {
+    fn new(index: usize, items: Range<usize>, Piece { reading, whole }: &Piece) -> Self {
+        Self {
+            index,
+            kind: reading.message.kind,
+            print: reading.print,
+            whole: *whole,
+            items,
+            blocks: reading.blocks.clone(),
+            is_stored: reading.is_stored,
+            is_a_run: reading.is_in_a_run,
+            answers: None,
+        }
+    }
+
+    /// Takes in the next item, if that goes on with its run or with the system prompt.
+    fn absorb(&mut self, next: &Self) -> bool {
+        let is_prompt = self.index == 0 && [self.kind, next.kind] == [Kind::System; 2];
+        if !(is_prompt || self.is_a_run && next.is_a_run) {
+            return false;
+        }
+        if next.kind == Kind::Assistant {
+            self.kind = Kind::Assistant;
+        }
+        (self.print, self.whole) = (self.print.then(next.print), self.whole.then(next.whole));
+        self.items.end = next.items.end;
+        self.is_stored |= next.is_stored;
+        true
+    }
 }
 
 impl Request {
@@ -74,6 +104,7 @@ impl Request {
         Self {
             api,
             grammar: api.unwrap_or_default().grammar(),
+            rates: Rates::default(),
             layout,
             parts: Vec::new(),
             fixed: Arc::default(),
@@ -92,13 +123,11 @@ impl Request {
         let layouts: Vec<&Layout> = known.iter().map(|request| &request.layout).collect();
         let layout = Layout::scan(text, &layouts)?;
         let api = api.or_else(|| Api::of_shape(&layout, known.first().and_then(|it| it.api)));
-        let stored = ["previous_response_id", "conversation"]
-            .into_iter()
-            .find(|key| layout.list_key == Some("input") && layout.field(key).is_some());
-        if let Some(key) = stored {
+        if let Some(key) = stored_history(&layout) {
             return Err(ConversationError::Stored(key));
         }
         let mut request = Self {
+            rates: Rates::of(api.unwrap_or_default(), &layout),
             layout,
             ..Self::empty(api)
         };
@@ -111,6 +140,9 @@ impl Request {
             None => Arc::new(Fixed::read(&request.layout)),
         };
         request.group();
+        if request.grammar.pairs_in_order {
+            request.pair_in_order();
+        }
         Ok(request)
     }
 
@@ -125,8 +157,9 @@ impl Request {
         known.iter().copied().find(is_twin)
     }
 
+    /// Whether the same text means and costs the same in both.
     pub fn is_same_api(&self, other: &Self) -> bool {
-        std::ptr::eq(self.grammar, other.grammar)
+        std::ptr::eq(self.grammar, other.grammar) && self.rates == other.rates
     }
 
     fn read_pieces(
@@ -140,53 +173,40 @@ impl Request {
         if let Some(pieces) = twin.and_then(|twin| twin.pieces.get(index)) {
             return Ok(pieces.clone());
         }
-        let readings = self.grammar.read_item(&self.item(index));
+        let readings = self.grammar.read_item(&self.item(index), self.rates);
         let readings = readings.map_err(|cause| ConversationError::Message { index, cause })?;
         Ok(readings.into_iter().map(Piece::from).collect())
     }
 
     fn read_system_field(&self, known: &[&Self]) -> Result<Option<Arc<Piece>>, ConversationError> {
-        let Some((key, prompt)) = self.grammar.system_key.zip(self.system_json()) else {
+        let keys = self.grammar.system_keys;
+        let Some(prompt) = keys.iter().find_map(|key| self.layout.field(key)) else {
             return Ok(None);
         };
-        if let Some(twin) = self.twin(known, &[key]) {
+        if let Some(twin) = self.twin(known, keys) {
             return Ok(twin.system_field.clone());
         }
-        let blocks = content::blocks(Some(prompt)).map_err(ConversationError::System)?;
-        let reading = Reading::from(Message::new(Kind::System, blocks));
-        Ok(Some(Arc::new(reading.into())))
+        let mut draft = Draft::new(prompt, self.rates);
+        (self.grammar.read_system)(&mut draft, prompt).map_err(ConversationError::System)?;
+        Ok(Some(Arc::new(draft.finish(Kind::System).into())))
     }
 
     /// Makes the parts. The system field and the system items at the start are one, which is never folded.
     fn group(&mut self) {
         let mut parts = Vec::with_capacity(self.pieces.len() + 1);
-        parts.extend(self.system_field.as_ref().map(|field| Part {
-            kind: Kind::System,
-            print: field.print,
-            items: 0..0,
-            blocks: None,
-            is_stored: false,
-        }));
-        for (index, pieces) in self.pieces.iter().enumerate() {
-            for Piece { reading, print } in pieces.iter() {
-                let kind = reading.message.kind;
-                let is_joined = match kind {
-                    Kind::System => parts.len() == 1,
-                    Kind::Assistant => self.grammar.reply_is_a_run,
-                    _ => false,
-                };
-                match parts.last_mut() {
-                    Some(last) if is_joined && last.kind == kind => {
-                        (last.items.end, last.print) = (index + 1, last.print.then(*print));
-                        last.is_stored |= reading.is_stored;
-                    }
-                    _ => parts.push(Part {
-                        kind,
-                        print: *print,
-                        items: index..index + 1,
-                        blocks: reading.blocks.clone(),
-                        is_stored: reading.is_stored,
-                    }),
+        parts.extend(
+            self.system_field
+                .iter()
+                .map(|field| Part::new(0, 0..0, field)),
+        );
+        for (item, pieces) in self.pieces.iter().enumerate() {
+            for piece in pieces.iter() {
+                let part = Part::new(parts.len(), item..item + 1, piece);
+                if !parts
+                    .last_mut()
+                    .is_some_and(|last: &mut Part| last.absorb(&part))
+                {
+                    parts.push(part);
                 }
             }
         }
@@ -198,9 +218,35 @@ impl Request {
         for index in 0..self.parts.len() {
             let results = self.stored_results(index).count();
             if let Some(reply) = self.parts.get_mut(index).filter(|_| results > 0) {
-                reply.print = reply.print.then(Print::of_texts([&*results.to_string()]));
+                let count = Print::of_texts([&*results.to_string()]);
+                (reply.print, reply.whole) = (reply.print.then(count), reply.whole.then(count));
             }
         }
+    }
+
+    /// Gives each result the open call with its id, or else the first of its tool, or else the first.
+    fn pair_in_order(&mut self) {
+        let mut parts = std::mem::take(&mut self.parts);
+        let mut open: Vec<(Cow<str>, &str)> = Vec::new();
+        for part in &mut parts {
+            if part.kind == Kind::Assistant {
+                let blocks = self.readings_of(part).flat_map(|it| &it.message.blocks);
+                let calls = blocks.enumerate().filter_map(|(nth, block)| match block {
+                    Block::Call { id, name, .. } => Some((call_id(id, nth), name.as_str())),
+                    _ => None,
+                });
+                open = calls.collect();
+            } else if part.kind == Kind::Result
+                && let Some(result) = { self.readings_of(part).next() }
+            {
+                let (id, tool) = (result.message.answers.as_deref(), result.tool.as_deref());
+                let by_id = open.iter().position(|call| Some(&*call.0) == id);
+                let by_tool = || open.iter().position(|call| Some(call.1) == tool);
+                let nth = by_id.or_else(by_tool).unwrap_or(0);
+                part.answers = (nth < open.len()).then(|| open.remove(nth).0.into_owned());
+            }
+        }
+        self.parts = parts;
     }
 
     /// The event that the part with this index is, at `seq`.
@@ -216,17 +262,32 @@ impl Request {
 
     /// The one message that a part adds up to.
     pub fn message(&self, index: usize) -> Option<Message> {
+        let part = self.parts.get(index)?;
         let field = self.system_field.iter().filter(|_| index == 0);
-        let field = field.map(|piece| &piece.reading.message);
-        let mut messages = field.chain(self.messages_of(self.parts.get(index)?));
+        let readings = field
+            .map(|piece| &piece.reading)
+            .chain(self.readings_of(part));
+        let mut messages = readings.clone().map(|reading| &reading.message);
         let mut message = messages.next()?.clone();
-        message
-            .blocks
-            .extend(messages.flat_map(|it| it.blocks.iter().cloned()));
+        for more in messages {
+            message.blocks.extend_from_slice(&more.blocks);
+            message.terms.extend(&more.terms);
+        }
+        message.kind = part.kind;
+        message.answers = part.answers.clone().or(message.answers);
+        let loaded = readings.flat_map(|reading| &reading.loads);
+        message.terms.hidden += loaded
+            .filter_map(|name| self.fixed.deferred.get(name))
+            .sum::<u64>();
+        for (nth, block) in message.blocks.iter_mut().enumerate() {
+            if let (Block::Call { id, .. }, true) = (block, self.grammar.pairs_in_order) {
+                *id = call_id(id, nth).into_owned();
+            }
+        }
         let results = self
             .stored_results(index)
-            .flat_map(|it| self.messages_of(it));
-        let ids = results.filter_map(|result| result.answers.clone());
+            .flat_map(|it| self.readings_of(it));
+        let ids = results.filter_map(|result| result.message.answers.clone());
         let stored: Vec<String> = ids
             .filter(|id| message.calls().all(|own| own != id))
             .collect();
@@ -240,26 +301,34 @@ impl Request {
         Some(message)
     }
 
-    fn messages_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Message> {
-        let items = self.pieces.get(part.items.clone()).unwrap_or_default();
-        let readings = items.iter().flat_map(|it| it.iter()).map(|it| &it.reading);
-        readings
-            .filter(|it| it.blocks == part.blocks)
-            .map(|it| &it.message)
+    pub(super) fn readings_of<'a>(
+        &'a self,
+        part: &Part,
+    ) -> impl Iterator<Item = &'a Reading> + Clone + use<'a> {
+        self.items_of(part).map(|(_, reading)| reading)
     }
 
-    fn readings(&self) -> impl Iterator<Item = &Reading> {
-        self.pieces
-            .iter()
-            .flat_map(|it| it.iter())
-            .map(|it| &it.reading)
+    /// The readings of a part, each with the index of its item.
+    pub(super) fn items_of<'a>(
+        &'a self,
+        part: &Part,
+    ) -> impl Iterator<Item = (usize, &'a Reading)> + Clone + use<'a> {
+        let blocks = part.blocks.clone();
+        self.readings(part.items.clone())
+            .filter(move |(_, reading)| reading.blocks == blocks)
     }
 
-    /// The first item that holds such a message.
-    pub fn item_where(&self, is_it: impl Fn(&Message) -> bool) -> Option<usize> {
-        self.pieces
-            .iter()
-            .position(|pieces| pieces.iter().any(|it| is_it(&it.reading.message)))
+    pub(super) fn readings(
+        &self,
+        items: Range<usize>,
+    ) -> impl Iterator<Item = (usize, &Reading)> + Clone {
+        let pieces = self.pieces.get(items.clone()).unwrap_or_default();
+        let items = items.zip(pieces);
+        items.flat_map(|(item, pieces)| pieces.iter().map(move |piece| (item, &piece.reading)))
+    }
+
+    pub(super) fn all_readings(&self) -> impl Iterator<Item = (usize, &Reading)> {
+        self.readings(0..self.pieces.len())
     }
 
     /// About how much memory it takes: its text, and that text once more as messages.
@@ -274,11 +343,6 @@ impl Request {
             _ => &[],
         };
         later.iter().take_while(|part| part.kind == Kind::Result)
-    }
-
-    /// The JSON of the system prompt's field.
-    pub fn system_json(&self) -> Option<&str> {
-        self.layout.field(self.grammar.system_key?)
     }
 
     /// An item's JSON. A string in place of the list stands for one message of the user's.
@@ -319,55 +383,56 @@ impl Request {
 
     /// Whether every result could hold an excerpt.
     pub fn results_can_be_shortened(&self) -> bool {
-        !self.readings().any(|reading| reading.is_rigid)
+        true
     }
 
-    /// Whether both go to one model, with the same tools and the same reserve.
+    /// Whether both go to one model, with the same tools, window and reserve.
     pub fn is_sent_like(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.fixed, &other.fixed)
             && self.layout.field("model") == other.layout.field("model")
-            && self.reserve() == other.reserve()
+            && (self.window(), self.reserve()) == (other.window(), other.reserve())
     }
 
     pub fn offers(&self, tool: &str) -> bool {
-        self.fixed.tool_names.iter().any(|name| name == tool)
+        let in_items = self.all_readings().flat_map(|(_, reading)| &reading.offers);
+        self.fixed
+            .tool_names
+            .iter()
+            .chain(in_items)
+            .any(|name| name == tool)
     }
 
     pub fn model(&self) -> Option<String> {
-        json::string(self.layout.field("model")?)
+        self.layout.string(&["model"])
     }
 
-    /// The output that the request reserves.
-    pub fn reserve(&self) -> Option<u64> {
-        RESERVE_KEYS.into_iter().find_map(|key| self.number(key))
-    }
-
-    pub(super) fn number(&self, key: &str) -> Option<u64> {
-        self.layout.field(key)?.parse().ok()
+    /// The window that the request itself sets. Ollama drops what passes it, and says nothing.
+    pub fn window(&self) -> Option<u64> {
+        let window = self.layout.at(&["options", "num_ctx"])?.parse().ok();
+        window.filter(|tokens| *tokens > 0 && self.api == Some(Api::Ollama))
     }
 
     /// Whether the server is asked to drop voided thinking itself.
     pub fn server_drops_thinking(&self) -> bool {
-        let behaviour = || {
-            let thinking = Object::parse(self.layout.field("thinking")?)?;
-            let binding = thinking.object("block_binding")?;
-            binding.string("prefix_mismatch_behavior")
-        };
-        behaviour().as_deref() == Some("drop_block")
+        let path = ["thinking", "block_binding", "prefix_mismatch_behavior"];
+        self.layout.string(&path).as_deref() == Some("drop_block")
     }
 }
 
-impl Fixed {
-    fn read(layout: &Layout) -> Self {
-        let fields = FIXED_KEYS.into_iter().filter_map(|key| layout.field(key));
-        let name = |tool: &str| {
-            let tool = Object::parse(tool)?;
-            tool.object("function").unwrap_or(tool).string("name")
-        };
-        let tools = fields.clone().filter_map(json::elements).flatten();
-        Self {
-            tool_names: tools.filter_map(name).collect(),
-            texts: fields.map(json::compact).collect(),
-        }
+/// A call without an id is known by its place in its reply.
+fn call_id(id: &str, block: usize) -> Cow<'_, str> {
+    match id {
+        "" => format!("#{block}").into(),
+        _ => id.into(),
     }
+}
+
+/// The field by which a request continues a history that the server holds.
+fn stored_history(layout: &Layout) -> Option<&'static str> {
+    let keys: &[&str] = match layout.list_key? {
+        "input" => &["previous_response_id", "conversation"],
+        "contents" => &["cachedContent", "cached_content"],
+        _ => return (layout.string(&["thread", "type"])? == "continue").then_some("thread"),
+    };
+    keys.iter().copied().find(|key| layout.field(key).is_some())
 }

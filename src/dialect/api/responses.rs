@@ -3,28 +3,26 @@
 //! So a `reasoning` item is never parted from the item after it.
 
 use super::json::{self, Object};
-use super::{Grammar, Reading, Unreadable, content};
-use crate::model::{Block, Kind, Message};
+use super::reading::{self, Draft, Reading};
+use super::{Grammar, Rates, Unreadable, content, kinds};
+use crate::model::{Block, Image, Kind, Stay, Tie};
 
 pub(super) static GRAMMAR: Grammar = Grammar {
-    system_key: Some("instructions"),
-    result_key: "output",
+    system_keys: &["instructions"],
     text_type: "input_text",
-    reply_is_a_run: true,
-    signed_types: &[],
-    system_precedes_reply: false,
     read,
+    shortened: |result, content| Some(result.with("output", content)),
+    ..Grammar::PLAIN
 };
 
 /// Whether only this API has such an item.
 pub(super) fn is_own(item: &Object, block_types: &[String]) -> bool {
     const OWN: [&str; 4] = ["input_text", "output_text", "input_image", "input_file"];
-    item.has("type") && !item.has("role")
+    item.has("type") && !(item.has("role") && item.has("content") || item.has("tool_calls"))
         || block_types.iter().any(|kind| OWN.contains(&kind.as_str()))
 }
 
-fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
-    let reply = |blocks| Reading::from(Message::new(Kind::Assistant, blocks));
+fn read(item: &Object, rates: Rates) -> Result<Vec<Reading>, Unreadable> {
     let is_bare_id = item.has("id") && !item.has("role") && !item.has("content");
     let implied = if is_bare_id {
         "item_reference"
@@ -32,52 +30,77 @@ fn read(item: &Object) -> Result<Vec<Reading>, Unreadable> {
         "message"
     };
     let kind = item.string("type").unwrap_or_else(|| implied.into());
-    Ok(vec![match kind.as_str() {
-        "message" => spoken(item)?.into(),
-        "reasoning" => reply(reasoning(item)),
-        "item_reference" => Reading {
-            is_stored: true,
-            ..reply(vec![other(item)])
-        },
-        "function_call_output" | "custom_tool_call_output" => {
-            let call = item.required("call_id", "it")?;
-            content::result(call, content::blocks(item.get("output"))?).into()
+    let mut draft = Draft::new(item.json, rates);
+    let answers = item.string("call_id").or_else(|| item.string("id"));
+    let mut reading = match (kind.as_str(), answers) {
+        ("message", _) => spoken(draft, item)?,
+        ("function_call_output" | "custom_tool_call_output", _) => {
+            draft.content(item.get("output"))?;
+            draft.obey(kinds::of_item(&kind), item);
+            draft.reading.message.answers = item.string("call_id");
+            draft.finish(Kind::Result)
         }
-        "mcp_approval_response" => rigid_result(item, item.required("approval_request_id", "it")?),
-        kind if kind.ends_with("_output") => match call_id(item) {
-            Some(call) => rigid_result(item, call),
-            None => reply(vec![other(item)]),
-        },
-        "function_call" | "custom_tool_call" => {
-            reply(vec![call(item, &kind, item.required("call_id", "it")?)])
-        }
-        "mcp_approval_request" => reply(vec![call(item, &kind, item.required("id", "it")?)]),
-        // The server's own summary. It is opaque, and all that is left of what it stands for.
-        "compaction" => Message::new(Kind::Context, vec![opaque(item, &kind)]).into(),
-        "image_generation_call" => reply(vec![opaque(item, &kind)]),
-        _ => match item.string("call_id") {
-            Some(id) => reply(vec![call(item, &kind, id)]),
-            None => reply(vec![other(item)]),
-        },
-    }])
+        ("mcp_approval_response", _) => rigid_result(
+            draft,
+            item,
+            &kind,
+            item.required("approval_request_id", "it")?,
+        ),
+        (kind, Some(call)) if kind.ends_with("_output") => rigid_result(draft, item, kind, call),
+        ("compaction", _) => compaction(draft, item),
+        (kind, _) => return Ok(vec![of_a_run(draft, item, kind)?]),
+    };
+    reading.is_in_a_run = reading.message.kind == Kind::Assistant;
+    Ok(vec![reading])
 }
 
-fn spoken(item: &Object) -> Result<Message, Unreadable> {
+fn spoken<'a>(mut draft: Draft<'a>, item: &Object<'a>) -> Result<Reading, Unreadable> {
     let role = item.required("role", "it")?;
     content::refuse_listed_calls(item)?;
-    let content = item.get("content").ok_or("it has no `content`")?;
-    content::spoken(&role, content::blocks(Some(content))?)
+    draft.content(Some(item.get("content").ok_or("it has no `content`")?))?;
+    draft.spoken(&role)
 }
 
-/// `encrypted_content` is opaque, and its length says nothing of its tokens.
-fn reasoning(item: &Object) -> Vec<Block> {
+/// An item that is part of the reply beside it, if there is one.
+fn of_a_run<'a>(
+    mut draft: Draft<'a>,
+    item: &Object<'a>,
+    kind: &str,
+) -> Result<Reading, Unreadable> {
+    match kind {
+        "reasoning" => reasoning(item).for_each(|block| draft.push(block)),
+        "function_call" | "custom_tool_call" => {
+            draft.push(call(item, kind, item.required("call_id", "it")?));
+        }
+        "mcp_approval_request" => draft.push(call(item, kind, item.required("id", "it")?)),
+        "image_generation_call" => draft.file(kind, item),
+        _ => match item.string("call_id").filter(|_| kind != "item_reference") {
+            Some(id) => draft.push(call(item, kind, id)),
+            None => draft.other(item),
+        },
+    }
+    let rule = kinds::of_item(kind);
+    draft.obey(rule, item);
+    let mut reading = draft.finish(Kind::Assistant);
+    (reading.is_in_a_run, reading.is_stored) = (true, kind == "item_reference");
+    // What the caller adds is no reply. The model has not seen what came before it.
+    let is_the_models = kind.ends_with("_call") || reading.message.calls().next().is_some();
+    if !is_the_models && (rule.stay != Stay::No || kind == "current_time_reminder") {
+        reading.message.kind = match rule.stay {
+            Stay::Always => Kind::Developer,
+            _ => Kind::Notice,
+        };
+    }
+    Ok(reading)
+}
+
+fn reasoning(item: &Object) -> impl Iterator<Item = Block> {
     ["summary", "content"]
         .into_iter()
         .filter_map(|key| json::elements(item.get(key)?))
         .flatten()
         .filter_map(|part| Object::parse(part)?.string("text"))
         .map(Block::Reasoning)
-        .collect()
 }
 
 /// A built-in tool has no `name`, and its own word for its arguments.
@@ -93,29 +116,44 @@ fn call(item: &Object, kind: &str, id: String) -> Block {
     }
 }
 
-/// The output of a local shell names its call by `id`.
-fn call_id(item: &Object) -> Option<String> {
-    item.string("call_id").or_else(|| item.string("id"))
-}
-
 /// The result of a built-in tool.
-fn rigid_result(item: &Object, call: String) -> Reading {
+fn rigid_result<'a>(mut draft: Draft<'a>, item: &Object<'a>, kind: &str, call: String) -> Reading {
     let is_screenshot = |output: &Object| output.has("image_url") || output.has("file_id");
-    let block = match item.object("output").filter(is_screenshot) {
-        Some(output) => opaque(&output, "computer_screenshot"),
-        None => item.text("output").map_or_else(|| other(item), Block::Text),
-    };
-    Reading {
-        is_rigid: true,
-        ..content::result(call, vec![block]).into()
+    if let Some(output) = item.object("output").filter(is_screenshot) {
+        draft.file("computer_screenshot", &output);
+    } else if let Some(text) = item.text("output") {
+        let is_json = item.object("output").is_some();
+        match is_json.then(|| draft.without_base64(&text)).flatten() {
+            Some(seen) => draft.push_as(Block::Text(text), Block::Text(seen)),
+            None => draft.push(Block::Text(text)),
+        }
+    } else {
+        draft.other(item);
     }
+    draft.obey(kinds::of_item(kind), item);
+    let mut reading = draft.result(call);
+    let message = &mut reading.message;
+    message.terms.is_rigid = true;
+    // Only a local shell's output names its call by `id`. That of a server's own tool just follows the call.
+    if kind.ends_with("_output") && kind != "local_shell_call_output" && !item.has("call_id") {
+        message.answers = None;
+        message.terms.ties.push(Tie::Follows);
+    }
+    reading
 }
 
-fn opaque(object: &Object, kind: &str) -> Block {
-    Block::Image(content::attachment(kind, &object.unmarked()))
-}
-
-fn other(item: &Object) -> Block {
-    let json = item.unmarked();
-    Block::Other { json }
+/// The server's own summary. It is sealed, and all that is left of what it stands for.
+fn compaction<'a>(mut draft: Draft<'a>, item: &Object<'a>) -> Reading {
+    let whole = item.unmarked();
+    let label = Image {
+        bytes: 0,
+        sides: None,
+        tokens: None,
+        offloaded: false,
+        json: reading::label("compaction", &whole),
+    };
+    let json = draft.without_base64(&whole).unwrap_or(whole);
+    draft.push_as(Block::Image(label), Block::Other { json });
+    draft.obey(kinds::of_item("compaction"), item);
+    draft.finish(Kind::Context)
 }

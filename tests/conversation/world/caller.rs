@@ -107,6 +107,25 @@ impl Caller {
 
     /// Anthropic's clients add the user's words to a message of results.
     fn user(&mut self, content: Value) {
+        match (self.api, &content) {
+            (Api::Gemini, _) => {
+                let text = || json!([{ "text": content }]);
+                let parts = if content.is_array() {
+                    content.clone()
+                } else {
+                    text()
+                };
+                return self
+                    .items
+                    .push(json!({ "role": "user", "parts": parts, "x_trace": ODD }));
+            }
+            (Api::Ollama, Value::Array(blocks)) => {
+                let item =
+                    json!({ "role": "user", "content": blocks[0]["text"], "images": [blocks[1]] });
+                return self.items.push(item);
+            }
+            _ => {}
+        }
         let last = self.items.last().filter(|_| self.api == Api::Messages);
         if last.is_none_or(|last| last["content"][0]["type"] != "tool_result") {
             let item = json!({ "role": "user", "content": content, "x_trace": ODD });
@@ -120,10 +139,10 @@ impl Caller {
         last["content"].as_array_mut().unwrap().extend(blocks);
     }
 
-    /// A system message within the history.
+    /// A system message within the history. Gemini has none.
     pub fn instruct(&mut self, text: &str) {
         let item = json!({ "role": "system", "content": text });
-        self.items.push(item);
+        self.items.extend((self.api != Api::Gemini).then_some(item));
     }
 
     /// A reply and the results of its calls. With a signature, it has reasoning.
@@ -134,6 +153,8 @@ impl Caller {
         let items = match self.api {
             Api::Messages => self.messages_reply(text, &calls, signature),
             Api::Responses => self.responses_reply(text, &calls, signature),
+            Api::Gemini => self.gemini_reply(text, &calls, signature),
+            Api::Ollama => self.ollama_reply(text, &calls, signature),
             _ => chat_reply(text, &calls, signature),
         };
         self.items.extend(items);
@@ -187,6 +208,53 @@ impl Caller {
         items
     }
 
+    /// The signature stands on the first part. Calls have no ids.
+    fn gemini_reply(
+        &self,
+        text: &str,
+        calls: &[(String, &Call)],
+        sign: Option<&str>,
+    ) -> Vec<Value> {
+        let (mut parts, mut results) = (Vec::new(), Vec::new());
+        for (_, call) in calls {
+            parts.push(json!({ "functionCall": { "name": call.name, "args": call.arguments } }));
+            let mut result = json!({ "name": call.name, "response": { "output": call.result } });
+            if call.has_image {
+                result["parts"] = json!([self.image(20_000)]);
+            }
+            results.push(json!({ "functionResponse": result, "x_trace": ODD }));
+        }
+        parts.extend((!text.is_empty() || calls.is_empty()).then(|| self.text(text)));
+        parts[0]["thoughtSignature"] = json!(sign.unwrap_or("c2ln"));
+        let reply = json!({ "role": "model", "parts": parts, "x_trace": ODD });
+        let results = (!calls.is_empty()).then(|| json!({ "role": "user", "parts": results }));
+        [reply].into_iter().chain(results).collect()
+    }
+
+    fn ollama_reply(
+        &self,
+        text: &str,
+        calls: &[(String, &Call)],
+        sign: Option<&str>,
+    ) -> Vec<Value> {
+        let mut items = vec![
+            json!({ "role": "assistant", "content": text, "thinking": sign.map(|_| "Let me see.") }),
+        ];
+        let mut listed = Vec::new();
+        for (_, call) in calls {
+            listed.push(json!({ "function": { "name": call.name, "arguments": call.arguments } }));
+            let mut result = json!({ "role": "tool", "tool_name": call.name, "content": call.result, "x_trace": ODD });
+            if call.has_image {
+                result["images"] = json!([self.image(20_000)]);
+            }
+            items.push(result);
+        }
+        if !calls.is_empty() {
+            items[0]["tool_calls"] = json!(listed);
+        }
+        items
+    }
+
     fn result(&self, call: &Call) -> Value {
         if call.has_image {
             json!([self.text(&call.result), self.image(20_000)])
@@ -196,8 +264,11 @@ impl Caller {
     }
 
     fn text(&self, text: &str) -> Value {
-        let is_responses = self.api == Api::Responses;
-        json!({ "type": if is_responses { "input_text" } else { "text" }, "text": text })
+        match self.api {
+            Api::Responses => json!({ "type": "input_text", "text": text }),
+            Api::Gemini => json!({ "text": text }),
+            _ => json!({ "type": "text", "text": text }),
+        }
     }
 
     fn image(&self, bytes: usize) -> Value {
@@ -207,6 +278,8 @@ impl Caller {
             Api::Messages => {
                 json!({ "type": "image", "source": { "type": "base64", "media_type": "image/png", "data": data } })
             }
+            Api::Gemini => json!({ "inlineData": { "mimeType": "image/png", "data": data } }),
+            Api::Ollama => json!(data),
             Api::Responses => json!({ "type": "input_image", "image_url": url }),
             _ => json!({ "type": "image_url", "image_url": { "url": url } }),
         }
@@ -214,10 +287,13 @@ impl Caller {
 
     pub fn body(&self) -> String {
         let mut items = self.items.clone();
-        if let Some(last) = items.last_mut().filter(|_| self.marks_cache) {
+        if let Some(last) = items
+            .last_mut()
+            .filter(|_| self.marks_cache && self.api != Api::Ollama)
+        {
             self.mark_cache(last);
         }
-        if self.api == Api::Chat {
+        if matches!(self.api, Api::Chat | Api::Ollama) {
             items.insert(0, json!({ "role": "system", "content": self.system }));
         }
         let mut body = match self.api {
@@ -228,6 +304,12 @@ impl Caller {
             Api::Responses => {
                 json!({ "instructions": self.system, "input": items, "max_output_tokens": self.reserve })
             }
+            Api::Gemini => json!({
+                "systemInstruction": { "parts": [self.text(&self.system)] },
+                "contents": items,
+                "generationConfig": { "maxOutputTokens": self.reserve },
+            }),
+            Api::Ollama => json!({ "messages": items, "options": { "num_predict": self.reserve } }),
             _ => json!({ "messages": items, "max_tokens": self.reserve }),
         };
         if body.is_object() {

@@ -7,7 +7,13 @@ use serde_json::value::RawValue;
 
 type Fields<'a> = BTreeMap<String, &'a str>;
 
-const RESERVES: [&str; 2] = ["max_tokens", "max_output_tokens"];
+/// The fields that hold the output reserve, and in these tests nothing else.
+const RESERVES: [&str; 4] = [
+    "max_tokens",
+    "max_output_tokens",
+    "generationConfig",
+    "options",
+];
 
 fn fields(json: &str) -> Fields<'_> {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
@@ -25,19 +31,23 @@ fn elements(json: &str) -> Vec<&str> {
 /// Panics unless each message that is `sent` is ctxfold's, or one of the caller's `own` in its order.
 pub fn assert_faithful(api: Api, own: &str, sent: &str) {
     let [mut own_fields, mut sent_fields] = [own, sent].map(fields);
-    let key = if api == Api::Responses {
-        "input"
-    } else {
-        "messages"
+    let key = match api {
+        Api::Responses => "input",
+        Api::Gemini => "contents",
+        _ => "messages",
     };
     let own_items = elements(own_fields.remove(key).unwrap_or(own));
     let sent_items = elements(sent_fields.remove(key).unwrap_or(sent));
     for key in RESERVES {
-        let reserve = |fields: &mut Fields| fields.remove(key).map(|it| it.parse::<u64>().unwrap());
-        assert!(reserve(&mut sent_fields) <= reserve(&mut own_fields));
+        let number = |json: &str| {
+            json.replace(|it: char| !it.is_ascii_digit(), "")
+                .parse::<u64>()
+                .unwrap()
+        };
+        assert!(sent_fields.remove(key).map(number) <= own_fields.remove(key).map(number));
     }
     assert_eq!(sent_fields, own_fields);
-    if api == Api::Chat {
+    if matches!(api, Api::Chat | Api::Ollama) {
         assert_eq!(sent_items[0], own_items[0], "the system prompt stays");
     }
 
@@ -57,9 +67,14 @@ pub fn assert_faithful(api: Api, own: &str, sent: &str) {
 /// A digest, excerpt or pointer, also where it has joined a message of the user's; or a stand-in for a reply.
 fn is_ours(item: &str) -> bool {
     let fields = fields(item);
-    let content = fields.get("content").copied().unwrap_or_default();
+    let content = fields
+        .get("content")
+        .or(fields.get("parts"))
+        .copied()
+        .unwrap_or_default();
+    let has_result = content.contains("tool_result") || content.contains("functionResponse");
     match fields.get("role").copied() {
-        Some(r#""user""#) => content.contains("ctxfold") && !content.contains("tool_result"),
+        Some(r#""user""#) => content.contains("ctxfold") && !has_result,
         Some(r#""assistant""#) => fields.len() == 2 && content.starts_with(r#""[ctxfold"#),
         _ => false,
     }
@@ -68,19 +83,23 @@ fn is_ours(item: &str) -> bool {
 /// Whether `sent` differs from `own` only in its content, and as an API's rules or a cut allow.
 fn stands_for(sent: &str, own: &str) -> bool {
     let [mut sent, mut own] = [sent, own].map(fields);
-    let key = if own.contains_key("output") {
-        "output"
-    } else {
-        "content"
-    };
+    // A cut may leave out the images that Ollama has beside the content.
+    sent.remove("images");
+    own.remove("images");
+    let keys = ["output", "parts", "functionResponse"];
+    let key = keys
+        .into_iter()
+        .find(|key| own.contains_key(*key))
+        .unwrap_or("content");
     let (Some(new), Some(old)) = (sent.remove(key), own.remove(key)) else {
         return false;
     };
-    let is_result = ["tool_call_id", "tool_use_id", "call_id"].map(|key| own.contains_key(key));
+    let is_result =
+        ["tool_call_id", "tool_use_id", "call_id", "tool_name"].map(|key| own.contains_key(key));
     let mut old_blocks = elements(old).into_iter();
     match own.get("role").copied() {
         _ if sent != own => false,
-        _ if is_result.contains(&true) => {
+        _ if is_result.contains(&true) || key == "functionResponse" => {
             new.contains("ctxfold") || old.contains(ctxfold::RECALL_PENDING)
         }
         Some(r#""assistant""#) => {
@@ -90,8 +109,11 @@ fn stands_for(sent: &str, own: &str) -> bool {
         }
         // One message that answers several calls may lose some blocks, have others cut, and be joined by a digest.
         _ => {
-            let is_added =
-                |block: &str| block.contains("ctxfold") && !block.contains("tool_result");
+            let is_added = |block: &str| {
+                block.contains("ctxfold")
+                    && !block.contains("tool_result")
+                    && !block.contains("functionResponse")
+            };
             let mut blocks = elements(new)
                 .into_iter()
                 .take_while(|block| !is_added(block));

@@ -1,4 +1,4 @@
-//! A caller, a server and a judge for the three model APIs. The fuzzer uses them too.
+//! A caller, a server and a judge for the model APIs. The fuzzer uses them too.
 //!
 //! They share no code with the engine, and no way of counting.
 
@@ -14,7 +14,15 @@ pub use fidelity::assert_faithful;
 pub use rules::{broken_rule, items};
 pub use server::{Answer, Server, Thinking, Wording, count};
 
+/// Those that write a plain message alike, and then all.
 pub const APIS: [Api; 3] = [Api::Chat, Api::Messages, Api::Responses];
+pub const ALL_APIS: [Api; 5] = [
+    Api::Chat,
+    Api::Messages,
+    Api::Responses,
+    Api::Gemini,
+    Api::Ollama,
+];
 
 /// More than a resend, the trials, a turn of thinking and every attempt add up to.
 const MOST_ROUNDS: usize = 24;

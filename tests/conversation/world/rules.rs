@@ -5,9 +5,22 @@ use serde_json::Value;
 
 /// The messages of a body or a bare array.
 pub fn items(body: &Value) -> &[Value] {
-    let lists = [body, &body["messages"], &body["input"]];
+    let lists = [body, &body["messages"], &body["input"], &body["contents"]];
     let list = lists.into_iter().find_map(Value::as_array);
     list.expect("a request has a list")
+}
+
+/// The output that a body reserves.
+pub(super) fn reserve(body: &Value) -> Option<u64> {
+    let paths = [
+        "/max_tokens",
+        "/max_output_tokens",
+        "/generationConfig/maxOutputTokens",
+        "/options/num_predict",
+    ];
+    paths
+        .into_iter()
+        .find_map(|path| body.pointer(path)?.as_u64())
 }
 
 pub(super) fn blocks(item: &Value) -> &[Value] {
@@ -20,6 +33,8 @@ pub fn broken_rule(api: Api, body: &Value, alternates: bool) -> Option<String> {
     let own_rules = match api {
         Api::Messages => messages(items),
         Api::Responses => responses(items),
+        Api::Gemini => gemini(items),
+        Api::Ollama => ollama(items),
         _ => chat(items),
     };
     let turns = if alternates {
@@ -102,6 +117,65 @@ fn responses(items: &[Value]) -> Result<(), String> {
             let has_its_reasoning = index > 0 && items[index - 1]["id"] == *id;
             demand(has_its_reasoning, index, "an item without its reasoning")?;
         }
+    }
+    demand(waiting.is_empty(), items.len(), "a call has no result")
+}
+
+fn gemini(items: &[Value]) -> Result<(), String> {
+    let mut waiting: Vec<&Value> = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        let parts = item["parts"].as_array().map_or(&[][..], Vec::as_slice);
+        let is_typed = parts.iter().any(|part| part.get("type").is_some());
+        demand(
+            !parts.is_empty() && !is_typed && item.get("content").is_none(),
+            index,
+            "no list of parts",
+        )?;
+        let all = |kind| parts.iter().filter_map(move |part| part.get(kind));
+        let answered = Vec::from_iter(all("functionResponse").map(|it| &it["name"]));
+        demand(answered == waiting, index, "as many responses as calls")?;
+        demand(
+            answered.is_empty() || answered.len() == parts.len(),
+            index,
+            "text among responses",
+        )?;
+        demand(
+            all("functionResponse").all(|it| it["response"].is_object()),
+            index,
+            "a response is an object",
+        )?;
+        waiting = all("functionCall").map(|it| &it["name"]).collect();
+        let follows_user = index > 0 && items[index - 1]["role"] == "user";
+        let is_signed = parts[0].get("thoughtSignature").is_some();
+        demand(
+            waiting.is_empty() || follows_user && is_signed,
+            index,
+            "a signed call follows a user's turn",
+        )?;
+    }
+    demand(waiting.is_empty(), items.len(), "a call has no result")
+}
+
+fn ollama(items: &[Value]) -> Result<(), String> {
+    let mut waiting = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        let mut images = item["images"].as_array().into_iter().flatten();
+        demand(
+            item["content"].is_string() && images.all(Value::is_string),
+            index,
+            "content and images are strings",
+        )?;
+        if item["role"] == "tool" {
+            demand(
+                waiting.pop() == Some(&item["tool_name"]),
+                index,
+                "a result out of order",
+            )?;
+            continue;
+        }
+        demand(waiting.is_empty(), index, "a call has no result")?;
+        let calls = item["tool_calls"].as_array().into_iter().flatten();
+        waiting.extend(calls.rev().map(|call| &call["function"]["name"]));
     }
     demand(waiting.is_empty(), items.len(), "a call has no result")
 }

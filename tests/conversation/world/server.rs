@@ -6,7 +6,7 @@ use ctxfold::Api;
 use ctxfold::text::Failure;
 use serde_json::{Value, json};
 
-use super::rules::{blocks, broken_rule, items};
+use super::rules::{blocks, broken_rule, items, reserve};
 
 const IMAGE_TOKENS: u64 = 800;
 
@@ -72,10 +72,7 @@ impl Server {
             return Err(refusal(413, message));
         }
         let prompt = count(&body) * self.density / 100;
-        let reserve = body["max_tokens"]
-            .as_u64()
-            .or(body["max_output_tokens"].as_u64());
-        let reserve = reserve.filter(|_| self.counts_reserve).unwrap_or(0);
+        let reserve = reserve(&body).filter(|_| self.counts_reserve).unwrap_or(0);
         if prompt + reserve > self.window {
             return Err(refusal(400, self.overflow(prompt, reserve)));
         }
@@ -138,13 +135,14 @@ fn refusal(status: u16, message: String) -> Failure {
 
 /// A token for every four characters that a model would read.
 pub fn count(value: &Value) -> u64 {
-    const UNREAD: [&str; 7] = [
+    const UNREAD: [&str; 8] = [
         "type",
         "id",
         "call_id",
         "tool_call_id",
         "tool_use_id",
         "signature",
+        "thoughtSignature",
         "encrypted_content",
     ];
     match value {
@@ -157,10 +155,14 @@ pub fn count(value: &Value) -> u64 {
         {
             IMAGE_TOKENS
         }
+        Value::Object(fields) if fields.contains_key("inlineData") => IMAGE_TOKENS,
         Value::Object(fields) => fields
             .iter()
             .filter(|(key, _)| !UNREAD.contains(&key.as_str()) && !key.starts_with("x_"))
-            .map(|(_, value)| count(value))
+            .map(|(key, value)| match value.as_array() {
+                Some(images) if key == "images" => IMAGE_TOKENS * images.len() as u64,
+                _ => count(value),
+            })
             .sum(),
         _ => 0,
     }

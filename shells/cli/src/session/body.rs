@@ -76,6 +76,8 @@ impl Session for Body {
         let name = match api {
             Api::Messages => "Anthropic Messages",
             Api::Responses => "Responses",
+            Api::Gemini => "Gemini",
+            Api::Ollama => "Ollama",
             _ => "Chat Completions",
         };
         File {

@@ -55,7 +55,7 @@ mod session;
 mod testing;
 pub mod text;
 
-pub use budget::{Confidence, Detection, Evidence, Limit, Route, Source};
+pub use budget::{Confidence, Detection, Evidence, Ground, Limit, Route, Source};
 pub use config::Config;
 pub use conversation::{
     Conversation, Fitted, RECALL_PENDING, RECALL_TOOL, Relay, RequestId, Setup, Update, Verdict,

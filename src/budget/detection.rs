@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Ground;
 use crate::text::{Cause, Classification, Classifier, Failure, Unit};
 
 /// The code of a reply that ended because the request had left it no room.
@@ -126,6 +127,25 @@ impl Detection {
             }),
         };
         is_refusal && self.reading.is_unexplained()
+    }
+
+    /// What it is worth as a limit, where no figure explains it.
+    pub(crate) fn ground(&self) -> Ground {
+        if self.overflow && self.confidence != Confidence::Low {
+            Ground::Claimed
+        } else {
+            Ground::Guessed
+        }
+    }
+
+    /// The text only quotes the request, so it says nothing.
+    pub(super) fn discount(&mut self) {
+        (self.overflow, self.confidence) = (false, Confidence::None);
+        self.reading = Classification {
+            effective_status: self.reading.effective_status,
+            matched: vec!["echo".into()],
+            ..Classification::default()
+        };
     }
 
     /// The text was lost, and the session's size marks an overflow.

@@ -1,42 +1,75 @@
-//! What is known of one limit of a server, in tokens or in bytes.
+//! How a server counts one measure, tokens or bytes, and the search for a limit that it does not state.
 //!
 //! Sizes are the engine's own, uncalibrated. `scale` turns them into the server's.
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::{Ground, Subject, Table};
+
 /// The most that an estimate is taken to have been too low by, on a limit's word alone.
 pub(super) const CREDIBLE_MISS: f64 = 1.7;
 /// A refused request is taken to have been at least this many times its limit.
 const JUST_OVER: f64 = 1.02;
+/// The steady scale stays while the true one is within these multiples of it. A request that fits by nine tenths
+/// is then still below its limit.
+const STEADY: std::ops::RangeInclusive<f64> = 0.8..=1.1;
+/// Otherwise it moves to a power of this, so that processes with nearly the same count agree.
+const STEADY_STEP: f64 = 1.15;
 
-/// What sets the two kinds of gauge apart.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Dial {
-    /// The scale before the server has said anything.
-    first_scale: f64,
-    /// A stated size outside these multiples of our own is some other number, such as a process id.
-    credible: (f64, f64),
-    /// The history that a guess leaves room for: enough for a digest and a few steps of work.
-    working_room: u64,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Measure {
+    Tokens,
+    Bytes,
 }
 
-impl Dial {
-    /// Tokenizers differ by up to three times on scripts that one of them does not know.
-    pub const TOKENS: Self = Self {
-        first_scale: 1.0,
-        credible: (0.4, 3.5),
-        working_room: 16_000,
-    };
-    /// A body is larger than its texts by their JSON escapes. A count of characters may be a third of the bytes.
-    pub const BYTES: Self = Self {
-        first_scale: 1.1,
-        credible: (0.25, 4.0),
-        working_room: 64_000,
-    };
+impl Measure {
+    /// The scale before the server has said anything. A body is larger than its texts by their JSON escapes.
+    fn first_scale(self) -> f64 {
+        match self {
+            Self::Tokens => 1.0,
+            Self::Bytes => 1.1,
+        }
+    }
+
+    /// A stated size outside these multiples of our own is some other number, or counts what we cannot see.
+    fn credible(self) -> std::ops::RangeInclusive<f64> {
+        match self {
+            // Tokenizers differ by up to three times on scripts that one of them does not know.
+            Self::Tokens => 0.4..=3.5,
+            // A count of characters may be a third of the bytes.
+            Self::Bytes => 0.25..=4.0,
+        }
+    }
+
+    /// The history that a guess leaves room for: enough for a digest and a few steps of work.
+    fn working_room(self) -> u64 {
+        match self {
+            Self::Tokens => 16_000,
+            Self::Bytes => 64_000,
+        }
+    }
+
+    /// The row for a limit with a figure.
+    pub fn stated(self) -> Subject {
+        match self {
+            Self::Tokens => Subject::Window,
+            Self::Bytes => Subject::Body,
+        }
+    }
+
+    /// The row for a limit without one.
+    pub fn refused(self) -> Subject {
+        match self {
+            Self::Tokens => Subject::Tokens,
+            Self::Bytes => Subject::Bytes,
+        }
+    }
 }
 
 /// How far below a refused size the next request aims.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Depth {
     /// A quarter below what passed: most sessions have only just grown over their limit.
     Shallow,
@@ -46,39 +79,31 @@ pub(super) enum Depth {
     Deepest,
 }
 
-/// A limit that no refusal stated: it lies between these sizes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Bracket {
-    pub accepted: u64,
-    pub refused: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Gauge {
-    dial: Dial,
+    pub measure: Measure,
     pub scale: f64,
-    /// The limit that a refusal stated, in the server's count.
-    pub stated: Option<u64>,
+    /// The scale in coarse steps. Folds that must fall at the same points in every process go by this one.
+    pub steady: f64,
     /// The largest request that was answered.
     pub accepted: u64,
-    /// The smallest request that was refused for a reason that no stated figure explains.
-    pub refused: Option<u64>,
-    /// The same, once a smaller request has been answered. Until then size may not have been the cause.
-    pub proven: Option<Bracket>,
+    /// A refusal that no figure explains, until the next answer. Only a smaller request that is answered makes it
+    /// a finding.
+    pub suspected: Option<(u64, Ground)>,
     /// No request has been answered since the last refusal.
     pub refusing: bool,
     pub depth: Depth,
 }
 
 impl Gauge {
-    pub fn new(dial: Dial) -> Self {
+    pub fn new(measure: Measure) -> Self {
         Self {
-            dial,
-            scale: dial.first_scale,
-            stated: None,
+            measure,
+            scale: measure.first_scale(),
+            steady: measure.first_scale(),
             accepted: 0,
-            refused: None,
-            proven: None,
+            suspected: None,
             refusing: false,
             depth: Depth::Shallow,
         }
@@ -92,53 +117,72 @@ impl Gauge {
         (count.floor() / self.scale) as u64
     }
 
-    /// Whether the server could have counted a request of `size` as `count`.
-    pub fn is_credible(&self, size: u64, count: u64) -> bool {
-        let (least, most) = self.dial.credible;
-        (least..=most).contains(&ratio(count, size))
+    pub fn rescale(&mut self, scale: f64) {
+        debug_assert!(scale > 0.0 && scale.is_finite());
+        self.scale = scale;
+        if !STEADY.contains(&(scale / self.steady)) {
+            // Products are the same on every machine, which a power need not be.
+            let steps = std::iter::successors(Some(0.25), |it| Some(it * STEADY_STEP));
+            let mut steps = steps.take(u8::MAX.into());
+            self.steady = steps.find(|it| scale <= it * STEADY.end()).unwrap_or(scale);
+        }
+    }
+
+    /// The smallest size that is taken to be refused, though no stated figure explains that, and on what ground.
+    pub fn refused(&self, table: &Table) -> Option<(u64, Ground)> {
+        let found = table.binding(self.measure.refused());
+        let found = found.map(|it| (it.figure, it.ground));
+        found
+            .into_iter()
+            .chain(self.suspected)
+            .min_by_key(|it| it.0)
     }
 
     /// A request was answered. `counted` is what the server must have counted, at least, against its limit.
-    pub fn accept(&mut self, size: u64, counted: u64) {
+    pub fn accept(&mut self, table: &mut Table, size: u64, counted: u64) {
         self.accepted = self.accepted.max(size);
-        self.stated = self.stated.filter(|stated| counted <= *stated);
-        self.refused = self.refused.filter(|refused| size < *refused);
-        self.proven = self.proven.filter(|proven| size < proven.refused);
-        if let Some(refused) = self.refused.filter(|_| self.refusing) {
-            let accepted = self.accepted;
-            self.proven = Some(Bracket { accepted, refused });
+        table.test(self.measure.stated(), |stated| counted <= stated);
+        table.test(self.measure.refused(), |refused| size < refused);
+        if let Some((refused, ground)) = self.suspected.filter(|(refused, _)| size < *refused) {
+            table.record(self.measure.refused(), refused, ground);
         }
-        self.refused = self.refused.or(self.proven.map(|proven| proven.refused));
-        (self.refusing, self.depth) = (false, Depth::Shallow);
+        self.drop_suspicion();
     }
 
     /// A request was refused. `measured` is the server's count of it, and `room` what its limit leaves for it.
-    pub fn refuse(&mut self, size: u64, measured: Option<u64>, room: Option<u64>, overhead: u64) {
-        let measured = measured.filter(|count| self.is_credible(size, *count));
+    /// Says whether those figures explain the refusal.
+    pub fn refuse(&mut self, size: u64, measured: Option<u64>, room: Option<u64>) -> bool {
+        let measured = measured.map(|count| ratio(count, size));
+        let measured = measured.filter(|ratio| self.measure.credible().contains(ratio));
         let needed = room.map(|room| ratio(room, size) * JUST_OVER);
         match (measured, needed) {
-            (Some(measured), _) => self.scale = ratio(measured, size),
+            (Some(measured), _) => self.rescale(measured),
             (None, Some(needed)) if needed <= self.scale * CREDIBLE_MISS => {
-                self.scale = self.scale.max(needed)
+                self.rescale(self.scale.max(needed))
             }
             (None, _) => {}
         }
-        debug_assert!(self.scale > 0.0 && self.scale.is_finite());
         self.refusing = true;
-        match room.filter(|room| self.scaled(size) > *room) {
-            Some(room) => self.accepted = self.accepted.min(self.unscaled(room as f64)),
-            None => self.bound(size, overhead),
+        let room = room.filter(|room| self.scaled(size) > *room);
+        if let Some(room) = room {
+            self.accepted = self.accepted.min(self.unscaled(room as f64));
         }
+        room.is_some()
     }
 
-    fn bound(&mut self, size: u64, overhead: u64) {
-        let was_cut_to_the_guess = self
-            .guess(overhead)
-            .is_some_and(|guess| size <= with_slack(guess) && Some(size) < self.refused);
+    /// The limit seems to lie below `size`.
+    pub fn suspect(&mut self, table: &Table, size: u64, ground: Ground, overhead: u64) {
+        let was_cut_to_the_guess = self.refused(table).zip(self.guess(table, overhead));
+        let was_cut_to_the_guess = was_cut_to_the_guess
+            .is_some_and(|((refused, _), guess)| size <= with_slack(guess) && size < refused);
         if was_cut_to_the_guess && self.depth == Depth::Shallow {
             self.depth = Depth::Deep;
         }
-        self.refused = Some(self.refused.map_or(size, |refused| refused.min(size)));
+        // A guess that has just failed its test holds again.
+        let earlier = table.row(self.measure.refused());
+        let earlier = earlier.filter(|it| it.ground == ground).map(|it| it.figure);
+        let known = earlier.into_iter().chain(self.suspected.map(|it| it.0));
+        self.suspected = Some((known.fold(size, u64::min), ground));
         if self.accepted >= size {
             // The limit has shrunk, so what passed before says nothing.
             self.accepted = 0;
@@ -146,10 +190,10 @@ impl Gauge {
     }
 
     /// A size to aim at when the limit is known only to lie below a refused request.
-    pub fn guess(&self, overhead: u64) -> Option<u64> {
-        let refused = self.refused?;
+    pub fn guess(&self, table: &Table, overhead: u64) -> Option<u64> {
+        let (refused, _) = self.refused(table)?;
         let history = refused.saturating_sub(overhead);
-        let room = self.dial.working_room;
+        let room = self.measure.working_room();
         let guess = match self.depth {
             Depth::Shallow => a_quarter_below(self.accepted).max(overhead + room),
             // At least half goes. Two such cuts bring the largest windows down to the smallest.
@@ -160,30 +204,14 @@ impl Gauge {
         Some(guess.min(a_quarter_below(refused)))
     }
 
-    /// Takes over what another session has learned. A refusal that this one is stuck on stays.
-    pub fn adopt(&mut self, stated: Option<u64>, proven: Option<Bracket>) {
-        let own = self.refused.filter(|_| self.refusing);
-        let theirs = proven.map(|proven| proven.refused);
-        (self.stated, self.proven) = (stated, proven);
-        self.refused = own.into_iter().chain(theirs).min();
-        if let Some(proven) = proven.filter(|_| own.is_none()) {
-            self.accepted = proven.accepted.min(proven.refused);
-        }
-    }
-
     /// Drops a refusal that nothing has borne out yet.
-    pub fn forget_unproven(&mut self) {
-        self.refused = self.proven.map(|proven| proven.refused);
-        (self.refusing, self.depth) = (false, Depth::Shallow);
+    pub fn drop_suspicion(&mut self) {
+        (self.suspected, self.refusing, self.depth) = (None, false, Depth::Shallow);
     }
 
-    pub fn forget_refusal(&mut self) {
-        (self.refused, self.proven, self.depth) = (None, None, Depth::Shallow);
-    }
-
-    pub fn forget_limits(&mut self) {
-        self.forget_refusal();
-        (self.stated, self.refusing) = (None, false);
+    pub fn forget_refusal(&mut self, table: &mut Table) {
+        (self.suspected, self.depth) = (None, Depth::Shallow);
+        table.set(self.measure.refused(), None);
     }
 }
 

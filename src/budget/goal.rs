@@ -1,6 +1,7 @@
 //! The sizes that a request must keep to.
 
 use super::Route;
+use super::evidence::{Ground, Subject, Table};
 use super::gauge::{Gauge, with_slack};
 use super::limit::{Limit, Source};
 use super::server::{Server, nine_tenths};
@@ -26,6 +27,10 @@ pub(crate) struct Policy {
     pub reserve: Option<u64>,
     /// A refusal without figures counts only once a smaller request has been answered.
     pub wants_proof: bool,
+    /// The lines go by the coarse scale, on which processes agree.
+    pub is_steady: bool,
+    /// The user wants requests of at most this many tokens, to save cost. It is no limit of the server's.
+    pub fold_at: Option<u64>,
 }
 
 /// What a goal is made from, besides the policy.
@@ -95,8 +100,9 @@ impl Lines {
     }
 
     /// Also below what `gauge` has seen refused without a figure.
-    fn below_refusal(self, gauge: &Gauge, overhead: u64) -> Self {
-        let Some((refused, guess)) = gauge.refused.zip(gauge.guess(overhead)) else {
+    fn below_refusal(self, gauge: &Gauge, table: &Table, overhead: u64) -> Self {
+        let Some(((refused, _), guess)) = gauge.refused(table).zip(gauge.guess(table, overhead))
+        else {
             return self;
         };
         let below_refused = nine_tenths(refused).min(self.fit);
@@ -124,8 +130,11 @@ impl Situation<'_> {
         let chosen = self.chosen.filter(|window| *window > 0).or(policy.setting);
         let candidates = [
             from(chosen, Source::Given).or(self.declared(policy)),
-            from(self.server.tokens.stated, Source::ObservedOverride),
-            from(self.server.usage.truncates_at, Source::Truncated),
+            from(
+                self.server.table.figure(Subject::Window),
+                Source::ObservedOverride,
+            ),
+            from(self.server.table.figure(Subject::Cutoff), Source::Truncated),
         ];
         let smallest = candidates.into_iter().flatten().min_by_key(|it| it.0);
         from(policy.given, Source::Given).or(smallest)
@@ -173,15 +182,29 @@ impl Situation<'_> {
         } else if !host_knows {
             lines = lines.with_own_margin();
         }
-        lines.below_refusal(gauge, self.overhead.tokens)
+        if let Some(wish) = policy
+            .fold_at
+            .filter(|wish| known.is_none() || *wish < room)
+        {
+            let wished = Lines::within(Some(wish as f64 / gauge.scale), policy);
+            lines = Lines {
+                ceiling: lines.ceiling,
+                preflight: wished.preflight.min(lines.preflight),
+                ..wished
+            };
+        }
+        lines.below_refusal(gauge, &self.server.table, self.overhead.tokens)
     }
 
     fn byte_lines(&self, policy: &Policy) -> Lines {
         let gauge = &self.server.bytes;
-        let room = gauge.stated.map(|bytes| bytes as f64 / gauge.scale);
-        Lines::within(room, policy)
-            .with_own_margin()
-            .below_refusal(gauge, self.overhead.bytes)
+        let stated = self.server.table.figure(Subject::Body);
+        let room = stated.map(|bytes| bytes as f64 / gauge.scale);
+        Lines::within(room, policy).with_own_margin().below_refusal(
+            gauge,
+            &self.server.table,
+            self.overhead.bytes,
+        )
     }
 
     fn unit_lines(&self, policy: &Policy) -> Lines {
@@ -195,15 +218,31 @@ impl Situation<'_> {
 
     /// `quiet` is the goal's line of that name.
     fn limit(&self, policy: &Policy, quiet: Size) -> Limit {
-        let Server { tokens, bytes, .. } = &self.server;
+        let Server {
+            tokens,
+            bytes,
+            table,
+            ..
+        } = &self.server;
         let reserve_tokens = self.server.counted(self.reserve);
         let known = self.window(policy);
         let (window, source) = known.unwrap_or((policy.fallback, Source::Config));
-        let refused = |gauge: &Gauge| gauge.refused.map(|refused| gauge.scaled(refused));
+        let refused = |gauge: &Gauge| gauge.refused(table).map(|(size, _)| gauge.scaled(size));
         let bound = refused(tokens)
             .map(|refused| refused.saturating_add(reserve_tokens))
             .filter(|bound| *bound < window);
         let (window_tokens, source) = bound.map_or((window, source), |it| (it, Source::Refused));
+        let ground_of = |subject| table.binding(subject).map(|it| it.ground);
+        let ground = match source {
+            Source::ObservedOverride => ground_of(Subject::Window),
+            Source::Truncated => Some(Ground::Truncated),
+            Source::Refused => tokens.refused(table).map(|(_, ground)| ground),
+            Source::Given | Source::ModelInfo | Source::Session | Source::Config => None,
+        };
+        let body_ground = bytes
+            .refused(table)
+            .map(|it| it.1)
+            .or(ground_of(Subject::Body));
 
         let clamp = self.clamp(policy);
         let tokens_per_unit = self.size.tokens as f64 / self.size.units.max(1) as f64;
@@ -216,10 +255,15 @@ impl Situation<'_> {
             window_tokens,
             source,
             declared: self.declared(policy).map(|(window, _)| window),
-            observed: tokens.stated,
+            ground: ground.or(body_ground),
+            observed: table.figure(Subject::Window),
             reserve_tokens,
             fit_tokens: tokens.scaled(quiet.tokens.min(by_clamp)),
-            bytes: bytes.stated.into_iter().chain(refused(bytes)).min(),
+            bytes: table
+                .figure(Subject::Body)
+                .into_iter()
+                .chain(refused(bytes))
+                .min(),
             provider: named(&self.route.provider),
             model: named(&self.route.model),
             reply_tokens: clamp.map(|(clamp, window)| clamp.output(window, self.size.units).max(1)),
@@ -229,12 +273,22 @@ impl Situation<'_> {
 
 impl Goal {
     pub(super) fn new(mut situation: Situation, policy: &Policy) -> Self {
+        let Server {
+            tokens,
+            bytes,
+            table,
+            ..
+        } = &mut situation.server;
         if policy.given.is_some() {
-            situation.server.tokens.forget_refusal();
+            tokens.forget_refusal(table);
         }
-        if policy.wants_proof {
-            situation.server.tokens.forget_unproven();
-            situation.server.bytes.forget_unproven();
+        for gauge in [tokens, bytes] {
+            if policy.wants_proof {
+                gauge.drop_suspicion();
+            }
+            if policy.is_steady {
+                gauge.scale = gauge.steady;
+            }
         }
         let gauge = situation.server.tokens;
         let tokens = situation.token_lines(policy);

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Ground;
+
 /// Where a limit comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -36,6 +38,8 @@ pub struct Limit {
     pub window_tokens: u64,
     /// Where that comes from.
     pub source: Source,
+    /// Why the window, or else the limit on the body, is believed, where it was learned from the server.
+    pub ground: Option<Ground>,
     /// The window that the host or the log declares.
     pub declared: Option<u64>,
     /// The window that a refusal stated.

@@ -1,9 +1,11 @@
 //! Calibration, and the limit to aim at.
 //!
-//! Nearly everything here is learned from the log, route by route, so a replay learns it again. The rest comes
-//! from trials and from other sessions, through the [`Store`].
+//! [`evidence`] is the table of what is believed of a server, [`server`] fills it from answers and refusals,
+//! [`store`] shares what may be shared, and [`goal`] turns it into the sizes that a request must keep to.
 
 mod detection;
+mod echo;
+mod evidence;
 mod gauge;
 mod goal;
 mod limit;
@@ -18,18 +20,20 @@ use std::collections::BTreeMap;
 
 pub(crate) use detection::starved;
 pub use detection::{Confidence, Detection, Evidence};
+pub use evidence::Ground;
+use evidence::Subject;
 use gauge::Depth;
 use goal::Situation;
 pub(crate) use goal::{Goal, Policy};
 pub use limit::{Limit, Source};
 pub use route::Route;
 pub(crate) use server::Server;
-use server::{Reserve, nine_tenths};
-use store::{Knowledge, Lesson};
-pub(crate) use store::{Store, StoreError};
+use server::{Refused, Reserve, nine_tenths};
+use store::Knowledge;
+pub(crate) use store::{Store, StoreError, Trader};
 
 use crate::model::{Body, CUT_OFF, Event, Kind, Op};
-use crate::session::{Session, Size};
+use crate::session::{History, Session, Size};
 use crate::text::{Classification, Classifier, Failure};
 
 #[derive(Clone, Default)]
@@ -48,11 +52,22 @@ pub(crate) struct Budget {
     reserve: Option<Reserve>,
     /// Another reserve, which a refusal has shown since, and the size of the refused request.
     shown: Option<(u64, Size)>,
-    /// The time of the newest event, which dates what is learned.
-    time: u64,
+    /// A shell is listening, so what is learned from here on is news.
+    is_awake: bool,
+    /// The newest failure's figures, and whether they have been compared with the request.
+    quotation: Option<Box<Quotation>>,
     routes: BTreeMap<Route, Knowledge>,
     /// By provider, the adapter that its replies came through.
     pub adapters: BTreeMap<String, String>,
+}
+
+/// A refusal with figures. They may be the request's own words, which only the request's text can tell.
+#[derive(Clone)]
+struct Quotation {
+    failure: Failure,
+    /// What was known before it.
+    before: Server,
+    is_echo: Option<bool>,
 }
 
 impl Budget {
@@ -64,7 +79,6 @@ impl Budget {
         session: &Session,
         classifier: &Classifier,
     ) {
-        self.time = event.time;
         match &event.body {
             Body::Node {
                 message,
@@ -97,7 +111,8 @@ impl Budget {
                 let is_lowered = route == self.route && reserve.is_some_and(|it| it < wanted);
                 // After a restart, only this shows that the reserve, and not the size, was blamed for a refusal.
                 if is_lowered {
-                    self.learn(route.clone(), |server| server.tokens.forget_refusal());
+                    let Server { tokens, table, .. } = self.server_of(&route);
+                    tokens.forget_refusal(table);
                 }
                 self.route = route;
                 self.reserve = Some(Reserve {
@@ -112,7 +127,9 @@ impl Budget {
                 model,
                 tokens,
                 ..
-            } => self.learn(Route::new(provider, model), |it| it.declare(*tokens)),
+            } => self
+                .server_of(&Route::new(provider, model))
+                .declare(*tokens),
             Body::Failed(failure) => {
                 self.asked = before;
                 self.fail(failure, session, classifier);
@@ -132,8 +149,14 @@ impl Budget {
     /// A request of `size` was answered, and the server counted its prompt as `usage`.
     pub fn accept(&mut self, size: Size, usage: Option<u64>, session: &Session) {
         let reserve = self.logged_reserve(session).unwrap_or_default().tokens;
-        self.learn(self.route.clone(), |it| it.accept(size, usage, reserve));
-        (self.failure, self.answered) = (None, size);
+        // An answer's count may come after the answer itself.
+        let is_another = size != self.answered || self.failure.is_some();
+        let server = self.server_of(&self.route.clone());
+        if is_another {
+            server.table.count_answer();
+        }
+        server.accept(size, usage, reserve);
+        (self.failure, self.quotation, self.answered) = (None, None, size);
     }
 
     /// Reads a failure of the newest request. Reading the same one again changes nothing.
@@ -144,6 +167,21 @@ impl Budget {
         classifier: &Classifier,
     ) -> &Detection {
         let mut detection = Detection::of(failure, classifier);
+        let is_same = |it: &Quotation| it.failure.message == failure.message;
+        if !self.quotation.as_deref().is_some_and(is_same) {
+            let states_figures = detection.overflow && detection.reading.limit.is_some();
+            self.quotation = states_figures.then(|| {
+                Box::new(Quotation {
+                    failure: failure.clone(),
+                    before: self.server(),
+                    is_echo: None,
+                })
+            });
+        }
+        if self.quotation.as_ref().and_then(|it| it.is_echo) == Some(true) {
+            detection.discount();
+        }
+
         let reserve = self.logged_reserve(session).unwrap_or_default().tokens;
         let status = detection.reading.effective_status;
         if !detection.overflow
@@ -154,40 +192,72 @@ impl Budget {
         }
         // A starved reply was no refusal, and shows nothing that the goal did not hold already.
         if detection.overflow && !detection.is_starved() {
-            self.refuse(&detection.reading, self.asked, session);
+            self.refuse(&detection.reading, detection.ground(), self.asked, session);
         }
         self.is_treated = session.size().tokens < self.asked.tokens;
         self.failure.insert(detection)
     }
 
-    /// The newest route's server has refused a request of `size`, or is supposed to have, for being too large.
-    pub fn refuse(&mut self, reading: &Classification, size: Size, session: &Session) {
-        let mut reserve = self.logged_reserve(session).unwrap_or_default();
-        reserve.tokens = reserve.tokens.min(self.left_by_the_clamp(size, session));
-        let overhead = overhead(session);
-        let shown = self.learn(self.route.clone(), |server| {
-            server.refuse(reading, size, reserve, overhead)
-        });
-        self.shown = shown.map(|tokens| (tokens, size)).or(self.shown);
-        if reading.limit.is_some() {
-            // The same figure again is news too: it has not expired.
-            let known = self.routes.entry(self.route.clone()).or_default();
-            known.stamp(self.time);
+    /// Takes back what the newest failure taught, if it only quotes the request.
+    pub fn rule_out_an_echo(&mut self, history: History, classifier: &Classifier) {
+        let quotation = self.quotation.as_deref_mut();
+        let unchecked = quotation.filter(|it| it.is_echo.is_none());
+        let Some((quotation, detection)) = unchecked.zip(self.failure.as_ref()) else {
+            return;
+        };
+        // A count that agrees with our own is about this very request, and saves reading it.
+        let expected = quotation.before.tokens.scaled(self.asked.tokens);
+        let agrees = |count: u64| nine_tenths(count.max(expected)) <= count.min(expected);
+        quotation.is_echo = if detection.reading.requested.is_some_and(agrees) {
+            Some(false)
+        } else {
+            echo::is_echo(&quotation.failure.message, &detection.reading, history)
+        };
+        if quotation.is_echo == Some(true) {
+            let (before, failure) = (quotation.before, quotation.failure.clone());
+            self.restore(before);
+            self.shown = None;
+            self.fail(&failure, history.session, classifier);
         }
     }
 
+    /// The newest route's server has refused a request of `size`, or is supposed to have, for being too large.
+    pub fn refuse(
+        &mut self,
+        reading: &Classification,
+        ground: Ground,
+        size: Size,
+        session: &Session,
+    ) {
+        let mut reserve = self.logged_reserve(session).unwrap_or_default();
+        reserve.tokens = reserve.tokens.min(self.left_by_the_clamp(size, session));
+        let refused = Refused {
+            size,
+            reserve,
+            overhead: overhead(session),
+        };
+        let server = self.server_of(&self.route.clone());
+        let shown = server.refuse(reading, ground, refused);
+        self.shown = shown.map(|tokens| (tokens, size)).or(self.shown);
+    }
+
     /// The same for a trial. It reserved next to nothing, so its figures say nothing of the reserve.
-    pub fn refuse_trial(&mut self, reading: &Classification, size: Size, session: &Session) {
+    pub fn refuse_trial(
+        &mut self,
+        reading: &Classification,
+        ground: Ground,
+        size: Size,
+        session: &Session,
+    ) {
         let known = (self.reserve.take(), self.shown.take());
-        self.refuse(reading, size, session);
+        self.refuse(reading, ground, size, session);
         (self.reserve, self.shown) = known;
     }
 
     /// Makes the next guess so small that any server should take it.
     pub fn guess_deepest(&mut self) {
-        self.learn(self.route.clone(), |server| {
-            (server.tokens.depth, server.bytes.depth) = (Depth::Deepest, Depth::Deepest);
-        });
+        let server = self.server_of(&self.route.clone());
+        (server.tokens.depth, server.bytes.depth) = (Depth::Deepest, Depth::Deepest);
     }
 
     /// What the newest route's server has shown.
@@ -197,7 +267,7 @@ impl Budget {
 
     /// Takes back what was only supposed since `server` was read.
     pub fn restore(&mut self, server: Server) {
-        self.learn(self.route.clone(), |current| *current = server);
+        *self.server_of(&self.route.clone()) = server;
     }
 
     /// The output that the next request on `route` reserves; 0 if that is unknown.
@@ -214,11 +284,11 @@ impl Budget {
     }
 
     pub fn reserve_cap(&self, route: &Route) -> Option<u64> {
-        self.knowledge(route).server.reserve_cap
+        self.knowledge(route).server.table.figure(Subject::Reserve)
     }
 
     /// Requests reserve less from now on, so a size that was refused may pass.
-    pub fn lower_reserve(&mut self, route: &Route, tokens: u64) {
+    pub fn lower_reserve(&mut self, route: &Route, tokens: u64, ground: Ground) {
         if *route == self.route {
             self.reserve = Some(Reserve {
                 tokens,
@@ -227,10 +297,9 @@ impl Budget {
             self.shown = None;
         }
         self.is_treated = true;
-        self.learn(route.clone(), |server| {
-            server.reserve_cap = Some(tokens);
-            server.tokens.forget_refusal();
-        });
+        let server = self.server_of(route);
+        server.tokens.forget_refusal(&mut server.table);
+        server.table.record(Subject::Reserve, tokens, ground);
     }
 
     /// The user names a route's window, or with `None` has it learned afresh.
@@ -239,22 +308,32 @@ impl Budget {
         known.choose(window, now);
     }
 
-    /// Trades with `store` what is known of every route, and says whether it has changed.
-    /// `next` is the route of the next request, for which the host declares `declared`.
-    pub fn share(
-        &mut self,
-        store: &mut Store,
-        next: &Route,
-        declared: Option<u64>,
-        now: u64,
-    ) -> bool {
+    /// Trades with `store` what is known of every route, and says whether it has changed. `trader` is about `next`,
+    /// the route of the next request.
+    pub fn share(&mut self, store: &mut Store, next: &Route, trader: Trader) -> bool {
         self.routes.entry(next.clone()).or_default();
         let mut has_changed = false;
         for (route, known) in &mut self.routes {
-            let declared = declared.filter(|_| route == next).or(known.server.declared);
-            has_changed |= store.exchange(route, known, declared, now);
+            let is_next = route == next;
+            let trader = Trader {
+                declared: trader
+                    .declared
+                    .filter(|_| is_next)
+                    .or(known.server.declared),
+                account: trader.account.filter(|_| is_next),
+                ..trader
+            };
+            has_changed |= store.trade(route, known, trader);
         }
         has_changed
+    }
+
+    /// A running host speaks, so events are news from here on. Of what its log has taught, only the present trouble
+    /// still counts.
+    pub fn resume(&mut self) {
+        if !std::mem::replace(&mut self.is_awake, true) {
+            self.routes.values_mut().for_each(Knowledge::restart);
+        }
     }
 
     pub fn goal(&self, route: &Route, session: &Session, policy: &Policy) -> Goal {
@@ -298,15 +377,10 @@ impl Budget {
         self.routes.get(route).copied().unwrap_or_default()
     }
 
-    /// Changes what is known of a route's server, and dates it if other sessions should hear of it.
-    fn learn<T>(&mut self, route: Route, change: impl FnOnce(&mut Server) -> T) -> T {
-        let known = self.routes.entry(route).or_default();
-        let before = Lesson::of(&known.server);
-        let result = change(&mut known.server);
-        if Lesson::of(&known.server) != before {
-            known.stamp(self.time);
-        }
-        result
+    fn server_of(&mut self, route: &Route) -> &mut Server {
+        let server = &mut self.routes.entry(route.clone()).or_default().server;
+        server.table.is_awake = self.is_awake;
+        server
     }
 }
 

@@ -1,6 +1,9 @@
 //! What one route's answers and refusals have shown.
 
-use super::gauge::{CREDIBLE_MISS, Dial, Gauge};
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Date, Ground, Subject, Table};
+use super::gauge::{CREDIBLE_MISS, Gauge, Measure};
 use super::usage::Usage;
 use crate::session::Size;
 use crate::text::{Cause, Classification, Unit};
@@ -16,15 +19,28 @@ pub(super) struct Reserve {
     pub is_hidden: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// A request that was refused.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Refused {
+    pub size: Size,
+    pub reserve: Reserve,
+    /// The tool schemas and the system prompt.
+    pub overhead: Size,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Server {
     pub(super) declared: Option<u64>,
     /// The server counts the reserved output against its window.
     pub(super) counts_reserve: bool,
-    /// The most output that requests reserve, once a rescue has lowered it.
-    pub(super) reserve_cap: Option<u64>,
+    /// The most tokens that it has answered while a shell was listening, to any conversation in this process.
+    #[serde(skip)]
+    pub(super) answered: u64,
+    pub(super) table: Table,
     pub(super) tokens: Gauge,
     pub(super) bytes: Gauge,
+    #[serde(skip)]
     pub(super) usage: Usage,
 }
 
@@ -33,9 +49,10 @@ impl Default for Server {
         Self {
             declared: None,
             counts_reserve: false,
-            reserve_cap: None,
-            tokens: Gauge::new(Dial::TOKENS),
-            bytes: Gauge::new(Dial::BYTES),
+            answered: 0,
+            table: Table::default(),
+            tokens: Gauge::new(Measure::Tokens),
+            bytes: Gauge::new(Measure::Bytes),
             usage: Usage::default(),
         }
     }
@@ -51,55 +68,105 @@ impl Server {
     pub(super) fn declare(&mut self, window: Option<u64>) {
         let window = window.filter(|window| *window > 0);
         if self.declared.is_some() && window != self.declared {
-            self.tokens.forget_limits();
-            self.usage.truncates_at = None;
+            self.tokens.drop_suspicion();
+            for subject in [Subject::Window, Subject::Tokens, Subject::Cutoff] {
+                self.table.set(subject, None);
+            }
         }
         self.declared = window;
     }
 
-    /// A limit that is kept to is never disproved, so it is forgotten now and then, unless the session is stuck on it.
-    pub(super) fn forget_what_is_kept_to(&mut self) {
-        for gauge in [&mut self.tokens, &mut self.bytes] {
-            if !gauge.refusing {
-                gauge.forget_limits();
-            }
-        }
-        self.usage.forget_a_limit_kept_to(self.tokens.scale);
+    pub(super) fn forget_limits(&mut self) {
+        self.table.retain(|_| false);
+        self.tokens.drop_suspicion();
+        self.bytes.drop_suspicion();
     }
 
+    /// What a log has taught may be years old, so it is forgotten, unless the session is stuck on it.
+    pub(super) fn forget_what_is_kept_to(&mut self) {
+        let mut forget = |subject| {
+            let stays = self.table.row(subject).filter(|it| it.date != Date::Past);
+            self.table.set(subject, stays);
+        };
+        for gauge in [self.tokens, self.bytes].iter().filter(|it| !it.refusing) {
+            forget(gauge.measure.stated());
+            forget(gauge.measure.refused());
+        }
+        let newest = self.tokens.scaled(self.usage.newest());
+        let cutoff = self.table.row(Subject::Cutoff);
+        let stays = cutoff.filter(|it| it.date != Date::Past || newest > it.figure);
+        self.table.set(Subject::Cutoff, stays);
+    }
+
+    /// A request of `size` that reserved `reserve` was answered, and the server counted its prompt as `usage`.
     pub(super) fn accept(&mut self, size: Size, usage: Option<u64>, reserve: u64) {
-        let scale = usage
-            .filter(|usage| *usage > 0)
-            .and_then(|usage| self.usage.read(size, usage, self.tokens.scale));
-        self.tokens.scale = scale.unwrap_or(self.tokens.scale);
+        let scale = usage.filter(|usage| *usage > 0).and_then(|usage| {
+            self.usage
+                .read(&mut self.table, size, usage, self.tokens.scale)
+        });
+        if let Some(scale) = scale {
+            self.tokens.rescale(scale);
+        }
         // Only an estimate that is clearly above a limit disproves it.
         let surely = |gauge: &Gauge, size| nine_tenths(gauge.scaled(size));
         let prompt = usage
             .filter(|_| scale.is_some())
             .unwrap_or_else(|| surely(&self.tokens, size.tokens));
-        self.tokens.accept(size.tokens, prompt);
-        self.counts_reserve &= self
-            .tokens
-            .stated
-            .is_none_or(|window| prompt.saturating_add(reserve) <= window);
-        self.bytes
-            .accept(size.bytes, surely(&self.bytes, size.bytes));
+        let body = surely(&self.bytes, size.bytes);
+        self.tokens.accept(&mut self.table, size.tokens, prompt);
+        self.bytes.accept(&mut self.table, size.bytes, body);
+
+        let window = self.table.figure(Subject::Window);
+        self.counts_reserve &= window.is_none_or(|window| prompt.saturating_add(reserve) <= window);
+        let cap = self.table.row(Subject::Reserve);
+        let was_tested = self.table.binding(Subject::Reserve).is_none();
+        if was_tested && cap.is_some_and(|cap| reserve > cap.figure) {
+            self.table.set(Subject::Reserve, None);
+        }
+        if self.table.is_awake {
+            self.answered = self.answered.max(prompt);
+        }
     }
 
-    /// Learns from a refusal of a request of `size`. Gives the reserve, where the refusal shows another.
+    /// The server names `window`. Below a size that it has answered, that may be a passing fault or one backend of
+    /// several, so it is only a guess until it has stood a test.
+    fn state_window(&mut self, window: u64) {
+        let earlier = self.table.row(Subject::Window);
+        let is_repeated = earlier.is_some_and(|it| it.figure == window);
+        let is_confirmed = is_repeated
+            && (self.table.binding(Subject::Window)).is_none_or(|it| it.ground == Ground::Stated);
+        let ground = if window < nine_tenths(self.answered) && !is_confirmed {
+            Ground::Guessed
+        } else {
+            Ground::Stated
+        };
+        self.table.record(Subject::Window, window, ground);
+    }
+
+    /// Learns from a refusal, whose size is a limit on `ground` unless its figures explain it. Gives the reserve,
+    /// where the refusal shows another.
     pub(super) fn refuse(
         &mut self,
         reading: &Classification,
-        size: Size,
-        reserve: Reserve,
-        overhead: Size,
+        ground: Ground,
+        Refused {
+            size,
+            reserve,
+            overhead,
+        }: Refused,
     ) -> Option<u64> {
         let limit = reading.limit.filter(|limit| *limit > 0);
+        // A request far below a stated limit holds something that weighs more than it shows, which may be gone soon.
+        let ground = limit.map_or(ground, |_| Ground::Guessed);
         let mut measured = reading.requested.filter(|_| !reading.at_least);
         if counts_bytes(reading, size) {
-            self.bytes.stated = limit.or(self.bytes.stated);
-            self.bytes
-                .refuse(size.bytes, measured, limit, overhead.bytes);
+            if let Some(limit) = limit {
+                self.table.record(Subject::Body, limit, Ground::Stated);
+            }
+            if !self.bytes.refuse(size.bytes, measured, limit) {
+                self.bytes
+                    .suspect(&self.table, size.bytes, ground, overhead.bytes);
+            }
             return None;
         }
 
@@ -121,10 +188,14 @@ impl Server {
         if reading.at_least && !self.counts_reserve {
             measured = reading.requested.filter(|least| *least > expected);
         }
-        self.tokens.stated = limit.or(self.tokens.stated);
+        if let Some(window) = limit {
+            self.state_window(window);
+        }
         let room = limit.map(|limit| limit.saturating_sub(self.counted(reserve)));
-        self.tokens
-            .refuse(size.tokens, measured, room, overhead.tokens);
+        if !self.tokens.refuse(size.tokens, measured, room) {
+            self.tokens
+                .suspect(&self.table, size.tokens, ground, overhead.tokens);
+        }
         shown
     }
 
@@ -135,8 +206,9 @@ impl Server {
         ];
         let now = self.tokens.scaled(size.tokens);
         let accepted = self.tokens.scaled(self.tokens.accepted);
-        let refused = self.tokens.refused.map(|size| self.tokens.scaled(size));
-        let known = [self.declared, self.tokens.stated]
+        let refused = self.tokens.refused(&self.table);
+        let refused = refused.map(|(size, _)| self.tokens.scaled(size));
+        let known = [self.declared, self.table.figure(Subject::Window)]
             .map(|window| Some(window?.saturating_sub(self.counted(reserve))));
         let is_at_limit = known
             .into_iter()

@@ -1,119 +1,291 @@
-//! The limits that sessions share, as one versioned text that a shell keeps for them.
+//! The findings that conversations share, as one versioned text that a shell keeps for them.
 //!
-//! For each route the newer of two records wins. So a record that is lost when two processes write at once
-//! comes back with its session's next exchange, and no lock is needed.
+//! Only what a server has shown gets here: a limit that it stated, and each sighting of silent truncation. For each
+//! route the newer of two statements wins. So one that is lost when two processes write at once comes back with its
+//! session's next trade, and no lock is needed.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::Route;
-use super::gauge::Bracket;
+use super::evidence::{Date, Finding, Ground, Subject, Table, is_fresh};
 use super::server::Server;
+use super::usage::is_same_cutoff;
 
 const VERSION: u64 = 1;
+/// Each key of a proxy's clients is a route of its own. Beyond this many, those of which least is known go.
+const MOST_ROUTES: usize = 4096;
+/// Two sightings that agree are enough, and a few more leave room for some that do not.
+const MOST_SIGHTINGS: usize = 8;
 
-/// A limit that is kept to is never disproved. After a week it is tested again, in case the server was upgraded.
-const LIFETIME_MS: u64 = 7 * 24 * 60 * 60 * 1000;
-
-/// What a route's server has shown, in the form in which it is shared.
+/// The limits that a route's server has stated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Lesson {
+struct Statement {
     #[serde(skip_serializing_if = "Option::is_none")]
     window: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     counts_reserve: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    truncates_at: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tokens_between: Option<Bracket>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bytes_between: Option<Bracket>,
 }
 
-impl Lesson {
-    pub fn of(server: &Server) -> Self {
+impl Statement {
+    /// What `server` has said while the shell was listening.
+    fn of(server: &Server) -> Self {
+        let figure = |subject| statement(&server.table, subject).map(|it| it.figure);
+        let window = figure(Subject::Window);
         Self {
-            window: server.tokens.stated,
-            counts_reserve: server.counts_reserve && server.tokens.stated.is_some(),
-            truncates_at: server.usage.truncates_at,
-            tokens_between: server.tokens.proven,
-            bytes: server.bytes.stated,
-            bytes_between: server.bytes.proven,
+            window,
+            counts_reserve: server.counts_reserve && window.is_some(),
+            bytes: figure(Subject::Body),
         }
     }
 
-    fn teach(self, server: &mut Server) {
-        let real = |limit: Option<u64>| limit.filter(|limit| *limit > 0);
-        server.tokens.adopt(real(self.window), self.tokens_between);
-        server.bytes.adopt(real(self.bytes), self.bytes_between);
-        server.counts_reserve = self.counts_reserve;
-        server.usage.truncates_at = real(self.truncates_at);
+    fn teach(self, server: &mut Server, time: u64) {
+        for (subject, figure) in [(Subject::Window, self.window), (Subject::Body, self.bytes)] {
+            let taught = figure.filter(|figure| *figure > 0).map(|figure| Finding {
+                figure,
+                ground: Ground::Stated,
+                date: Date::At(time),
+            });
+            // What this conversation alone believes is not for others to withdraw.
+            if taught.is_some() || statement(&server.table, subject).is_some() {
+                server.table.set(subject, taught);
+            }
+        }
+        if self.window.is_some() {
+            server.counts_reserve = self.counts_reserve;
+        }
     }
 }
 
-/// Everything that a session knows of one route, and since when. Times are milliseconds since 1970.
-#[derive(Clone, Copy, Debug, Default)]
+fn statement(table: &Table, subject: Subject) -> Option<Finding> {
+    let row = table.row(subject);
+    row.filter(|it| it.ground == Ground::Stated && it.date != Date::Past)
+}
+
+/// One conversation has found that the server truncates.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Sighting {
+    by: String,
+    tokens: u64,
+    at: u64,
+}
+
+/// Who trades, and under what circumstances.
+#[derive(Clone, Copy)]
+pub(crate) struct Trader<'a> {
+    /// The conversation's id.
+    pub id: &'a str,
+    /// The window that the host declares for the route.
+    pub declared: Option<u64>,
+    /// A hash of the address and the credential behind the route.
+    pub account: Option<&'a str>,
+    /// The shell's time, in milliseconds since 1970.
+    pub now: u64,
+}
+
+/// Everything that a conversation knows of one route, and what it last traded.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Knowledge {
     pub server: Server,
-    /// When the server's [`Lesson`] last changed; 0 if never.
-    learned_at: u64,
-    /// It changed in a session whose events have no times, and gets that of the next exchange with the store.
-    is_undated: bool,
     /// The window that the user chose for the route. It does not expire.
     pub chosen: Option<u64>,
     chosen_at: u64,
+    traded: Statement,
+    /// When that was stated or withdrawn; 0 if never.
+    learned_at: u64,
+    traded_cutoff: Option<u64>,
 }
 
 impl Knowledge {
-    /// Notes that the server has shown something at `time`.
-    pub fn stamp(&mut self, time: u64) {
-        self.is_undated = time == 0;
-        self.learned_at = time.max(self.learned_at.saturating_add(1));
+    /// The user's word replaces all that was learned.
+    pub fn choose(&mut self, window: Option<u64>, now: u64) {
+        self.server.forget_limits();
+        self.chosen = window;
+        self.chosen_at = now.max(self.chosen_at.saturating_add(1));
     }
 
     /// Starts afresh, so that the store's record counts again.
     pub fn restart(&mut self) {
         self.server.forget_what_is_kept_to();
-        if Lesson::of(&self.server) == Lesson::default() {
-            (self.learned_at, self.is_undated) = (0, false);
+        self.traded_cutoff = None;
+        if Statement::of(&self.server) == Statement::default() {
+            (self.traded, self.learned_at) = (Statement::default(), 0);
         }
     }
 
-    /// The user's word replaces all that was learned.
-    pub fn choose(&mut self, window: Option<u64>, now: u64) {
-        self.server.tokens.forget_limits();
-        self.server.bytes.forget_limits();
-        Lesson::default().teach(&mut self.server);
-        self.stamp(now);
-        self.chosen = window;
-        self.chosen_at = now.max(self.chosen_at.saturating_add(1));
+    fn trade(&mut self, record: &mut Record, trader: Trader) {
+        let table = &self.server.table;
+        let is_new = |subject| statement(table, subject).is_some_and(|it| it.date == Date::New);
+        let has_news = is_new(Subject::Window)
+            || is_new(Subject::Body)
+            || Statement::of(&self.server) != self.traded;
+        if has_news {
+            self.learned_at = trader.now.max(record.learned_at.saturating_add(1));
+        }
+        self.server.table.age(trader.now);
+
+        self.trade_choice(record, trader.now);
+        self.trade_statement(record, trader);
+        if record.is_about(trader) || self.server.table.row(Subject::Cutoff).is_some() {
+            self.trade_sightings(record, trader);
+        }
+        let window = record.statement.window.unwrap_or(u64::MAX);
+        record.answered = record.answered.max(self.server.answered).min(window);
+        self.server.answered = record.answered;
+    }
+
+    fn trade_choice(&mut self, record: &mut Record, now: u64) {
+        if self.chosen_at > record.chosen_at {
+            (record.chosen, record.chosen_at) = (self.chosen, self.chosen_at);
+            self.learned_at = now.max(record.learned_at.saturating_add(1));
+            record.sightings.clear();
+        } else {
+            (self.chosen, self.chosen_at) = (record.chosen, record.chosen_at);
+            let is_older = |date| matches!(date, Date::At(time) if time < record.chosen_at);
+            self.server.table.retain(|it| !is_older(it.date));
+        }
+    }
+
+    fn trade_statement(&mut self, record: &mut Record, trader: Trader) {
+        let dated = |time| Some(time).filter(|time| is_fresh(*time, trader.now));
+        let (ours, theirs) = (dated(self.learned_at), dated(record.learned_at));
+        if ours > theirs {
+            record.claim(trader);
+            (record.statement, record.learned_at) = (Statement::of(&self.server), self.learned_at);
+        } else if ours < theirs && record.is_about(trader) {
+            record.statement.teach(&mut self.server, record.learned_at);
+            self.learned_at = record.learned_at;
+        }
+        self.traded = Statement::of(&self.server);
+    }
+
+    fn trade_sightings(&mut self, record: &mut Record, trader: Trader) {
+        record.sightings.retain(|it| is_fresh(it.at, trader.now));
+        let table = &mut self.server.table;
+        match (self.traded_cutoff, table.figure(Subject::Cutoff)) {
+            (traded, Some(tokens)) if traded != Some(tokens) => {
+                record.claim(trader);
+                record.sightings.retain(|it| it.by != trader.id);
+                let (by, at) = (trader.id.into(), trader.now);
+                record.sightings.insert(0, Sighting { by, tokens, at });
+                record.sightings.truncate(MOST_SIGHTINGS);
+            }
+            (Some(disproved), None) => {
+                let stands = |it: &Sighting| !is_same_cutoff(it.tokens, disproved);
+                record.sightings.retain(stands);
+            }
+            (None, None) => table.set(Subject::Cutoff, record.cutoff_for(trader.id)),
+            (_, Some(_)) => {}
+        }
+        self.traded_cutoff = table.figure(Subject::Cutoff);
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+/// Released stores also hold guesses. Those are passed over, since they bind nobody else.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Record {
-    #[serde(flatten)]
-    route: Route,
-    #[serde(default)]
     learned_at: u64,
-    /// The declared window then. Under another one, the user has changed the route since.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The declared window and the account then. Under others, the user has changed the route since.
+    #[serde(skip_serializing_if = "Option::is_none")]
     declared: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account: Option<String>,
     #[serde(flatten)]
-    lesson: Lesson,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    statement: Statement,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sightings: Vec<Sighting>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     chosen: Option<u64>,
-    #[serde(default)]
     chosen_at: u64,
+    /// The most tokens that the server has answered. It changes with every request, so no file holds it.
+    #[serde(skip)]
+    answered: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Store {
+impl Record {
+    fn is_about(&self, trader: Trader) -> bool {
+        fn agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
+            one.zip(other).is_none_or(|(one, other)| one == other)
+        }
+        agree(self.declared, trader.declared) && agree(self.account.as_deref(), trader.account)
+    }
+
+    /// Makes it a record of the trader's circumstances.
+    fn claim(&mut self, trader: Trader) {
+        if !self.is_about(trader) {
+            (self.statement, self.learned_at) = (Statement::default(), 0);
+            self.sightings.clear();
+        }
+        (self.declared, self.account) = (trader.declared, trader.account.map(String::from));
+    }
+
+    /// The cutoff that this conversation has found itself, or that two others have.
+    fn cutoff_for(&self, id: &str) -> Option<Finding> {
+        let is_borne_out = |one: &Sighting| {
+            let mut others = self.sightings.iter().filter(|other| other.by != one.by);
+            others.any(|other| is_same_cutoff(one.tokens, other.tokens))
+        };
+        let mut sightings = self.sightings.iter();
+        let sighting = sightings.find(|it| it.tokens > 0 && (it.by == id || is_borne_out(it)))?;
+        Some(Finding {
+            figure: sighting.tokens,
+            ground: Ground::Truncated,
+            date: Date::At(sighting.at),
+        })
+    }
+
+    /// When it last learned anything, if that still counts. A choice always does.
+    fn freshness(&self, now: u64) -> Option<u64> {
+        let times = self.sightings.iter().map(|it| it.at);
+        let newest = times.fold(self.learned_at, u64::max);
+        let learned = is_fresh(newest, now).then_some(newest);
+        let chosen = self.chosen.map(|_| u64::MAX);
+        chosen.or(learned).or((self.answered > 0).then_some(0))
+    }
+}
+
+/// A record as the text holds it.
+#[derive(Serialize, Deserialize)]
+struct Row {
+    #[serde(flatten)]
+    route: Route,
+    #[serde(flatten)]
+    record: Record,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Text {
     version: u64,
-    routes: Vec<Record>,
+    routes: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Text", into = "Text")]
+pub(crate) struct Store(BTreeMap<Route, Record>);
+
+impl From<Text> for Store {
+    fn from(text: Text) -> Self {
+        let rows = text.routes.into_iter();
+        Self(rows.map(|row| (row.route, row.record)).collect())
+    }
+}
+
+impl From<Store> for Text {
+    fn from(Store(records): Store) -> Self {
+        let records = records.into_iter();
+        let told = records
+            .filter(|(_, it)| it.learned_at > 0 || it.chosen_at > 0 || !it.sightings.is_empty());
+        Self {
+            version: VERSION,
+            routes: told.map(|(route, record)| Row { route, record }).collect(),
+        }
+    }
 }
 
 /// Why a store cannot be used.
@@ -125,15 +297,6 @@ pub(crate) enum StoreError {
     Newer(u64),
     #[error("the store of limits cannot be read ({0}); limits are learned afresh")]
     Corrupt(#[from] serde_json::Error),
-}
-
-impl Default for Store {
-    fn default() -> Self {
-        Self {
-            version: VERSION,
-            routes: Vec::new(),
-        }
-    }
 }
 
 impl Store {
@@ -157,56 +320,26 @@ impl Store {
         serde_json::to_string_pretty(self).ok().map(|it| it + "\n")
     }
 
-    /// Brings the store and `known` up to date with each other. Says whether the store has changed.
-    pub(super) fn exchange(
-        &mut self,
-        route: &Route,
-        known: &mut Knowledge,
-        declared: Option<u64>,
-        now: u64,
-    ) -> bool {
-        if known.is_undated {
-            known.stamp(now);
+    /// Brings the store and `known` up to date with each other. Says whether the store's text has changed.
+    pub(super) fn trade(&mut self, route: &Route, known: &mut Knowledge, trader: Trader) -> bool {
+        let record = self.0.entry(route.clone()).or_default();
+        let mut before = record.clone();
+        known.trade(record, trader);
+        before.answered = record.answered;
+        let has_changed = *record != before;
+        if has_changed || self.0.len() > MOST_ROUTES {
+            self.prune(trader.now);
         }
-        let is_fresh = |time: u64| time > 0 && now.abs_diff(time) < LIFETIME_MS;
-        if known.learned_at > 0 && !is_fresh(known.learned_at) {
-            known.restart();
-        }
+        has_changed
+    }
 
-        let position = self.routes.iter().position(|it| it.route == *route);
-        let stored = position.and_then(|at| self.routes.get(at)).cloned();
-        let mut record = stored.unwrap_or_else(|| Record {
-            route: route.clone(),
-            learned_at: 0,
-            declared,
-            lesson: Lesson::default(),
-            chosen: None,
-            chosen_at: 0,
-        });
-        let before = record.clone();
-
-        let is_redeclared = matches!((record.declared, declared), (Some(a), Some(b)) if a != b);
-        let is_newer = is_fresh(record.learned_at) && record.learned_at >= known.learned_at;
-        if !is_newer && is_fresh(known.learned_at) {
-            record.lesson = Lesson::of(&known.server);
-            (record.learned_at, record.declared) = (known.learned_at, declared);
-        } else if is_newer && record.learned_at > known.learned_at && !is_redeclared {
-            record.lesson.teach(&mut known.server);
-            known.learned_at = record.learned_at;
+    fn prune(&mut self, now: u64) {
+        self.0.retain(|_, record| record.freshness(now).is_some());
+        if self.0.len() > MOST_ROUTES {
+            let mut records: Vec<_> = std::mem::take(&mut self.0).into_iter().collect();
+            records.sort_by_key(|(_, record)| std::cmp::Reverse(record.freshness(now)));
+            // Halving makes room for many, so that a full store is not sorted at every request.
+            self.0.extend(records.into_iter().take(MOST_ROUTES / 2));
         }
-        if known.chosen_at > record.chosen_at {
-            (record.chosen, record.chosen_at) = (known.chosen, known.chosen_at);
-        } else {
-            (known.chosen, known.chosen_at) = (record.chosen, record.chosen_at);
-        }
-
-        if record == before {
-            return false;
-        }
-        self.routes.retain(|other| {
-            other.route != *route && (is_fresh(other.learned_at) || other.chosen.is_some())
-        });
-        self.routes.push(record);
-        true
     }
 }

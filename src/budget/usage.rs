@@ -1,5 +1,7 @@
 //! What a server's count of an answered prompt is worth: a calibration, a limit, or neither.
 
+use super::evidence::{Ground, Subject, Table};
+use super::gauge::CREDIBLE_MISS;
 use crate::session::Size;
 
 /// Pulls the ratio of a small request, which is mostly chat template, towards 1.
@@ -23,6 +25,9 @@ const MISS: f64 = 1.5;
 /// A cache ends on the border of a block of at most this many tokens.
 const BLOCK: f64 = 256.0;
 
+/// Two counts that are far above the estimate bear each other out if their ratios differ by no more than this.
+const ALIKE: f64 = 1.25;
+
 /// One answered request.
 #[derive(Clone, Copy, Debug)]
 struct Sample {
@@ -37,22 +42,30 @@ struct Sample {
 /// One route's usage so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Usage {
-    /// The count at which the server silently drops part of the prompt.
-    pub truncates_at: Option<u64>,
     /// The server has been seen to count only what it had not cached.
     leaves_out_cache: bool,
     /// The newest request.
     last: Option<Size>,
     /// The first request that reached the highest usage since the request last shrank.
     peak: Option<Sample>,
+    /// Usage has fallen from this count to that peak, though the request grew.
+    fallen_from: Option<u64>,
+    /// A count that has come back for a request that added another amount, so it is not that of the new part.
+    repeated: Option<u64>,
+    /// The ratio of the newest count, if it was too far above the estimate to be believed at once.
+    leap: Option<f64>,
 }
 
 impl Usage {
     /// Takes the `usage` of a request of `size`. Gives the scale to use in place of `scale`, if it says anything.
-    pub fn read(&mut self, size: Size, usage: u64, scale: f64) -> Option<f64> {
+    pub fn read(&mut self, table: &mut Table, size: Size, usage: u64, scale: f64) -> Option<f64> {
         let last = self.last.replace(size);
         if last.is_some_and(|last| size.tokens < last.tokens) {
-            self.peak = None;
+            (self.peak, self.fallen_from) = (None, None);
+        }
+        let ratio = (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR);
+        if self.is_a_lone_leap(ratio, scale) {
+            return None;
         }
         let sample = Sample {
             size,
@@ -60,35 +73,65 @@ impl Usage {
             usage,
             scale,
         };
-        self.truncates_at = self.truncates_at.filter(|limit| usage <= just_over(*limit));
+        table.test(Subject::Cutoff, |limit| usage <= just_over(limit));
 
-        let is_stuck = self.peak.is_some_and(|peak| sample.repeats(peak));
+        if self.peak.is_some_and(|peak| sample.repeats(peak)) {
+            self.repeated = Some(usage);
+        }
+        let is_stuck = self.repeated == Some(usage);
         let is_only_the_new_part = sample.is_only_the_new_part() && !is_stuck;
         self.leaves_out_cache |= is_only_the_new_part;
         match self.peak {
             Some(peak) if !is_only_the_new_part && sample.has_stalled_at(peak) => {
-                self.truncates_at = self.truncates_at.max(Some(peak.usage.max(usage)));
+                let cutoff = self.cutoff(peak, usage, table.figure(Subject::Cutoff));
+                table.record(Subject::Cutoff, cutoff, Ground::Truncated);
                 // The peak was cut short too, so the scale that it gave is taken back.
                 return Some(peak.scale);
             }
+            Some(peak) if !self.leaves_out_cache && sample.has_fallen_from(peak) => {
+                (self.peak, self.fallen_from) = (Some(sample), Some(peak.usage));
+            }
             Some(peak) if usage <= just_over(peak.usage) => {}
-            _ => self.peak = Some(sample),
+            _ => (self.peak, self.fallen_from) = (Some(sample), None),
         }
 
         let expected = size.tokens as f64 * scale;
-        let is_at_the_limit = self
-            .truncates_at
-            .is_some_and(|limit| usage as f64 >= limit as f64 * NEAR_THE_PEAK);
+        let cutoff = table.figure(Subject::Cutoff);
+        let is_at_the_limit =
+            cutoff.is_some_and(|limit| usage as f64 >= limit as f64 * NEAR_THE_PEAK);
         let may_be_partial = self.leaves_out_cache || is_at_the_limit;
         let is_whole = !may_be_partial || usage as f64 >= expected;
         let is_credible = CREDIBLE.contains(&(usage as f64 / size.tokens as f64));
-        (is_whole && is_credible).then(|| (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR))
+        (is_whole && is_credible).then_some(ratio)
     }
 
-    /// The limit stays only if the newest request went over it.
-    pub fn forget_a_limit_kept_to(&mut self, scale: f64) {
-        let newest = self.last.map_or(0.0, |size| size.tokens as f64 * scale);
-        self.truncates_at = self.truncates_at.filter(|limit| newest > *limit as f64);
+    /// The tokens of the newest request that had a count.
+    pub fn newest(&self) -> u64 {
+        self.last.map_or(0, |size| size.tokens)
+    }
+
+    /// A server that runs tools itself may sum the prompts of all its steps. So a count far above the estimate is
+    /// believed only once the next is like it.
+    fn is_a_lone_leap(&mut self, ratio: f64, scale: f64) -> bool {
+        let is_leap = ratio > scale * CREDIBLE_MISS;
+        let before = std::mem::replace(&mut self.leap, is_leap.then_some(ratio));
+        is_leap && before.is_none_or(|before| before.max(ratio) > before.min(ratio) * ALIKE)
+    }
+
+    /// The limit of a server whose usage has stalled at `peak`.
+    fn cutoff(&self, peak: Sample, usage: u64, known: Option<u64>) -> u64 {
+        let plateau = peak.usage.max(usage);
+        let Some(whole) = self.fallen_from else {
+            return known.unwrap_or(0).max(plateau);
+        };
+        // Ollama keeps half its window of a prompt that is too large. Any other is held to what it last took whole.
+        let first_cut = just_over((peak.size.tokens as f64 * peak.scale) as u64);
+        let doubled = plateau.saturating_mul(2);
+        if (whole..=first_cut).contains(&doubled) {
+            doubled
+        } else {
+            whole
+        }
     }
 }
 
@@ -108,6 +151,12 @@ impl Sample {
     /// Whether the usage is that of `peak` to the token, though the two requests added different amounts.
     fn repeats(self, peak: Self) -> bool {
         self.usage == peak.usage && self.added().abs_diff(peak.added()) as f64 > BLOCK
+    }
+
+    /// Whether the usage is far below that of `peak`, and no dropped reasoning can explain that.
+    fn has_fallen_from(self, peak: Self) -> bool {
+        let counted = self.usage as f64 + self.size.unsure as f64 * self.scale;
+        counted < peak.usage as f64 * NEAR_THE_PEAK
     }
 
     /// Whether the request has grown since `peak` and its usage has not.
@@ -135,4 +184,8 @@ impl Sample {
 /// A server's template makes its count at the limit waver by a fiftieth or less.
 fn just_over(count: u64) -> u64 {
     count.saturating_add(count / 50)
+}
+
+pub(super) fn is_same_cutoff(one: u64, other: u64) -> bool {
+    one.max(other) <= just_over(one.min(other))
 }

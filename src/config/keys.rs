@@ -29,7 +29,7 @@ const KEYS: &[Key] = &[
     ("enabled", Switch, "Off: the plugin registers nothing."),
     ("mode", OneOf(&["auto", "fold", "diagnose"]), "fold: never ask the host to summarise. diagnose: report, and never rescue or fold."),
     ("zeroModelOnly", Switch, "On: a rescue makes no model call, not even a trial."),
-    ("allowModelCompaction", Switch, "Off: the same as zeroModelOnly."),
+    ("allowModelCompaction", Switch, "Off: a rescue never has the host summarise. Trials go on."),
     ("preflight", Switch, "Shrink a request that is known to be too large before it is sent."),
     ("fitRatio", Ratio(0.3, 1.0), "A request fits up to this share of the window."),
     ("targetRatio", Ratio(0.2, 0.98), "A fold aims at this share of the window."),

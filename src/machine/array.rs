@@ -1,7 +1,6 @@
 //! The machine's door for a host with no log of its requests, whose caller says how each one went.
 
 use super::Machine;
-use crate::budget::Store;
 use crate::model::{Error, Event};
 
 impl Machine {
@@ -31,13 +30,6 @@ impl Machine {
     pub(crate) fn is_unpaired(&self) -> bool {
         let units = self.session.units();
         units.has_orphan() || units.has_running_calls() && !self.host.live
-    }
-
-    /// Brings `store` and this machine up to date with what the other knows of servers' limits.
-    pub(crate) fn trade_limits(&mut self, store: &mut Store, now: u64) {
-        let route = self.route().clone();
-        self.budget
-            .share(store, &route, self.host.declared_window, now);
     }
 
     /// Takes over what `other` has learned of servers.

@@ -31,6 +31,10 @@ pub struct Host {
     pub declared_window: Option<u64>,
     /// The window as the user gave it. It outranks every other.
     pub given_window: Option<u64>,
+    /// Requests above this many tokens are folded before they are sent, to save cost. One that cannot be made so
+    /// small is held only to the window.
+    #[cfg_attr(test, ts(optional = nullable))]
+    pub fold_at: Option<u64>,
     /// The shell can carry out [`Command::Try`](super::Command::Try).
     #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub trials: bool,
@@ -40,6 +44,9 @@ pub struct Host {
     /// The adapter that serves the route, where the engine knows its habits: `pi-ai`, or `pi` inside that agent.
     #[cfg_attr(test, ts(optional = nullable))]
     pub adapter: Option<String>,
+    /// A hash of the address and the credential behind the route. A limit that was stated to another does not bind it.
+    #[cfg_attr(test, ts(optional = nullable))]
+    pub account: Option<String>,
 }
 
 impl Host {
@@ -119,6 +126,15 @@ impl Host {
     pub fn with_reserve(self, tokens: u64) -> Self {
         Self {
             reserve: Some(tokens),
+            ..self
+        }
+    }
+
+    /// Sets [`account`](Self::account).
+    #[must_use]
+    pub fn with_account(self, hash: impl Into<String>) -> Self {
+        Self {
+            account: Some(hash.into()),
             ..self
         }
     }

@@ -1,11 +1,11 @@
 //! Which route a request is sized for, the limit that it is held to, and sharing that with other sessions.
 
 use super::{Command, Machine};
-use crate::budget::{Goal, Policy, Route, Store, StoreError};
+use crate::budget::{Goal, Policy, Route, Store, StoreError, Trader};
 use crate::config::Mode;
 use crate::dialect::adapter;
 use crate::model::Adapter;
-use crate::session::{Id, Log};
+use crate::session::{History, Id, Log};
 
 impl Machine {
     /// The route of the next request.
@@ -29,6 +29,8 @@ impl Machine {
             given: sane(self.host.given_window),
             reserve: for_the_next(self.host.reserve),
             wants_proof: false,
+            is_steady: false,
+            fold_at: None,
         }
     }
 
@@ -52,14 +54,40 @@ impl Machine {
         (model, adapter(&route.provider, name.map(String::as_str)))
     }
 
+    /// Brings `store` and this machine up to date with what the other knows of servers' limits. Says whether the
+    /// store has changed.
+    pub(crate) fn trade_limits(&mut self, store: &mut Store, now: u64) -> bool {
+        if self.host.live {
+            self.budget.resume();
+        }
+        let route = self.route().clone();
+        let trader = Trader {
+            id: &self.session.id,
+            declared: sane(self.host.declared_window),
+            account: self.host.account.as_deref(),
+            // Zero stands for never.
+            now: now.max(1),
+        };
+        self.budget.share(store, &route, trader)
+    }
+
+    /// A refusal's figures count only once it is sure that they are the server's own.
+    pub(super) fn rule_out_an_echo(&mut self, log: &dyn Log) {
+        let history = History {
+            session: &self.session,
+            log,
+            reader: self.dialect.as_ref(),
+        };
+        self.budget
+            .rule_out_an_echo(history, self.config.classifier());
+    }
+
     pub(super) fn share_limits(&mut self, text: &str, now: u64) -> Command {
         let (mut store, error) = match Store::parse(text) {
             Ok(store) => (store, None),
             Err(error) => (Store::default(), Some(error)),
         };
-        let route = self.route().clone();
-        let declared = sane(self.host.declared_window);
-        let has_changed = self.budget.share(&mut store, &route, declared, now);
+        let has_changed = self.trade_limits(&mut store, now);
         let is_ours_to_write = !matches!(error, Some(StoreError::Newer(_)))
             && self.config.options.mode != Mode::Diagnose;
         Command::Limits {
@@ -78,7 +106,7 @@ impl Machine {
 }
 
 /// Zero stands for unknown, and the bound keeps every sum of sizes from overflowing.
-fn sane(tokens: Option<u64>) -> Option<u64> {
+pub(super) fn sane(tokens: Option<u64>) -> Option<u64> {
     let tokens = tokens.filter(|tokens| *tokens > 0)?;
     Some(tokens.min(u32::MAX.into()))
 }

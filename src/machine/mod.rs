@@ -148,6 +148,7 @@ impl Machine {
 
     /// Decides what the shell does next. `log` must hold every event that was appended.
     pub fn step(&mut self, input: Input, log: &dyn Log) -> Command {
+        self.rule_out_an_echo(log);
         self.aim_at_next_route();
         match input {
             Input::Failed(failure) => self.failed(&failure, log),

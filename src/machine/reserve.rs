@@ -2,14 +2,15 @@
 
 use super::outcome::{Reason, Verdict};
 use super::{Command, Machine};
-use crate::budget::{Goal, Route, Source};
+use crate::budget::{Goal, Ground, Route, Source};
 use crate::session::Size;
+use crate::text::Cause;
 
-/// Less output than this cuts ordinary replies short, whatever the window.
+/// Less output than this cuts ordinary replies short. Only a window of less than four times as much gets by with less.
 const LEAST_RESERVE: u64 = 1024;
 /// Where no window is known: first enough for nearly every reply, then a quarter of the smallest common window.
 const BLIND_RESERVES: [u64; 2] = [8192, 2048];
-/// No model in use has a smaller window, so a smaller prompt is not refused for its own size.
+/// Hardly any model has a smaller window, so a smaller prompt is seldom refused for its own size.
 pub(super) const LEAST_WINDOW: u64 = 4096;
 /// Rounding, on the way from the engine's sizes to the server's and back.
 const ROUNDING: u64 = 2;
@@ -42,6 +43,9 @@ impl Machine {
         if size.tokens <= goal.quiet.tokens && reserve < window {
             return None;
         }
+        if let Some(ample) = self.in_place_of_an_outsized_reserve(size, goal) {
+            return Some(Remedy::Lower(ample));
+        }
         if goal.limit.source == Source::Refused {
             let is_to_blame = reserve > 0 || window < LEAST_WINDOW;
             let lower = self.blind_reserve().filter(|_| is_to_blame);
@@ -51,8 +55,8 @@ impl Machine {
             return None;
         }
         // An eighth of the window is a whole reply. More than a quarter would only bring the next fold nearer.
-        let least = (window / 8).max(LEAST_RESERVE);
-        let ample = (window / 4).max(LEAST_RESERVE);
+        let ample = window / 4;
+        let least = (window / 8).max(LEAST_RESERVE).min(ample);
         let needed = (goal.tokens(size) as f64 / self.config.options.fit_ratio) as u64;
         let spare = window.saturating_sub(needed.saturating_add(ROUNDING));
         let is_the_cause = spare >= least;
@@ -80,6 +84,28 @@ impl Machine {
             );
             Remedy::Refuse((Reason::Reserve, message))
         })
+    }
+
+    /// A refusal without figures does not say whether the reserve counts. Where that takes most of the declared
+    /// window, and the prompt does not fit beside it, it is the likelier cause.
+    fn in_place_of_an_outsized_reserve(&self, size: Size, goal: &Goal) -> Option<u64> {
+        let failure = self.budget.failure.as_ref()?;
+        let (window, reserve) = (goal.limit.declared?, self.reserve());
+        let is_vague = failure.overflow && failure.reading.limit.is_none();
+        // An adapter's clamp has already cut the reserve to what the window leaves.
+        let is_sent_whole = self.host.live && goal.limit.reply_tokens.is_none();
+        let is_outsized =
+            reserve > window / 2 && goal.tokens(size).saturating_add(reserve) > window;
+        (is_vague && is_sent_whole && is_outsized && failure.reading.kind != Cause::Payload)
+            .then_some(window / 4)
+    }
+
+    /// A lowered reserve is as sure as the limit that it is lowered for.
+    pub(super) fn ground_for_a_reserve(&self, goal: &Goal) -> Ground {
+        match (goal.limit.reserve_tokens, &self.budget.failure) {
+            (0, Some(failure)) => failure.ground(),
+            _ => goal.limit.ground.unwrap_or(Ground::Stated),
+        }
     }
 
     /// A reserve to try when the server names no window, and nothing can be folded or it blames the reserve.

@@ -63,6 +63,8 @@ pub struct Status {
     pub derived_messages: usize,
     /// The limit.
     pub window: Limit,
+    /// On what evidence a learned limit is believed, and how to drop it.
+    pub belief: Option<String>,
     /// The request and the counted reserve, as a share of the window.
     pub occupancy: f64,
     /// Whether a rescue would leave the session alone.
@@ -217,6 +219,7 @@ impl Machine {
                 .and_then(|plan| plan.cuts.iter().max_by_key(|cut| cut.tokens).cloned()),
             preview_tokens: plan.map(|plan| goal.tokens(plan.after)),
             obstacle: preview.and_then(Result::err).map(|(_, message)| message),
+            belief: goal.limit.ground.map(|ground| self.belief(ground)),
             window: goal.limit,
             host_compaction: mounted(self.host.compactor),
             tool_result_pruner: mounted(self.host.pruner),

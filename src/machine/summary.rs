@@ -1,7 +1,7 @@
 //! A status in plain sentences, the same for every shell.
 
 use super::{Machine, State, Status};
-use crate::budget::Detection;
+use crate::budget::{Detection, Ground};
 use crate::text::Cause;
 
 /// Enough of a server's words to recognise the failure by.
@@ -30,6 +30,30 @@ impl Machine {
         ))
     }
 
+    /// On what evidence a learned limit is believed, whom it binds, and how to drop it.
+    pub(super) fn belief(&self, ground: Ground) -> String {
+        let evidence = match ground {
+            Ground::Stated => {
+                "The server stated that limit. It holds for every conversation with this model for a week, or until a larger request is answered."
+            }
+            Ground::Claimed => {
+                "The server called a request too large, and gave no figure. That holds for this conversation alone, for a week or until a larger request is answered."
+            }
+            Ground::Truncated => {
+                "The server's count of the prompt stopped growing with the requests. That holds until a count shows otherwise, and for other conversations once two have found it."
+            }
+            Ground::Guessed => {
+                "That limit is a guess from a refusal. It holds for this conversation alone, and the whole request is tried again from time to time."
+            }
+        };
+        let remedy = if self.host.live {
+            "`/rescue limit auto` drops it."
+        } else {
+            "--window overrules it."
+        };
+        format!("{evidence} {remedy}")
+    }
+
     /// What to do about a failure that is no overflow, if there is anything to say. It starts with a space.
     pub(super) fn advice(&self, failure: &Detection) -> &'static str {
         if failure.reading.kind == Cause::Pairing {
@@ -48,6 +72,7 @@ impl Status {
     pub(super) fn sentences(&self) -> Vec<String> {
         let sentences = [
             Some(self.size_sentence()),
+            self.belief.clone(),
             self.real_limit_sentence(),
             self.room_sentence(),
             self.unresolved.clone(),

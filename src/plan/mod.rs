@@ -23,6 +23,9 @@ use crate::session::{History, Session, Size, Units};
 /// A fold, a cut or a rewind saves at least one part in this many. A smaller saving could be the estimate's error.
 const LEAST_SAVING_PARTS: u64 = 8;
 
+/// The floors in tokens, such as `minFoldTokens`, are meant for windows of at least this size.
+const FULL_FLOOR_WINDOW: f64 = 32_000.0;
+
 /// A message that the next step brings, and that is not on the surface yet.
 pub(crate) struct Incoming {
     message: Message,
@@ -90,6 +93,16 @@ impl<'a> Planner<'a> {
 
     fn size(&self) -> Size {
         Incoming::request(self.session(), self.incoming)
+    }
+
+    /// A floor of `tokens` in the server's count, as a cost. In a small window it shrinks with the window.
+    fn floor(&self, tokens: u64) -> u64 {
+        let target = self.goal.tokens(Size {
+            tokens: self.target(),
+            ..Size::ZERO
+        });
+        let share = target as f64 / self.options.target_ratio / FULL_FLOOR_WINDOW;
+        self.goal.unscaled((tokens as f64 * share.min(1.0)) as u64)
     }
 
     /// One figure for all limits: tokens, or the tokens that take the same share of another measure's target.

@@ -141,6 +141,7 @@ impl<'a> Planner<'a> {
     fn divide(&self, room: Room, fresh_from: usize) -> Division {
         let (history, fresh) = (self.cost_of(0..fresh_from), self.fresh_cost(fresh_from));
         let digest = self.digest_claim(room.target);
+        let least_digest = LEAST_DIGEST.min(room.fit / 4);
         // Under a guess, a large new node is the likelier cause, so it does not get the benefit of the doubt.
         let may_stay_whole = !self.goal.is_guess || !self.options.trim_oversized_messages;
         let excerpt = (room.target / EXCERPT_SHARE)
@@ -149,7 +150,7 @@ impl<'a> Planner<'a> {
             .min(fresh);
         if fresh + history.min(digest) <= room.target {
             Division::Fold(room.target - fresh)
-        } else if may_stay_whole && fresh + history.min(digest).min(LEAST_DIGEST) <= room.fit {
+        } else if may_stay_whole && fresh + history.min(digest).min(least_digest) <= room.fit {
             Division::Fold(digest.min(room.fit - fresh))
         } else if history + excerpt <= room.fit {
             Division::Cut(room.target.saturating_sub(history).max(excerpt))

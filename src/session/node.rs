@@ -140,6 +140,7 @@ impl Meter {
             }
         }
         reasoning.unsure = reasoning.tokens;
+        rest.unsure += thought(message).map_or(0, |text| self.text(text).tokens);
         (rest + reasoning, reasoning)
     }
 
@@ -192,6 +193,16 @@ impl Look {
     fn tokens(self, price: ImagePrice) -> u64 {
         self.tokens.unwrap_or_else(|| price.tokens(self.sides))
     }
+}
+
+/// The reasoning that opens a reply's text. Most chat templates drop it from old replies.
+fn thought(message: &Message) -> Option<&str> {
+    let is_reply = message.kind == Kind::Assistant;
+    let Block::Text(text) = message.blocks.first().filter(|_| is_reply)? else {
+        return None;
+    };
+    // Some templates write the opening tag themselves.
+    Some(text.split_once("</think>")?.0)
 }
 
 /// What offloading an image saves behind `adapter`.

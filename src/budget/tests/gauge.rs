@@ -1,20 +1,26 @@
-use super::percent;
-use crate::budget::gauge::{Bracket, Depth, Dial, Gauge};
+use super::{percent, refuse_at};
+use crate::budget::evidence::Subject;
+use crate::budget::gauge::{Depth, Gauge, Measure};
+use crate::budget::{Ground, Server};
 
 fn gauge() -> Gauge {
-    Gauge::new(Dial::TOKENS)
+    Gauge::new(Measure::Tokens)
+}
+
+fn accept(server: &mut Server, size: u64) {
+    server.tokens.accept(&mut server.table, size, size);
 }
 
 /// It has answered one size, and then refused another without a figure.
-fn stuck(accepted: u64, refused: u64) -> Gauge {
-    let mut gauge = gauge();
-    gauge.accept(accepted, accepted);
-    gauge.refuse(refused, None, None, 0);
-    gauge
+fn stuck(accepted: u64, refused: u64) -> Server {
+    let mut server = Server::default();
+    accept(&mut server, accepted);
+    refuse_at(&mut server, refused);
+    server
 }
 
-fn bracket(accepted: u64, refused: u64) -> Option<Bracket> {
-    Some(Bracket { accepted, refused })
+fn refused(server: &Server) -> Option<u64> {
+    server.tokens.refused(&server.table).map(|(size, _)| size)
 }
 
 #[test]
@@ -34,9 +40,9 @@ fn a_refusal_sets_the_scale_only_by_credible_figures() {
     ] {
         let mut gauge = gauge();
         gauge.scale = before;
-        gauge.refuse(10_000, measured, room, 0);
+        let explains = gauge.refuse(10_000, measured, room);
         assert_eq!(
-            (percent(gauge.scale), gauge.refused.is_none()),
+            (percent(gauge.scale), explains),
             (after, is_explained),
             "{before} {measured:?} {room:?}"
         );
@@ -44,43 +50,48 @@ fn a_refusal_sets_the_scale_only_by_credible_figures() {
 }
 
 #[test]
-fn a_refusal_takes_back_what_passed_above_it() {
-    assert_eq!(stuck(999, 1000).accepted, 999);
-    assert_eq!(stuck(1000, 1000).accepted, 0);
-
+fn the_steady_scale_moves_in_steps_and_not_back_at_once() {
     let mut gauge = gauge();
-    gauge.accept(20_000, 20_000);
-    gauge.refuse(10_000, Some(20_000), Some(16_000), 0);
-    assert_eq!(gauge.accepted, 8000);
+    let steady = [1.1, 0.8, 1.2, 1.25, 1.05, 0.7].map(|scale| {
+        gauge.rescale(scale);
+        percent(gauge.steady)
+    });
+    assert_eq!(steady, [100, 100, 116, 116, 116, 67]);
+}
+
+#[test]
+fn a_refusal_takes_back_what_passed_above_it() {
+    assert_eq!(stuck(999, 1000).tokens.accepted, 999);
+    assert_eq!(stuck(1000, 1000).tokens.accepted, 0);
+
+    let mut server = Server::default();
+    accept(&mut server, 20_000);
+    server.tokens.refuse(10_000, Some(20_000), Some(16_000));
+    assert_eq!(server.tokens.accepted, 8000);
 }
 
 #[test]
 fn an_answer_disproves_a_stated_limit_only_above_it() {
     for (counted, stated) in [(1000, Some(1000)), (1001, None)] {
-        let mut gauge = gauge();
-        gauge.stated = Some(1000);
-        gauge.accept(900, counted);
-        assert_eq!(gauge.stated, stated);
+        let mut server = Server::default();
+        server.table.record(Subject::Window, 1000, Ground::Stated);
+        server.tokens.accept(&mut server.table, 900, counted);
+        assert_eq!(server.table.figure(Subject::Window), stated);
     }
 }
 
 #[test]
 fn a_smaller_answer_proves_a_refusal_and_one_of_its_size_disproves_it() {
-    let mut gauge = stuck(500, 1000);
-    assert_eq!(gauge.proven, None);
+    let mut server = stuck(500, 1000);
+    assert_eq!(server.table.figure(Subject::Tokens), None);
     for size in [600, 999] {
-        gauge.accept(size, size);
-        assert_eq!(
-            (gauge.proven, gauge.refused),
-            (bracket(600, 1000), Some(1000))
-        );
+        accept(&mut server, size);
+        assert_eq!(server.table.figure(Subject::Tokens), Some(1000));
     }
-    gauge.accept(1000, 1000);
-    assert_eq!((gauge.proven, gauge.refused), (None, None));
-
-    let mut gauge = stuck(500, 1000);
-    gauge.accept(1000, 1000);
-    assert_eq!((gauge.proven, gauge.refused), (None, None));
+    for mut server in [server, stuck(500, 1000)] {
+        accept(&mut server, 1000);
+        assert_eq!(refused(&server), None);
+    }
 }
 
 #[test]
@@ -90,17 +101,18 @@ fn a_guess_deepens_once_a_request_that_was_cut_to_it_is_refused() {
         (Depth::Shallow, 90_001, Depth::Shallow),
         (Depth::Deepest, 1000, Depth::Deepest),
     ] {
-        let mut gauge = stuck(100_000, 120_000);
-        gauge.depth = before;
-        gauge.refuse(size, None, None, 0);
-        assert_eq!((gauge.depth, gauge.refused), (after, Some(size)));
+        let mut server = stuck(100_000, 120_000);
+        server.tokens.depth = before;
+        refuse_at(&mut server, size);
+        assert_eq!((server.tokens.depth, refused(&server)), (after, Some(size)));
     }
 }
 
 #[test]
 fn each_depth_has_its_guess_above_the_overhead() {
-    assert_eq!(gauge().guess(2000), None);
-    for (depth, accepted, refused, guess) in [
+    let guess = |server: Server| server.tokens.guess(&server.table, 2000);
+    assert_eq!(guess(Server::default()), None);
+    for (depth, accepted, refused, due) in [
         (Depth::Shallow, 100_000, 120_000, 75_000),
         (Depth::Shallow, 0, 120_000, 18_000),
         (Depth::Shallow, 0, 20_000, 15_000),
@@ -110,24 +122,8 @@ fn each_depth_has_its_guess_above_the_overhead() {
         (Depth::Deepest, 0, 402_000, 6000),
         (Depth::Deepest, 0, 8000, 5000),
     ] {
-        let mut gauge = stuck(accepted, refused);
-        gauge.depth = depth;
-        assert_eq!(gauge.guess(2000), Some(guess), "{depth:?} {refused}");
+        let mut server = stuck(accepted, refused);
+        server.tokens.depth = depth;
+        assert_eq!(guess(server), Some(due), "{depth:?} {refused}");
     }
-}
-
-#[test]
-fn what_another_session_proved_does_not_lift_a_refusal_in_hand() {
-    let mut idle = gauge();
-    idle.adopt(Some(9000), bracket(4000, 5000));
-    assert_eq!(
-        (idle.stated, idle.accepted, idle.refused),
-        (Some(9000), 4000, Some(5000))
-    );
-
-    let mut gauge = stuck(500, 1000);
-    gauge.adopt(None, bracket(4000, 5000));
-    assert_eq!((gauge.accepted, gauge.refused), (500, Some(1000)));
-    gauge.forget_unproven();
-    assert_eq!((gauge.refusing, gauge.refused), (false, Some(5000)));
 }

@@ -1,6 +1,7 @@
-use super::{policy, tokens};
+use super::{policy, refuse_at, tokens};
+use crate::budget::evidence::Subject;
 use crate::budget::goal::Situation;
-use crate::budget::{Goal, Policy, Route, Server, Source};
+use crate::budget::{Goal, Ground, Policy, Route, Server, Source};
 use crate::model::Clamp;
 use crate::session::Size;
 
@@ -44,9 +45,8 @@ fn token_lines(goal: &Goal) -> [u64; 5] {
 
 /// 20,000 tokens passed, and 40,000 were refused without a figure.
 fn refuse(situation: &mut Situation) {
-    let gauge = &mut situation.server.tokens;
-    gauge.accept(20_000, 20_000);
-    gauge.refuse(40_000, None, None, 0);
+    situation.server.accept(tokens(20_000), None, 0);
+    refuse_at(&mut situation.server, 40_000);
 }
 
 #[test]
@@ -61,7 +61,11 @@ fn preflight_keeps_a_margin_only_below_a_window_that_the_host_does_not_know() {
         token_lines(&given),
         [20_000, 30_000, 30_000, 40_000, 40_000]
     );
-    let stated = goal(|it, _| it.server.tokens.stated = Some(40_000));
+    let stated = goal(|it, _| {
+        it.server
+            .table
+            .record(Subject::Window, 40_000, Ground::Stated)
+    });
     assert_eq!(
         token_lines(&stated),
         [20_000, 30_000, 30_000, 30_000, 40_000]
@@ -85,7 +89,10 @@ fn a_chosen_window_outranks_the_setting_unless_it_is_zero() {
 fn the_lines_are_in_the_engines_count_and_the_limit_in_the_servers() {
     let goal = goal(|it, _| {
         (it.server.tokens.scale, it.server.counts_reserve, it.reserve) = (2.0, true, 8000);
-        (it.server.bytes.scale, it.server.bytes.stated) = (2.0, Some(800_000));
+        it.server.bytes.scale = 2.0;
+        it.server
+            .table
+            .record(Subject::Body, 800_000, Ground::Stated);
     });
     assert_eq!(token_lines(&goal), [18_000, 27_000, 27_000, 36_000, 36_000]);
     assert_eq!(
@@ -132,7 +139,7 @@ fn a_refusal_without_figures_sets_a_guess_and_once_answered_a_quiet_line() {
 
     let answered = goal(|it, policy| {
         refuse(it);
-        it.server.tokens.accept(16_000, 16_000);
+        it.server.accept(tokens(16_000), None, 0);
         policy.wants_proof = true;
     });
     assert_eq!(
@@ -155,8 +162,8 @@ fn a_refusal_is_set_aside_for_a_given_window_or_for_want_of_proof() {
 #[test]
 fn a_refusal_at_the_window_is_no_other_limit() {
     let goal = goal(|it, _| {
-        it.server.tokens.accept(79_000, 79_000);
-        it.server.tokens.refuse(80_000, None, None, 0);
+        it.server.accept(tokens(79_000), None, 0);
+        refuse_at(&mut it.server, 80_000);
     });
     assert_eq!(
         (goal.is_guess, goal.limit.source),
@@ -178,7 +185,11 @@ fn only_a_guess_gives_way_and_only_to_a_twentieth_below_the_refusal() {
     assert_eq!(fit(37_981), None);
     assert!(goal(|_, _| {}).relaxed(tokens(90_000)).is_none());
 
-    let in_bytes = goal(|it, _| it.server.bytes.refuse(400_001, None, None, 0));
+    let in_bytes = goal(|it, _| {
+        it.server
+            .bytes
+            .suspect(&it.server.table, 400_001, Ground::Claimed, 0)
+    });
     let relaxed = in_bytes.relaxed(Size {
         bytes: 400_001,
         ..Size::ZERO

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::tokens;
-use crate::budget::{Budget, Policy, Route, overhead};
+use crate::budget::evidence::Subject;
+use crate::budget::{Budget, Ground, Policy, Route, overhead};
 use crate::model::{Block, Body, Event, Kind, Op};
 use crate::session::{Meter, Session};
 use crate::testing::refusal;
@@ -83,7 +84,9 @@ fn the_overhead_is_the_schemas_and_a_leading_system_prompt() {
 #[test]
 fn the_logged_reserve_holds_for_its_route_and_the_announced_one_for_others() {
     let mut watched = Watched::new();
-    watched.budget.lower_reserve(&Route::new("p", "third"), 200);
+    watched
+        .budget
+        .lower_reserve(&Route::new("p", "third"), 200, Ground::Claimed);
     assert_eq!(
         ["m", "other", "third"].map(|model| watched.reserve(model)),
         [8000, 500, 200]
@@ -96,13 +99,16 @@ fn only_a_lower_reserve_on_the_same_route_takes_a_refusal_back() {
         let mut watched = Watched::new();
         for model in ["other", "m"] {
             watched.request(model, 8000);
-            watched
-                .budget
-                .refuse(&Classification::default(), tokens(9000), &watched.session);
+            watched.budget.refuse(
+                &Classification::default(),
+                Ground::Claimed,
+                tokens(9000),
+                &watched.session,
+            );
         }
         watched.request(model, reserve);
         assert_eq!(
-            watched.budget.server().tokens.refused.is_some(),
+            watched.budget.server().tokens.suspected.is_some(),
             stands,
             "{model} {reserve}"
         );
@@ -116,9 +122,12 @@ fn a_refused_trial_teaches_the_limit_and_not_the_reserve() {
     reading.completion = Some(1);
     watched
         .budget
-        .refuse_trial(&reading, tokens(9000), &watched.session);
+        .refuse_trial(&reading, Ground::Claimed, tokens(9000), &watched.session);
     assert_eq!(
-        (watched.budget.server().tokens.stated, watched.reserve("m")),
+        (
+            watched.budget.server().table.figure(Subject::Window),
+            watched.reserve("m")
+        ),
         (Some(8000), 8000)
     );
 }

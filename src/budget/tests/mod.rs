@@ -1,6 +1,7 @@
 //! Each rule of the budget, on both sides of its threshold.
 
 mod detection;
+mod evidence;
 mod gauge;
 mod goal;
 mod learning;
@@ -8,7 +9,7 @@ mod server;
 mod store;
 mod usage;
 
-use super::Policy;
+use super::{Ground, Policy, Server};
 use crate::session::Size;
 
 fn tokens(tokens: u64) -> Size {
@@ -34,5 +35,15 @@ fn policy() -> Policy {
         given: None,
         reserve: None,
         wants_proof: false,
+        is_steady: false,
+        fold_at: None,
     }
+}
+
+/// The server calls a request of `size` tokens too large, and gives no figure.
+fn refuse_at(server: &mut Server, size: u64) {
+    server.tokens.refuse(size, None, None);
+    server
+        .tokens
+        .suspect(&server.table, size, Ground::Claimed, 0);
 }

@@ -1,5 +1,7 @@
 use super::{percent, tokens};
-use crate::budget::server::{Reserve, Server};
+use crate::budget::Ground;
+use crate::budget::evidence::Subject;
+use crate::budget::server::{Refused, Reserve, Server};
 use crate::session::Size;
 use crate::text::{Cause, Classification, Unit};
 
@@ -41,6 +43,17 @@ fn reading(wording: Wording, requested: Option<u64>, limit: Option<u64>) -> Clas
     }
 }
 
+fn request(size: Size) -> Refused {
+    Refused {
+        size,
+        ..Refused::default()
+    }
+}
+
+fn window(server: &Server) -> Option<u64> {
+    server.table.figure(Subject::Window)
+}
+
 /// The server after one refusal, and the reserve that this showed.
 fn refused(reading: &Classification, reserve: u64, is_hidden: bool) -> (Server, Option<u64>) {
     let mut server = Server::default();
@@ -48,7 +61,14 @@ fn refused(reading: &Classification, reserve: u64, is_hidden: bool) -> (Server, 
         tokens: reserve,
         is_hidden,
     };
-    let shown = server.refuse(reading, tokens(ASKED), reserve, Size::ZERO);
+    let shown = server.refuse(
+        reading,
+        Ground::Claimed,
+        Refused {
+            reserve,
+            ..request(tokens(ASKED))
+        },
+    );
     (server, shown)
 }
 
@@ -89,13 +109,10 @@ fn a_limit_far_above_the_prompt_counts_a_reserve_that_closes_the_gap() {
     ] {
         let (server, _) = refused(&reading(Plain, None, Some(limit)), reserve, false);
         assert_eq!(server.counts_reserve, counts_reserve, "{limit} {reserve}");
-        assert_eq!(server.tokens.stated, Some(limit));
+        assert_eq!(window(&server), Some(limit));
     }
     assert_eq!(
-        refused(&reading(Plain, None, Some(0)), 0, false)
-            .0
-            .tokens
-            .stated,
+        window(&refused(&reading(Plain, None, Some(0)), 0, false).0),
         None
     );
 }
@@ -143,7 +160,7 @@ fn a_refusal_without_a_unit_is_about_bytes_if_the_body_is_mostly_images() {
             bytes,
             ..tokens(ASKED)
         };
-        server.refuse(&reading, size, Reserve::default(), Size::ZERO);
+        server.refuse(&reading, Ground::Claimed, request(size));
         assert_eq!(
             (server.bytes.refusing, server.tokens.refusing),
             (is_about_bytes, !is_about_bytes)
@@ -163,7 +180,7 @@ fn an_answer_that_left_no_room_for_the_reserve_shows_that_it_is_not_counted() {
             counts_reserve: true,
             ..Server::default()
         };
-        server.tokens.stated = Some(10_000);
+        server.table.record(Subject::Window, 10_000, Ground::Stated);
         server.accept(tokens(8000), usage, reserve);
         assert_eq!(server.counts_reserve, counts_reserve, "{usage:?} {reserve}");
     }
@@ -190,10 +207,10 @@ fn only_a_changed_declaration_voids_what_was_learned() {
             declared: before,
             ..Server::default()
         };
-        server.tokens.stated = Some(10_000);
+        server.table.record(Subject::Window, 10_000, Ground::Stated);
         server.declare(after);
         assert_eq!(
-            (server.declared, server.tokens.stated.is_some()),
+            (server.declared, window(&server).is_some()),
             (declared, stays)
         );
     }
@@ -220,5 +237,46 @@ fn a_lost_text_is_blamed_on_size_at_a_known_limit_or_past_a_common_window() {
             is_suspect,
             "{accepted} {now} {status:?}"
         );
+    }
+}
+
+#[test]
+fn a_request_that_weighs_more_than_it_shows_leaves_the_window_standing_and_is_only_a_guess() {
+    let (server, _) = refused(&reading(Plain, Some(225_000), Some(200_000)), 0, false);
+    assert_eq!(
+        (window(&server), percent(server.tokens.scale)),
+        (Some(200_000), 100)
+    );
+    assert_eq!(server.tokens.suspected, Some((ASKED, Ground::Guessed)));
+}
+
+#[test]
+fn a_window_below_an_answered_size_is_a_guess_until_it_has_stood_a_test() {
+    let mut server = Server::default();
+    server.table.is_awake = true;
+    server.accept(tokens(60_000), Some(60_000), 0);
+    let state = |server: &mut Server| {
+        let reading = reading(Plain, Some(61_000), Some(8000));
+        server.refuse(&reading, Ground::Claimed, request(tokens(61_000)));
+        server.table.row(Subject::Window).unwrap().ground
+    };
+    assert_eq!([(); 2].map(|()| state(&mut server)), [Ground::Guessed; 2]);
+    (0..2).for_each(|_| server.table.count_answer());
+    assert_eq!(
+        (window(&server), state(&mut server)),
+        (None, Ground::Stated)
+    );
+}
+
+#[test]
+fn a_cutoff_from_a_log_stays_only_if_the_newest_request_went_over_it() {
+    for (size, stays) in [(10_001, true), (10_000, false)] {
+        let mut server = Server::default();
+        server
+            .table
+            .record(Subject::Cutoff, 10_000, Ground::Truncated);
+        server.accept(tokens(size), Some(9000), 0);
+        server.forget_what_is_kept_to();
+        assert_eq!(server.table.row(Subject::Cutoff).is_some(), stays);
     }
 }

@@ -1,6 +1,21 @@
 use super::{percent, tokens};
-use crate::budget::usage::Usage;
+use crate::budget::evidence::{Subject, Table};
+use crate::budget::{Ground, usage};
 use crate::session::Size;
+
+/// A route's usage, and the table that it fills.
+#[derive(Clone, Default)]
+struct Usage(usage::Usage, Table);
+
+impl Usage {
+    fn read(&mut self, size: Size, count: u64, scale: f64) -> Option<f64> {
+        self.0.read(&mut self.1, size, count, scale)
+    }
+
+    fn truncates_at(&self) -> Option<u64> {
+        self.1.figure(Subject::Cutoff)
+    }
+}
 
 /// After requests of these estimates and counts.
 fn after(scale: f64, requests: &[(u64, u64)]) -> Usage {
@@ -13,7 +28,7 @@ fn after(scale: f64, requests: &[(u64, u64)]) -> Usage {
 
 fn truncating_at(limit: u64) -> Usage {
     let mut usage = Usage::default();
-    usage.truncates_at = Some(limit);
+    usage.1.record(Subject::Cutoff, limit, Ground::Truncated);
     usage
 }
 
@@ -26,7 +41,7 @@ fn a_credible_count_gives_a_scale_that_a_small_request_pulls_towards_one() {
         (1000, 300, Some(65)),
         (1000, 299, None),
     ] {
-        let read = Usage::default().read(tokens(size), count, 1.0);
+        let read = Usage::default().read(tokens(size), count, 1.5);
         assert_eq!(read.map(percent), scale, "{size} {count}");
     }
 }
@@ -47,7 +62,7 @@ fn the_very_same_count_shows_truncation_after_little_growth() {
     ] {
         let usage = after(scale, &[(first, count), (second, count)]);
         assert_eq!(
-            usage.truncates_at,
+            usage.truncates_at(),
             is_truncated.then_some(count),
             "{first} {second}"
         );
@@ -71,10 +86,10 @@ fn a_wavering_count_shows_truncation_after_more_growth() {
     ];
     for (later, limit) in cases {
         let usage = after(1.0, &[&[(10_000, 10_000)], later].concat());
-        assert_eq!(usage.truncates_at, limit, "{later:?}");
+        assert_eq!(usage.truncates_at(), limit, "{later:?}");
     }
     assert_eq!(
-        after(1.0, &[(5000, 10_000), (9900, 9900)]).truncates_at,
+        after(1.0, &[(5000, 10_000), (9900, 9900)]).truncates_at(),
         None
     );
 }
@@ -95,7 +110,7 @@ fn reasoning_that_a_server_may_drop_is_no_growth_and_may_hide_some() {
         usage.read(size(10_000, earlier), 10_000, 1.0);
         usage.read(size(12_000, later), count, 1.0);
         assert_eq!(
-            usage.truncates_at.is_some(),
+            usage.truncates_at().is_some(),
             is_truncated,
             "{earlier} {later} {count}"
         );
@@ -139,16 +154,47 @@ fn a_low_count_near_the_limit_does_not_calibrate() {
 }
 
 #[test]
-fn the_limit_goes_with_a_clearly_higher_count_or_once_it_is_kept_to() {
+fn the_limit_goes_with_a_clearly_higher_count() {
     for (count, stays) in [(10_200, true), (10_201, false)] {
         let mut usage = truncating_at(10_000);
         usage.read(tokens(12_000), count, 1.0);
-        assert_eq!(usage.truncates_at.is_some(), stays);
+        assert_eq!(usage.truncates_at().is_some(), stays);
     }
-    for (size, stays) in [(5001, true), (5000, false), (4000, false)] {
-        let mut usage = truncating_at(10_000);
-        usage.read(tokens(size), 8000, 2.0);
-        usage.forget_a_limit_kept_to(2.0);
-        assert_eq!(usage.truncates_at.is_some(), stays);
+}
+
+#[test]
+fn a_count_far_above_the_estimate_is_believed_only_if_the_next_is_like_it() {
+    for (next, scale) in [(30_000, Some(258)), (11_000, Some(100)), (22_000, None)] {
+        let mut usage = after(1.0, &[(9000, 9000)]);
+        assert_eq!(usage.read(tokens(10_000), 29_000, 1.0), None);
+        assert_eq!(usage.read(tokens(11_000), next, 1.0).map(percent), scale);
     }
+}
+
+#[test]
+fn the_sum_of_a_servers_own_steps_is_no_peak_to_stall_at() {
+    let usage = after(1.0, &[(9000, 9000), (10_000, 20_000), (19_000, 19_000)]);
+    assert_eq!(usage.truncates_at(), None);
+}
+
+#[test]
+fn a_count_that_falls_and_stays_shows_the_window_or_else_the_last_whole_count() {
+    for (kept, limit) in [(8002, 16_004), (4000, 14_000), (9000, 14_000)] {
+        let usage = after(
+            1.0,
+            &[
+                (12_000, 12_000),
+                (14_000, 14_000),
+                (16_100, kept),
+                (16_500, kept),
+            ],
+        );
+        assert_eq!(usage.truncates_at(), Some(limit), "{kept}");
+    }
+}
+
+#[test]
+fn a_count_that_has_come_back_once_is_not_later_taken_for_the_uncached_part() {
+    let usage = after(1.0, &[(12_000, 8400), (12_010, 8400), (24_100, 8400)]);
+    assert_eq!(usage.truncates_at(), Some(8400));
 }

@@ -11,6 +11,7 @@ use std::collections::VecDeque;
 use serde_json::value::RawValue;
 
 use super::commit::Commit;
+use super::limits::sane;
 use super::outcome::Verdict;
 use super::reserve::Remedy;
 use super::{Attempt, Command, Count, Machine, Reason, Tier, TierName};
@@ -81,6 +82,8 @@ pub(super) struct Climb {
     commits: u8,
     /// Nothing may be written until the server has accepted a plan.
     trial: Option<Trial>,
+    /// The size that the user wishes for, until it proves out of reach.
+    fold_at: Option<u64>,
     /// The server refuses images, so only they go.
     images: Option<ImageFault>,
 }
@@ -106,8 +109,10 @@ impl Machine {
     pub(super) fn failed(&mut self, failure: &Failure, log: &dyn Log) -> Command {
         // A failure is about the request in the log, even if the user has picked another model since.
         self.aim_at_logged_route();
-        let classifier = self.config.classifier();
-        let detection = self.budget.fail(failure, &self.session, classifier).clone();
+        if self.host.live {
+            self.budget.resume();
+        }
+        let detection = self.read_failure(failure, log);
         let mut climb = self.climb(Errand::Failed, Vec::new());
         climb.images = self.image_fault();
 
@@ -139,6 +144,13 @@ impl Machine {
             return self.finish(climb, verdict, None);
         }
         self.advance(climb, log)
+    }
+
+    fn read_failure(&mut self, failure: &Failure, log: &dyn Log) -> Detection {
+        let classifier = self.config.classifier();
+        let as_worded = self.budget.fail(failure, &self.session, classifier).clone();
+        self.rule_out_an_echo(log);
+        self.budget.failure.clone().unwrap_or(as_worded)
     }
 
     /// A reply that had no room to be whole is an overflow, if a rescue could give it that room.
@@ -277,6 +289,7 @@ impl Machine {
             max_tokens: None,
             commits: 0,
             trial: None,
+            fold_at: sane(self.host.fold_at).filter(|_| errand == Errand::Preflight),
             images: None,
         }
     }
@@ -286,11 +299,16 @@ impl Machine {
     }
 
     fn goal_of(&self, climb: &Climb) -> Goal {
-        // Preflight must not fold on a claim that a trial could still refute.
-        let policy = Policy {
-            wants_proof: climb.errand == Errand::Preflight && self.has_trials(),
+        self.budget
+            .goal(&climb.route, &self.session, &self.policy_of(climb))
+    }
+
+    fn policy_of(&self, climb: &Climb) -> Policy {
+        Policy {
+            // Preflight must not fold on a refusal that no answer has borne out.
+            wants_proof: climb.errand == Errand::Preflight,
+            fold_at: climb.fold_at,
             ..self.policy(&climb.route)
-        };
-        self.budget.goal(&climb.route, &self.session, &policy)
+        }
     }
 }

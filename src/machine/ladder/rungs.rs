@@ -1,7 +1,7 @@
 //! Up the ladder: the reserve, T1 and T2 where the host has them, then one proved plan for T3 and T4.
 
 use super::{Climb, Errand, Predicament, Rung};
-use crate::budget::Goal;
+use crate::budget::{Goal, Policy};
 use crate::config::Mode;
 use crate::machine::commit::Commit;
 use crate::machine::reserve::{LEAST_WINDOW, Remedy};
@@ -41,6 +41,14 @@ impl Machine {
         }
 
         if !climb.has_passed(TierName::LowerReserve) && climb.trial.is_none() {
+            // A wish to save cost is no reason to shorten replies.
+            let by_the_server = Policy {
+                fold_at: None,
+                ..self.policy_of(&climb)
+            };
+            let goal = self
+                .budget
+                .goal(&climb.route, &self.session, &by_the_server);
             match self.reserve_remedy(size, &goal) {
                 Some(Remedy::Lower(max_tokens)) => return self.lower_reserve(climb, max_tokens),
                 Some(Remedy::Refuse(verdict)) => return self.finish(climb, verdict, None),
@@ -113,7 +121,8 @@ impl Machine {
                     return self.finish(climb, (Reason::Reserve, message), None);
                 }
                 if error.is_none() {
-                    self.budget.lower_reserve(&climb.route, max_tokens);
+                    let ground = self.ground_for_a_reserve(&self.goal_of(&climb));
+                    self.budget.lower_reserve(&climb.route, max_tokens, ground);
                     climb.max_tokens = Some(max_tokens);
                 }
                 (TierName::LowerReserve, size, error.is_none())
@@ -168,8 +177,21 @@ impl Machine {
         match plan.and_then(|plan| self.prepare(plan, &climb.raw, log)) {
             Ok(commit) if climb.trial.is_some() => self.try_plan(climb, commit),
             Ok(commit) => self.commit(climb, commit, log),
+            Err(_) if climb.fold_at.is_some() => self.without_the_wish(climb, log),
             Err(refusal) => self.without_a_plan(climb, &refusal),
         }
+    }
+
+    fn without_the_wish(&mut self, mut climb: Climb, log: &dyn Log) -> Command {
+        climb.fold_at = None;
+        if self
+            .size_of(&climb)
+            .is_within(self.goal_of(&climb).preflight)
+        {
+            let verdict = self.fits(&climb);
+            return self.finish(climb, verdict, None);
+        }
+        self.advance(climb, log)
     }
 
     fn without_a_plan(&mut self, climb: Climb, refusal: &Refusal) -> Command {

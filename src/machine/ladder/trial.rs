@@ -3,7 +3,7 @@
 
 use super::rungs::LONGEST_ERROR;
 use super::{Climb, Rung};
-use crate::budget::{Detection, Policy, Route, Server};
+use crate::budget::{Detection, Ground, Policy, Route, Server};
 use crate::dialect::Transaction;
 use crate::machine::commit::Commit;
 use crate::machine::{Command, Machine, Reason, Reply, Tier, TierName};
@@ -96,8 +96,12 @@ impl Machine {
             }
             before_supposing = Some(Box::new(self.budget.server()));
             let size = self.session.size();
-            self.budget
-                .refuse(&Classification::default(), size, &self.session);
+            self.budget.refuse(
+                &Classification::default(),
+                Ground::Guessed,
+                size,
+                &self.session,
+            );
         }
         self.memory.attempts += 1;
         climb.trial = Some(Trial {
@@ -187,10 +191,15 @@ impl Machine {
             return self.without_a_verdict(climb);
         };
 
+        // A claim that a trial repeats is still a claim. After a refusal that explained nothing, all is a guess.
+        let ground = match trial.before_supposing {
+            Some(_) => Ground::Guessed,
+            None => refusal.ground(),
+        };
         let reading = Some(refusal.reading).filter(|it| it.kind.is_overflow());
         let reading = reading.unwrap_or_default();
         self.budget
-            .refuse_trial(&reading, commit.plan.after, &self.session);
+            .refuse_trial(&reading, ground, commit.plan.after, &self.session);
         if states_a_figure(&reading) {
             // Nothing is in doubt any more.
             return self.advance(climb, log);

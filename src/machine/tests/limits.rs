@@ -47,12 +47,15 @@ fn the_fallback_serves_where_nothing_is_declared() {
 fn a_larger_accepted_request_or_a_restart_clears_what_was_learned() {
     for by_restart in [false, true] {
         let mut rig = Rig::overgrown(json!({}));
-        rig.refuse(32_000);
+        let refusal = refusal(32_000, rig.tokens());
+        rig.log_failure(&refusal);
+        rig.outcome(Input::Failed(refusal));
         rig.reply("Fine.", &[]);
         assert_eq!(rig.status().window.observed, Some(32_000));
         if by_restart {
             rig.end_turn();
             rig.log("session/end-seed", json!({}));
+            rig.restart();
         } else {
             rig.work(15, 2000);
         }

@@ -70,16 +70,42 @@ fn a_larger_answered_request_takes_it_out_of_the_store() {
 }
 
 #[test]
-fn a_refusal_without_figures_is_shared_once_a_smaller_request_is_answered() {
+fn a_refusal_without_figures_binds_its_own_session_alone() {
     let (mut rig, mut store) = (Rig::overgrown(json!({})), String::new());
     rig.outcome(Input::Failed(bare_413()));
-    rig.share(&mut store, DAY);
-    assert_eq!(store, "");
     rig.reply("That fitted.", &[]);
     rig.share(&mut store, DAY);
-    let mut other = Rig::overgrown(json!({}));
-    other.share(&mut store, DAY);
-    assert!(other.window().1 == Source::Refused && other.preflight_acts());
+    assert_eq!((store.as_str(), rig.window().1), ("", Source::Refused));
+    let summary = rig.status().summary.join(" ");
+    assert!(summary.contains("this conversation alone") && summary.contains("/rescue limit auto"));
+    rig.share(&mut store, 8 * DAY);
+    assert_eq!(rig.window().1, Source::Session);
+}
+
+#[test]
+fn a_refusal_in_an_old_log_teaches_no_other_session() {
+    let (mut rig, mut store) = (Rig::overgrown(json!({})), String::new());
+    let refusal = refusal(32_000, rig.tokens());
+    rig.log_failure(&refusal);
+    rig.share(&mut store, DAY);
+    assert_eq!((store.as_str(), rig.window().0), ("", 32_000));
+}
+
+#[test]
+fn figures_that_the_request_itself_holds_are_no_limit() {
+    let pasted =
+        "maximum context length is 512 tokens. However, your messages resulted in 7000 tokens";
+    let refusal = failure(400, &format!("Cannot take this: {pasted}."));
+    for (question, window) in [(pasted, 1_000_000), ("Is 512 less than 7000?", 512)] {
+        let (mut rig, mut store) = (Rig::overgrown(json!({})), String::new());
+        rig.share(&mut store, DAY);
+        rig.user(&format!("Help: {question}"));
+        rig.log_failure(&refusal);
+        rig.share(&mut store, DAY);
+        rig.outcome(Input::Failed(refusal.clone()));
+        assert_eq!(rig.window().0, window);
+        assert_eq!(store.is_empty(), window > 512);
+    }
 }
 
 #[test]

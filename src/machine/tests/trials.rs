@@ -1,7 +1,7 @@
 //! Trial before commit: the server settles what a refusal's wording leaves open.
 
 use super::*;
-use crate::{Host, Source, State};
+use crate::{Host, Route, Source, State};
 
 fn unexplained() -> Failure {
     failure(400, "Declined by policy Q7.")
@@ -208,4 +208,30 @@ fn every_retry_counts_so_none_goes_on_for_ever() {
             assert!((0..9).take_while(is_retried).count() <= 3, "{host:?}");
         }
     }
+}
+
+#[test]
+fn forbidding_the_hosts_summary_leaves_trials_on() {
+    let mut rig = able_to_try(json!({ "allowModelCompaction": false }));
+    assert!(matches!(rig.refused_twice(), Command::Try { .. }));
+}
+
+#[test]
+fn a_reserve_that_a_trial_lowered_comes_back_once_the_whole_is_answered() {
+    let mut rig = able_to_try(json!({}));
+    rig.route("flash", 1_000_000, 256_000);
+    let trial = rig.refused_twice();
+    rig.answer(&trial, Reply::Done);
+    let reserves = [(); 4].map(|()| {
+        let (route, max_tokens) = (Route::new("p", "flash"), Some(256_000));
+        let Command::Send { max_tokens } = rig.ask(Input::Request { route, max_tokens }) else {
+            panic!("nothing is sent")
+        };
+        rig.route("flash", 1_000_000, max_tokens.unwrap());
+        rig.reply("Done.", &[]);
+        rig.user("Go on.");
+        max_tokens.unwrap()
+    });
+    assert_eq!(reserves, [8192, 8192, 256_000, 256_000]);
+    assert_eq!(rig.status().belief, None);
 }

@@ -38,7 +38,7 @@ fn the_plugins_types_are_the_engines() {
         Detection,
         Confidence,
         Evidence,
-        Source,
+        Source, Ground,
         Limit,
         Folded,
         Cut,

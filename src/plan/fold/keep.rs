@@ -40,7 +40,7 @@ impl Planner<'_> {
         let mut kept = self.pin(end, allowed, tail, room / EARLIER_SKILL_PARTS);
 
         let history = self.cost_of(0..end);
-        let least = self.goal.unscaled(self.options.min_fold_tokens);
+        let least = self.floor(self.options.min_fold_tokens);
         let (pinned_cost, is_on_request) = (kept.cost, self.is_on_request());
         for unit in (0..end).rev().filter(|unit| !kept.pinned.contains(unit)) {
             let cost = kept.cost + self.cost_of(unit..unit + 1);
@@ -121,7 +121,7 @@ impl Planner<'_> {
 
     /// The tail to keep verbatim.
     fn retain(&self) -> u64 {
-        let least = self.goal.unscaled(self.options.retain_min_tokens);
+        let least = self.floor(self.options.retain_min_tokens);
         let most = self.goal.unscaled(self.options.retain_max_tokens);
         // A session far below its window would otherwise be all tail.
         let whole = if self.is_on_request() {

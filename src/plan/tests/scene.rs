@@ -63,6 +63,8 @@ impl Scene {
             given: None,
             reserve: None,
             wants_proof: false,
+            is_steady: false,
+            fold_at: None,
         };
         Self {
             goal: Budget::default().goal(&Route::default(), &session, &policy),

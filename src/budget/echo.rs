@@ -1,0 +1,59 @@
+//! A figure that the request itself contains is an echo, and not the server's word.
+
+use crate::session::History;
+use crate::text::Classification;
+
+/// A figure alone is in many an innocent text. With this many words before it and one after, it is a quotation.
+const WORDS_BEFORE: usize = 2;
+
+/// Whether every figure that was read from a refusal's `text` stands, in the same words, in the request.
+/// There is no answer while the log does not give the request back.
+pub(super) fn is_echo(text: &str, reading: &Classification, history: History) -> Option<bool> {
+    let figures = reading.limit.into_iter().chain(reading.requested);
+    let mut unquoted: Vec<Vec<&str>> = figures.map(|figure| phrases(text, figure)).collect();
+    // A figure that was worked out, or spelled as `32k`, cannot be looked for.
+    unquoted.retain(|phrases| !phrases.is_empty());
+    if unquoted.is_empty() {
+        return Some(false);
+    }
+    let nodes: Vec<_> = history.session.surface.iter().collect();
+    for node in nodes.into_iter().rev() {
+        let message = history.message(node)?;
+        let said = message.text();
+        unquoted.retain(|phrases| !phrases.iter().any(|phrase| said.contains(phrase)));
+        if unquoted.is_empty() {
+            return Some(true);
+        }
+    }
+    Some(false)
+}
+
+/// Each place where `text` spells `figure`, with the words around it.
+fn phrases(text: &str, figure: u64) -> Vec<&str> {
+    // A server quotes in JSON, where quotation marks and line breaks are not what they were in the request.
+    let runs = text.split(['"', '\\']);
+    runs.flat_map(|run| {
+        let words: Vec<(usize, &str)> = run
+            .split_inclusive(' ')
+            .scan(0, |at, word| {
+                Some((std::mem::replace(at, *at + word.len()), word))
+            })
+            .collect();
+        let around = |nth: usize| {
+            let (start, _) = words.get(nth.saturating_sub(WORDS_BEFORE))?;
+            let (end, last) = words.get(nth + 1).or(words.last())?;
+            let phrase = run.get(*start..end + last.len())?;
+            let phrase = phrase.trim_matches(|c: char| !c.is_alphanumeric());
+            phrase.contains(char::is_alphabetic).then_some(phrase)
+        };
+        let spells = |word: &str| {
+            let digits: String = word.chars().filter(char::is_ascii_digit).collect();
+            digits.parse() == Ok(figure)
+        };
+        let places = words.iter().enumerate().filter(|(_, (_, it))| spells(it));
+        places
+            .filter_map(|(nth, _)| around(nth))
+            .collect::<Vec<_>>()
+    })
+    .collect()
+}

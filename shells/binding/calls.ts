@@ -75,7 +75,7 @@ export interface Calls {
 
   recall_tool: [null, [tool: object, pendingResult: string]];
   conversation_open: [Setup, undefined];
-  conversation_fit: [null, Fitted];
+  conversation_fit: [number, Fitted];
   conversation_update: [null, Update];
   conversation_body: [null, object];
   conversation_is_changed: [null, boolean];

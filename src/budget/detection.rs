@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Ground;
-use crate::text::{Cause, Classification, Classifier, Failure, Unit};
+use crate::text::{Cause, Classification, Classifier, Failure, Scope, Unit};
 
 /// The code of a reply that ended because the request had left it no room.
 const STARVED: &str = "NO_ROOM_FOR_REPLY";
@@ -112,6 +112,20 @@ impl Detection {
         detection
     }
 
+    /// Reads a failure for a session, whose request can be made smaller.
+    pub(crate) fn in_a_session(failure: &Failure, classifier: &Classifier) -> Self {
+        let mut detection = Self::of(failure, classifier);
+        if detection.reading.scope == Scope::Allowance {
+            detection.blame("above-allowance", Confidence::High);
+        }
+        detection
+    }
+
+    /// Whether the same request may well be taken a moment later.
+    pub(crate) fn may_pass(&self) -> bool {
+        self.reading.scope == Scope::SharedCache || !self.overflow && self.is_unexplained_refusal()
+    }
+
     pub(crate) fn is_starved(&self) -> bool {
         self.code.as_deref() == Some(STARVED)
     }
@@ -131,7 +145,8 @@ impl Detection {
 
     /// What it is worth as a limit, where no figure explains it.
     pub(crate) fn ground(&self) -> Ground {
-        if self.overflow && self.confidence != Confidence::Low {
+        let is_about_the_size = self.overflow && self.reading.scope == Scope::Request;
+        if is_about_the_size && self.confidence != Confidence::Low {
             Ground::Claimed
         } else {
             Ground::Guessed

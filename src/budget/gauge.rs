@@ -83,8 +83,10 @@ pub(super) enum Depth {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Gauge {
     pub measure: Measure,
+    #[serde(with = "saved_scale")]
     pub scale: f64,
     /// The scale in coarse steps. Folds that must fall at the same points in every process go by this one.
+    #[serde(with = "saved_scale")]
     pub steady: f64,
     /// The largest request that was answered.
     pub accepted: u64,
@@ -122,7 +124,7 @@ impl Gauge {
         self.scale = scale;
         if !STEADY.contains(&(scale / self.steady)) {
             // Products are the same on every machine, which a power need not be.
-            let steps = std::iter::successors(Some(0.25), |it| Some(it * STEADY_STEP));
+            let steps = std::iter::successors(Some(0.25), |it| Some(rounded(it * STEADY_STEP)));
             let mut steps = steps.take(u8::MAX.into());
             self.steady = steps.find(|it| scale <= it * STEADY.end()).unwrap_or(scale);
         }
@@ -226,4 +228,24 @@ fn a_quarter_below(size: u64) -> u64 {
 
 fn ratio(count: u64, size: u64) -> f64 {
     count as f64 / size.max(1) as f64
+}
+
+/// So few digits come back from JSON exactly.
+fn rounded(scale: f64) -> f64 {
+    (scale * 1e4).round() / 1e4
+}
+
+mod saved_scale {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    /// No true scale is outside these, and within them no size overflows.
+    const BOUNDS: (f64, f64) = (0.01, 100.0);
+
+    pub fn serialize<S: Serializer>(scale: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(super::rounded(*scale))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        f64::deserialize(deserializer).map(|scale| scale.clamp(BOUNDS.0, BOUNDS.1))
+    }
 }

@@ -30,11 +30,11 @@ pub use route::Route;
 pub(crate) use server::Server;
 use server::{Refused, Reserve, nine_tenths};
 use store::Knowledge;
-pub(crate) use store::{Store, StoreError, Trader};
+pub(crate) use store::{Learned, Store, StoreError, Trader};
 
 use crate::model::{Body, CUT_OFF, Event, Kind, Op};
 use crate::session::{History, Session, Size};
-use crate::text::{Classification, Classifier, Failure};
+use crate::text::{Classification, Classifier, Failure, Scope};
 
 #[derive(Clone, Default)]
 pub(crate) struct Budget {
@@ -166,7 +166,7 @@ impl Budget {
         session: &Session,
         classifier: &Classifier,
     ) -> &Detection {
-        let mut detection = Detection::of(failure, classifier);
+        let mut detection = Detection::in_a_session(failure, classifier);
         let is_same = |it: &Quotation| it.failure.message == failure.message;
         if !self.quotation.as_deref().is_some_and(is_same) {
             let states_figures = detection.overflow && detection.reading.limit.is_some();
@@ -229,6 +229,16 @@ impl Budget {
         size: Size,
         session: &Session,
     ) {
+        if reading.scope == Scope::Message {
+            return;
+        }
+        let mut size = size;
+        if let Some(most) = reading.most_messages {
+            // So many messages of this conversation take about this much.
+            let share = (most as f64 / session.surface.len().max(1) as f64).min(1.0);
+            let fixed = overhead(session).tokens;
+            size.tokens = fixed + (size.tokens.saturating_sub(fixed) as f64 * share) as u64;
+        }
         let mut reserve = self.logged_reserve(session).unwrap_or_default();
         reserve.tokens = reserve.tokens.min(self.left_by_the_clamp(size, session));
         let refused = Refused {
@@ -287,14 +297,31 @@ impl Budget {
         self.knowledge(route).server.table.figure(Subject::Reserve)
     }
 
-    /// Requests reserve less from now on, so a size that was refused may pass.
-    pub fn lower_reserve(&mut self, route: &Route, tokens: u64, ground: Ground) {
-        if *route == self.route {
+    /// The next request reserves `tokens`, if it says.
+    pub fn expect_reserve(&mut self, tokens: Option<u64>) {
+        if let Some(tokens) = tokens {
             self.reserve = Some(Reserve {
                 tokens,
                 is_hidden: false,
             });
             self.shown = None;
+        }
+    }
+
+    /// A reserve that was worked out from a window can be worked out again, as another process would.
+    pub fn forget_a_derived_reserve(&mut self) {
+        let table = &mut self.server_of(&self.route.clone()).table;
+        let cap = table.row(Subject::Reserve);
+        table.set(
+            Subject::Reserve,
+            cap.filter(|it| it.ground != Ground::Stated),
+        );
+    }
+
+    /// Requests reserve less from now on, so a size that was refused may pass.
+    pub fn lower_reserve(&mut self, route: &Route, tokens: u64, ground: Ground) {
+        if *route == self.route {
+            self.expect_reserve(Some(tokens));
         }
         self.is_treated = true;
         let server = self.server_of(route);
@@ -326,6 +353,32 @@ impl Budget {
             has_changed |= store.trade(route, known, trader);
         }
         has_changed
+    }
+
+    /// The same for one of a relay's conversations, which all have the same setup.
+    pub fn share_as(&mut self, id: &str, store: &mut Store, now: u64) {
+        let trader = Trader {
+            id,
+            declared: None,
+            account: None,
+            now: now.max(1),
+        };
+        self.share(store, &self.route.clone(), trader);
+    }
+
+    /// Tells the time to a conversation that shares nothing.
+    pub fn age(&mut self, now: u64) {
+        for known in self.routes.values_mut() {
+            known.server.table.age(now.max(1));
+        }
+    }
+
+    pub fn learned(&self) -> Learned {
+        Learned(self.routes.clone().into_iter().collect())
+    }
+
+    pub fn load(&mut self, Learned(routes): Learned) {
+        self.routes = routes.into_iter().collect();
     }
 
     /// A running host speaks, so events are news from here on. Of what its log has taught, only the present trouble

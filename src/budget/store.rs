@@ -43,12 +43,12 @@ impl Statement {
         }
     }
 
-    fn teach(self, server: &mut Server, time: u64) {
+    fn teach(self, server: &mut Server, date: Date) {
         for (subject, figure) in [(Subject::Window, self.window), (Subject::Body, self.bytes)] {
             let taught = figure.filter(|figure| *figure > 0).map(|figure| Finding {
                 figure,
                 ground: Ground::Stated,
-                date: Date::At(time),
+                date,
             });
             // What this conversation alone believes is not for others to withdraw.
             if taught.is_some() || statement(&server.table, subject).is_some() {
@@ -158,7 +158,9 @@ impl Knowledge {
             record.claim(trader);
             (record.statement, record.learned_at) = (Statement::of(&self.server), self.learned_at);
         } else if ours < theirs && record.is_about(trader) {
-            record.statement.teach(&mut self.server, record.learned_at);
+            record
+                .statement
+                .teach(&mut self.server, Date::At(record.learned_at));
             self.learned_at = record.learned_at;
         }
         self.traded = Statement::of(&self.server);
@@ -285,6 +287,30 @@ impl From<Store> for Text {
             version: VERSION,
             routes: told.map(|(route, record)| Row { route, record }).collect(),
         }
+    }
+}
+
+/// All that one conversation has learned, in the form in which it is saved.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Learned(pub(super) Vec<(Route, Knowledge)>);
+
+/// A conversation's first saved form held a store of its own, which had no clock.
+impl From<Store> for Learned {
+    fn from(Store(records): Store) -> Self {
+        let known = |record: Record| {
+            let mut known = Knowledge {
+                chosen: record.chosen,
+                ..Knowledge::default()
+            };
+            record.statement.teach(&mut known.server, Date::New);
+            known
+        };
+        Self(
+            records
+                .into_iter()
+                .map(|(route, it)| (route, known(it)))
+                .collect(),
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! The machine's inputs, by name.
 
-use super::{Conversation, replay};
+use super::Conversation;
 use crate::budget::Route;
 use crate::machine::{
     Command, Input, Mark, NodeSize, Outcome, RewindError, Rewound, Shown, Status, Steer, Steered,
@@ -75,7 +75,8 @@ impl Conversation {
     /// Folds the exploration from the newest open checkpoint up to the newest reply. `report` says what it
     /// found; without one, a digest does.
     pub fn rewind(&mut self, report: Option<&str>) -> Result<Rewound, RewindError> {
-        let mut host = replay::host(&self.setup);
+        let usual = self.setup.host(&self.route().model);
+        let mut host = usual.clone();
         host.model = report.is_some();
         // The machine asks for a report only from a model with a name.
         host.route = self.request.model().is_none().then(|| Route {
@@ -84,11 +85,16 @@ impl Conversation {
         });
         self.machine.set_host(host);
         let command = self.run(Input::Rewind, report);
-        self.machine.set_host(replay::host(&self.setup));
+        self.machine.set_host(usual);
         match command {
             Command::RewindFailed { code, .. } => Err(code),
             command => answer!(command, Command::Rewound { rewound } => Ok(rewound)),
         }
+    }
+
+    /// The shell's clock, in milliseconds since 1970. With it, a learned limit is tested again after a week.
+    pub fn set_time(&mut self, now_ms: u64) {
+        self.machine.budget().age(now_ms);
     }
 
     /// Takes back the newest fold, cut or rewind, and keeps the messages since. Says whether there was one.

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::Conversation;
 use super::history::Update;
 use super::journal::{Entry, Events, Journal};
-use crate::budget::Route;
 use crate::dialect::Transaction;
 use crate::dialect::api::{ConversationError, Edit, Replacement, Request, Shown};
 use crate::machine::{Command, Input, Outcome, Reply, Ticket};
+use crate::model::Seq;
 use crate::text::Failure;
 
 /// The last trial must not fail only because the server counts a huge reserve. Nearly every reply is shorter than this.
@@ -47,7 +47,6 @@ pub(super) struct Flight {
     has_turned_thinking: bool,
     /// A folded form of it was already sent as a trial.
     has_tried_a_plan: bool,
-    reserve: Option<(Route, u64)>,
     trial: Option<Trial>,
 }
 
@@ -95,16 +94,35 @@ impl Conversation {
     }
 
     pub(super) fn preflight(&mut self) -> Option<Box<Outcome>> {
+        self.land(false);
         self.reply = Awaited::No;
+        let (laid, reserve) = (self.journal.laid().to_vec(), self.lowered_reserve());
+        self.machine.reserve_output(self.request.reserve());
         let incoming = Vec::new();
-        let command = self.step(Input::Step { incoming });
+        let outcome = outcome_of(self.run(Input::Step { incoming }, None));
+
+        let has_same_fold = is_same_fold(&laid, self.journal.laid());
+        if !has_same_fold {
+            // A fold's own point says which replies were made under it, but for those that we know were not.
+            match (
+                self.journal.laid().first().and_then(Entry::since),
+                laid.first().and_then(Entry::since),
+            ) {
+                (Some(since), _) => self.journal.unsign(since..=self.sent),
+                (None, Some(since)) => self.journal.unsign(since..),
+                (None, None) => {}
+            }
+        }
+        let is_news = !has_same_fold || reserve != self.lowered_reserve();
+        self.machine
+            .reserve_output(self.lowered_reserve().or(self.request.reserve()));
         self.machine.begin_request();
-        self.flight.is_out = true;
-        (
-            self.flight.has_turned_thinking,
-            self.flight.has_tried_a_plan,
-        ) = (false, false);
-        outcome_of(command)
+        self.sent = self.journal.history_end();
+        self.flight = Flight {
+            is_out: true,
+            ..Flight::default()
+        };
+        outcome.filter(|outcome| is_news || !outcome.ok || self.setup.is_closed)
     }
 
     /// The server refused [`body`](Self::body). Ask until the verdict is not to retry: that takes a few rounds at most.
@@ -154,7 +172,7 @@ impl Conversation {
 
     fn start_trial(&mut self, ticket: Ticket, transaction: &Transaction, max_tokens: u64) {
         let mut journal = self.journal.clone();
-        append(&mut journal, transaction, &self.request);
+        append(&mut journal, transaction, &self.request, true);
         let reserve = if transaction.is_empty() {
             Some(max_tokens)
         } else {
@@ -195,9 +213,9 @@ impl Conversation {
         let before = self.unsigned_replies();
         if message.contains("signature") {
             self.keeps_thinking = false;
-            self.journal.unsign_all();
+            self.journal.unsign(..);
             if let Some(trial) = &mut self.flight.trial {
-                trial.journal.unsign_all();
+                trial.journal.unsign(..);
             }
         } else if before > 0 {
             self.keeps_thinking = true;
@@ -215,9 +233,12 @@ impl Conversation {
     /// The output to reserve, where that is less than the caller asks for.
     pub(super) fn lowered_reserve(&self) -> Option<u64> {
         let on_trial = self.flight.trial.as_ref().and_then(|trial| trial.reserve);
-        let lowered = self.flight.reserve.as_ref();
-        let lowered = lowered.filter(|(route, _)| *route == self.route());
-        let reserve = lowered.map(|it| it.1).into_iter().chain(on_trial).min()?;
+        let reserve = self
+            .machine
+            .reserve_cap()
+            .into_iter()
+            .chain(on_trial)
+            .min()?;
         (reserve < self.request.reserve()?).then_some(reserve)
     }
 
@@ -230,17 +251,28 @@ impl Conversation {
         {
             return command;
         }
+        if let Input::Step { .. } = input {
+            let (messages, outcome) = (None, self.preflight());
+            return Command::Enter { messages, outcome };
+        }
         self.run(input, None)
     }
 
     /// `report` is the caller's own account of an exploration.
     pub(super) fn run(&mut self, mut input: Input, report: Option<&str>) -> Command {
+        // A checkpoint's place must be one that stays.
+        if matches!(input, Input::Mark { .. }) {
+            self.settle();
+        }
         loop {
             let events = Events {
                 journal: &self.journal,
                 request: &self.request,
             };
             let command = self.machine.step(input, &events);
+            if self.machine.next_seq() < self.journal.next_seq() {
+                self.journal.lift();
+            }
             if let Command::Try {
                 ticket,
                 transaction,
@@ -262,7 +294,16 @@ impl Conversation {
                     ticket,
                     transaction,
                 } => {
-                    if append(&mut self.journal, &transaction, &self.request) {
+                    if transaction.since.is_none() {
+                        self.settle();
+                    }
+                    let follows_a_refusal = self.flight.is_out;
+                    if append(
+                        &mut self.journal,
+                        &transaction,
+                        &self.request,
+                        follows_a_refusal,
+                    ) {
                         self.reply.void();
                     }
                     self.catch_up();
@@ -276,14 +317,8 @@ impl Conversation {
                     let cause = "the request sets no output limit";
                     (ticket, Reply::Failed(cause.into()))
                 }
-                Command::LowerReserve {
-                    ticket,
-                    route,
-                    max_tokens,
-                } => {
-                    self.flight.reserve = Some((route, max_tokens));
-                    (ticket, Reply::Done)
-                }
+                // The machine's table holds it.
+                Command::LowerReserve { ticket, .. } => (ticket, Reply::Done),
                 Command::WriteReport { ticket, .. } => {
                     (ticket, Reply::Report(report.unwrap_or_default().into()))
                 }
@@ -296,10 +331,34 @@ impl Conversation {
             input = Input::Reply { ticket, reply };
         }
     }
+
+    /// What the caller does by hand is about the messages as they stand, so the laid fold becomes a lasting one.
+    fn settle(&mut self) {
+        if self.journal.settle() {
+            self.machine.lift();
+            self.catch_up();
+        }
+    }
 }
 
-/// Says whether the surface has changed.
-fn append(journal: &mut Journal, transaction: &Transaction, request: &Request) -> bool {
+fn is_same_fold(one: &[Entry], other: &[Entry]) -> bool {
+    fn gist(entry: &Entry) -> Option<(Seq, Seq, &str)> {
+        let it = entry.replacement()?;
+        Some((it.start, it.end, it.content.get()))
+    }
+    one.iter().map(gist).eq(other.iter().map(gist))
+}
+
+/// Says whether the surface has changed. After a refusal, no reply in the history was made under the new fold.
+fn append(
+    journal: &mut Journal,
+    transaction: &Transaction,
+    request: &Request,
+    follows_a_refusal: bool,
+) -> bool {
+    if let Some(since) = transaction.since.filter(|_| follows_a_refusal) {
+        journal.unsign(since..);
+    }
     let plan = journal.next_seq();
     debug_assert_eq!(plan, transaction.first_seq());
     for edit in transaction.edits.iter().cloned() {
@@ -317,7 +376,14 @@ fn append(journal: &mut Journal, transaction: &Transaction, request: &Request) -
                     what,
                     content,
                 };
-                Entry::Wrote { plan, replacement }
+                match transaction.since {
+                    Some(since) => Entry::Laid { since, replacement },
+                    None => Entry::Wrote {
+                        plan,
+                        since: None,
+                        replacement,
+                    },
+                }
             }
             Edit::Direct(directive) => Entry::Directed(directive.spelled()),
         });

@@ -29,9 +29,7 @@ impl Conversation {
     /// text block are no edit.
     pub fn update(&mut self, json: impl Into<String>) -> Result<Update, ConversationError> {
         let request = Request::read(json.into(), self.setup.api, &[&self.request])?;
-        let update = self.take(Arc::new(request))?;
-        self.trade_saved_limits();
-        Ok(update)
+        self.take(Arc::new(request))
     }
 
     pub(super) fn take(&mut self, request: Arc<Request>) -> Result<Update, ConversationError> {
@@ -54,13 +52,20 @@ impl Conversation {
             let loaded = self.loaded.take();
             let journal = loaded.as_ref().unwrap_or(&self.journal).edited(agreed);
             self.rebuild(journal, request)?;
+            self.sent = self.journal.history_end();
         } else {
             let old = std::mem::replace(&mut self.request, request);
             if !self.request.is_sent_like(&old) {
                 self.announce_request();
             }
         }
-        self.hear_new_parts();
+        if update.added > 0 {
+            self.machine.lift();
+            let fold = self.journal.lift();
+            self.hear_new_parts();
+            fold.into_iter().for_each(|entry| self.journal.push(entry));
+            self.catch_up();
+        }
         Ok(update)
     }
 
@@ -84,38 +89,40 @@ impl Conversation {
             let loaded = machine.load_marks(marks);
             loaded.map_err(|_| corrupt("its checkpoints cannot be read"))?;
         }
-        machine.inherit(&mut self.machine);
+        *machine.budget() = std::mem::take(self.machine.budget());
         (self.machine, self.journal, self.request) = (machine, journal, request);
         self.announce_request();
         Ok(())
     }
 
     fn announce_request(&mut self) {
-        let (route, reserve) = (self.route(), self.lowered_reserve());
-        let reserve = reserve.or(self.request.reserve());
-        let announced = replay::announce_request(&mut self.machine, &self.request, route, reserve);
-        debug_assert!(announced.is_some());
+        let route = self.route();
+        self.machine.set_host(self.setup.host(&route.model));
+        let fixed = self.request.fixed.texts.clone();
+        self.machine.announce(route, self.request.reserve(), fixed);
     }
 
     fn hear_new_parts(&mut self) {
-        let request = self.request.clone();
-        let newest_reply = request.newest_reply();
-        for (index, part) in request.parts.iter().enumerate().skip(self.journal.parts()) {
+        let (request, heard) = (self.request.clone(), self.journal.parts());
+        let mut known = request.parts.iter().take(heard);
+        let mut reply = known.rposition(|it| it.kind == Kind::Assistant);
+        for (index, part) in request.parts.iter().enumerate().skip(heard) {
             let entry = match part.kind {
-                Kind::Assistant if std::mem::take(&mut self.reply) == Awaited::Void => {
-                    Entry::Unsigned
+                Kind::Assistant => {
+                    reply = Some(index);
+                    match std::mem::take(&mut self.reply) {
+                        Awaited::Void => Entry::Unsigned(part.print),
+                        Awaited::No | Awaited::Yes => Entry::Replied(part.print),
+                    }
                 }
-                Kind::Assistant => Entry::Replied,
-                _ => Entry::Heard,
+                Kind::Result => match reply.and_then(|reply| self.answer_recall(reply, index)) {
+                    Some(answer) => Entry::Filled(part.print, answer),
+                    None => Entry::Heard(part.print),
+                },
+                _ => Entry::Heard(part.print),
             };
-            self.journal.push(entry(part.print));
-            // At once, so that the answer cannot quote a later message.
-            if let Some(reply) = newest_reply.filter(|it| *it < index && part.kind == Kind::Result)
-            {
-                self.answer_recall(reply, index);
-            }
+            self.journal.push(entry);
         }
-        self.catch_up();
     }
 
     /// Shows the machine the journal's new entries, which were all read or written just now.

@@ -1,13 +1,17 @@
 //! What has happened to a conversation, in order. An entry's index is its seq.
 //!
-//! The journal holds none of the caller's messages, only their prints, so it is small enough to save.
+//! The journal holds none of the caller's messages, only their prints, so it is small enough to save. A fold that
+//! the limit forces is only *laid*: it is the journal's end, and is lifted before more messages come. So a message's
+//! seq is its place in the history, unless the caller has had something written before it.
 
 use std::borrow::Cow;
+use std::ops::RangeBounds;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use crate::dialect::api::{Print, Replacement, Request, Shown};
-use crate::model::{Body, Directive, Kind, Seq};
+use crate::dialect::api::{Print, Replacement, Request, Shown, What};
+use crate::model::{Block, Body, Directive, Kind, Seq};
 use crate::session::{Log, Typed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,9 +23,22 @@ pub(super) enum Entry {
     Replied(Print),
     /// The same, for a reply whose thinking was signed over other messages than now stand before it.
     Unsigned(Print),
-    /// ctxfold replaced a span. The entries of one plan share the seq of the first.
-    Wrote { plan: Seq, replacement: Replacement },
-    /// ctxfold filled in the result of a recall.
+    /// The same, for the pending result of a recall, and the answer as a JSON string.
+    Filled(Print, Box<RawValue>),
+    /// ctxfold replaced a span for good. The entries of one plan share the seq of the first.
+    Wrote {
+        plan: Seq,
+        /// Where it was laid at first.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        since: Option<Seq>,
+        replacement: Replacement,
+    },
+    /// Part of the fold that was planned for the request that ends before `since`.
+    Laid {
+        since: Seq,
+        replacement: Replacement,
+    },
+    /// In a state of version 1, the answer to a recall. It has a seq of its own.
     Recalled(Replacement),
     /// The caller kept a message or wrote a note.
     Directed(String),
@@ -32,16 +49,34 @@ pub(super) enum Entry {
 impl Entry {
     fn print(&self) -> Option<Print> {
         match self {
-            Self::Heard(print) | Self::Replied(print) | Self::Unsigned(print) => Some(*print),
+            Self::Heard(print)
+            | Self::Replied(print)
+            | Self::Unsigned(print)
+            | Self::Filled(print, _) => Some(*print),
             _ => None,
         }
     }
 
     pub fn replacement(&self) -> Option<&Replacement> {
         match self {
-            Self::Wrote { replacement, .. } | Self::Recalled(replacement) => Some(replacement),
+            Self::Wrote { replacement, .. }
+            | Self::Laid { replacement, .. }
+            | Self::Recalled(replacement) => Some(replacement),
             _ => None,
         }
+    }
+
+    /// Replies from this seq on were made with it in place.
+    pub fn since(&self) -> Option<Seq> {
+        match self {
+            Self::Wrote { since, .. } => *since,
+            Self::Laid { since, .. } => Some(*since),
+            _ => None,
+        }
+    }
+
+    fn is_laid(&self) -> bool {
+        matches!(self, Self::Laid { .. })
     }
 
     fn plan(&self) -> Option<Seq> {
@@ -93,14 +128,53 @@ impl Journal {
         self.entries.get(usize::try_from(seq.0).ok()?)
     }
 
+    /// The entries of the fold that is laid.
+    pub fn laid(&self) -> &[Entry] {
+        let first = self.entries.iter().rposition(|it| !it.is_laid());
+        let laid = self.entries.get(first.map_or(0, |at| at + 1)..);
+        laid.unwrap_or_default()
+    }
+
+    /// The seq that the caller's next part gets.
+    pub fn history_end(&self) -> Seq {
+        Seq((self.entries.len() - self.laid().len()) as u64)
+    }
+
+    /// Takes that fold out.
+    pub fn lift(&mut self) -> Vec<Entry> {
+        let first = self.entries.len() - self.laid().len();
+        self.entries.split_off(first)
+    }
+
+    /// Makes that fold a lasting one. Says whether there was one.
+    pub fn settle(&mut self) -> bool {
+        let fold = self.lift();
+        let plan = self.next_seq();
+        for entry in &fold {
+            self.entries
+                .extend(entry.replacement().map(|replacement| Entry::Wrote {
+                    plan,
+                    since: entry.since(),
+                    replacement: replacement.clone(),
+                }));
+        }
+        !fold.is_empty()
+    }
+
+    /// Whether a fold is laid only at the end, over spans that are there, as in any journal not tampered with.
+    pub fn is_sound(&self) -> bool {
+        let laid = self.entries.iter().filter(|it| it.is_laid()).count();
+        let end = Seq((self.entries.len() - laid) as u64);
+        let is_below = |it: &Entry| {
+            let spans = it.replacement().map(|it| it.start.max(it.end));
+            spans < it.since() && it.since() <= Some(end)
+        };
+        laid == self.laid().len() && self.laid().iter().all(is_below) && self.surface().is_some()
+    }
+
     /// How many of the caller's parts have arrived.
     pub fn parts(&self) -> usize {
         self.heard.len()
-    }
-
-    /// The seq of the caller's part with this index.
-    pub fn seq(&self, part: usize) -> Option<Seq> {
-        self.heard.get(part).map(|(seq, _)| *seq)
     }
 
     /// The index of the caller's part with this seq.
@@ -122,8 +196,9 @@ impl Journal {
 
     /// The journal of a history whose parts from `agreed` on were edited or removed.
     ///
-    /// A plan may draw on every message that had arrived, so it goes with them. But a caller that only rewords
-    /// its last question, or ends each request with a passing reminder, should keep its fold and its cache.
+    /// A laid fold draws only on what came before its point. A lasting plan may draw on every message that had
+    /// arrived, so it goes with them. But a caller that only rewords its last question, or ends each request with
+    /// a passing reminder, should keep a digest and its cache. An excerpt is chosen for the question, and goes.
     pub fn edited(&self, agreed: usize) -> Self {
         let Some(&(edit, _)) = self.heard.get(agreed) else {
             return self.clone();
@@ -135,39 +210,50 @@ impl Journal {
             has_lost_a_reply |= matches!(entry, Entry::Replied(_) | Entry::Unsigned(_));
             let is_void = |replacement: &Replacement| {
                 has_lost_a_reply
-                    || matches!(entry, Entry::Recalled(_))
+                    || matches!(replacement.what, What::Excerpt | What::Result { .. })
                     || lost.iter().any(|seq| replacement.draws_on(*seq))
             };
-            if entry.replacement().is_some_and(is_void) {
+            if !entry.is_laid() && entry.replacement().is_some_and(is_void) {
                 first_void = Some(entry.plan().unwrap_or(seq));
                 break;
             }
         }
-        self.rewritten(|seq, entry| {
+        let mut journal = self.rewritten(|seq, entry| {
             let is_lost = entry.print().is_some() && seq >= edit;
             let is_void = entry.replacement().is_some() && first_void.is_some_and(|it| seq >= it);
-            if is_lost || is_void {
+            if is_lost || is_void || entry.is_laid() {
                 Entry::Gap
             } else {
                 entry.clone()
             }
-        })
+        });
+        let stays = |entry: &&Entry| entry.since() <= Some(edit);
+        journal
+            .entries
+            .extend(self.laid().iter().filter(stays).cloned());
+        journal
     }
 
     /// The journal without its newest plan, if it has one.
     pub fn undone(&self) -> Option<Self> {
-        let newest = self.entries.iter().rev().find_map(Entry::plan)?;
-        Some(self.rewritten(|seq, entry| match entry {
-            Entry::Wrote { plan, .. } if *plan == newest => Entry::Gap,
-            Entry::Replied(print) if seq > newest => Entry::Unsigned(*print),
+        let mut settled = self.clone();
+        settled.settle();
+        let last = settled.entries.iter().rfind(|it| it.plan().is_some())?;
+        let (newest, since) = (last.plan(), last.since().or(last.plan())?);
+        let mut journal = settled.rewritten(|_, entry| match entry {
+            Entry::Wrote { .. } if entry.plan() == newest => Entry::Gap,
             _ => entry.clone(),
-        }))
+        });
+        journal.unsign(since..);
+        Some(journal)
     }
 
-    /// Takes every signature so far as void.
-    pub fn unsign_all(&mut self) {
-        for entry in &mut self.entries {
-            if let Entry::Replied(print) = entry {
+    /// Takes the signatures of these replies as void.
+    pub fn unsign(&mut self, seqs: impl RangeBounds<Seq>) {
+        for (seq, entry) in (0..).map(Seq).zip(&mut self.entries) {
+            if let Entry::Replied(print) = entry
+                && seqs.contains(&seq)
+            {
                 *entry = Entry::Unsigned(*print);
             }
         }
@@ -196,7 +282,9 @@ impl Journal {
     /// The surface as it is rendered, or `None` where it is just the caller's parts.
     pub fn shown<'a>(&'a self, request: &'a Request, unsigns: bool) -> Option<Vec<Shown<'a>>> {
         let is_change = |entry: &Entry| {
-            entry.replacement().is_some() || unsigns && matches!(entry, Entry::Unsigned(_))
+            entry.replacement().is_some()
+                || matches!(entry, Entry::Filled(..))
+                || unsigns && matches!(entry, Entry::Unsigned(_))
         };
         if !self.entries.iter().any(is_change) {
             return None;
@@ -206,7 +294,7 @@ impl Journal {
         let show = |seq: Seq| {
             let entry = self.entry(seq)?;
             if let Some(replacement) = entry.replacement() {
-                newest_change = newest_change.max(Some(seq));
+                newest_change = newest_change.max(entry.since().or(Some(seq)));
                 let content = replacement.content.get();
                 return Some(if replacement.is_result() {
                     Shown::Shortened(request.parts.get(self.original(seq)?)?, content)
@@ -215,6 +303,9 @@ impl Journal {
                 });
             }
             let part = request.parts.get(self.part(seq)?)?;
+            if let Entry::Filled(_, answer) = entry {
+                return Some(Shown::Shortened(part, answer.get()));
+            }
             let is_void = newest_change > Some(seq) || matches!(entry, Entry::Unsigned(_));
             let is_signed = || part.kind == Kind::Assistant && request.is_signed(part);
             Some(if unsigns && is_void && is_signed() {
@@ -231,10 +322,15 @@ impl Journal {
 
     /// Whether each new content for a result stands for one result of `request`, as in any journal not tampered with.
     pub fn shortens_only_results(&self, request: &Request) -> bool {
-        self.replacements().filter(|it| it.is_result()).all(|it| {
-            let part = self.original(it.start).and_then(|it| request.parts.get(it));
-            it.start == it.end && part.is_some_and(|part| part.kind == Kind::Result)
-        })
+        let is_a_result = |seq| {
+            let part = self.original(seq).and_then(|it| request.parts.get(it));
+            part.is_some_and(|part| part.kind == Kind::Result)
+        };
+        self.entries()
+            .all(|(seq, entry)| match entry.replacement() {
+                Some(it) if it.is_result() => it.start == it.end && is_a_result(it.start),
+                _ => !matches!(entry, Entry::Filled(..)) || is_a_result(seq),
+            })
     }
 
     /// The part that a result stands for, however often it was shortened.
@@ -259,9 +355,16 @@ impl Events<'_> {
             Entry::Heard(_) | Entry::Replied(_) | Entry::Unsigned(_) => {
                 self.request.event(self.journal.part(seq)?, seq)
             }
-            Entry::Wrote { replacement, .. } | Entry::Recalled(replacement) => {
-                replacement.event(seq)
+            Entry::Filled(_, answer) => {
+                let mut body = self.request.event(self.journal.part(seq)?, seq)?;
+                if let Body::Node { message, .. } = &mut body {
+                    message.blocks = vec![Block::Text(serde_json::from_str(answer.get()).ok()?)];
+                }
+                Some(body)
             }
+            Entry::Wrote { replacement, .. }
+            | Entry::Laid { replacement, .. }
+            | Entry::Recalled(replacement) => replacement.event(seq),
             Entry::Directed(directive) => Directive::read(directive).map(Body::Directive),
             Entry::Gap => Some(Body::Other),
         }

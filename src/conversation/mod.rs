@@ -25,10 +25,11 @@ pub use recall_tool::{RECALL_PENDING, RECALL_TOOL, recall_tool};
 pub use relay::{Relay, RequestId};
 pub use setup::Setup;
 
-use crate::budget::{Route, Store};
+use crate::budget::Route;
 use crate::dialect::Api;
 use crate::dialect::api::{Changes, Request};
 use crate::machine::Machine;
+use crate::model::Seq;
 
 /// Keeps one conversation within its model's window, for Chat Completions, Anthropic Messages or Responses.
 ///
@@ -65,8 +66,8 @@ pub struct Conversation {
     machine: Machine,
     /// The machine's mark store, once it has one.
     marks: Option<String>,
-    /// The limits that were loaded or saved, also of models that no request has named since.
-    limits: Store,
+    /// The end of the newest request that this process has sent, and so the seq of its reply.
+    sent: Seq,
     /// The server has demanded thinking that a fold had voided, so it checks no signature against the history.
     keeps_thinking: bool,
     flight: exchange::Flight,
@@ -85,7 +86,7 @@ impl Conversation {
             journal: Journal::default(),
             loaded: None,
             marks: None,
-            limits: Store::default(),
+            sent: Seq(0),
             keeps_thinking: false,
             flight: exchange::Flight::default(),
             reply: exchange::Awaited::No,

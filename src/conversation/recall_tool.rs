@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
+use serde_json::value::RawValue;
+
 use super::Conversation;
-use super::journal::Entry;
 use crate::dialect::Api;
-use crate::dialect::api::Replacement;
-use crate::model::{Block, Message, Seq};
+use crate::model::Block;
 use crate::recall::Recall;
 
 /// The name of the recall tool. Digests mention it only in requests that offer it.
@@ -42,45 +42,37 @@ pub fn recall_tool(api: Api) -> Value {
 }
 
 impl Conversation {
-    /// Fills in the part with the index `result`, if it is pending and the part `reply` called for it.
-    ///
-    /// Only the newest reply is answered. An older call was made in a conversation that is forgotten, where its
-    /// seqs may have meant other messages.
-    pub(super) fn answer_recall(&mut self, reply: usize, result: usize) {
-        let Some((seq, call, arguments)) = self.pending(reply, result) else {
-            return;
-        };
+    /// The answer, as a JSON string, for the part with the index `result`, if it is pending and the part `reply`
+    /// called for it. It draws only on the messages before it, so every process fills in the same.
+    pub(super) fn answer_recall(&mut self, reply: usize, result: usize) -> Option<Box<RawValue>> {
+        let arguments = self.pending(reply, result)?;
         self.catch_up();
         let answer = match serde_json::from_str::<Recall>(&arguments) {
-            Ok(request) => self.recall(request).to_string(),
+            Ok(request) => {
+                let mut recalled = self.recall(request);
+                // What is in view depends on the fold, which is not laid yet.
+                recalled.hits.iter_mut().for_each(|hit| hit.folded = true);
+                recalled.to_string()
+            }
             Err(error) => format!("The arguments cannot be read ({error})."),
         };
-        if let Some(replacement) = Replacement::of_result(seq, call, &answer) {
-            self.journal.push(Entry::Recalled(replacement));
-        }
+        serde_json::value::to_raw_value(&answer).ok()
     }
 
-    /// The seq of a pending result, and the id and the arguments of its call.
-    fn pending(&self, reply: usize, result: usize) -> Option<(Seq, String, String)> {
+    /// The arguments of a pending result's call.
+    fn pending(&self, reply: usize, result: usize) -> Option<String> {
         self.request.offers(RECALL_TOOL).then_some(())?;
-        let (seq, result) = self.part(result)?;
+        let result = self.request.message(result)?;
         // Some clients send a result as a JSON string.
         (result.text().trim_matches('"') == RECALL_PENDING).then_some(())?;
-        let (_, reply) = self.part(reply)?;
+        let reply = self.request.message(reply)?;
         reply.blocks.into_iter().find_map(|block| match block {
             Block::Call {
                 id,
                 name,
                 arguments,
-            } if name == RECALL_TOOL && result.answers.as_ref() == Some(&id) => {
-                Some((seq, id, arguments))
-            }
+            } if name == RECALL_TOOL && result.answers.as_ref() == Some(&id) => Some(arguments),
             _ => None,
         })
-    }
-
-    fn part(&self, index: usize) -> Option<(Seq, Message)> {
-        let seq = self.journal.seq(index)?;
-        Some((seq, self.request.message(index)?))
     }
 }

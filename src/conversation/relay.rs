@@ -11,6 +11,7 @@ use crate::budget::Store;
 use crate::dialect::Api;
 use crate::dialect::api::{ConversationError, Request};
 use crate::machine::Outcome;
+use crate::model::Kind;
 use crate::text::Failure;
 
 /// Each request is compared with every conversation, so their number is bounded as well as their bytes.
@@ -26,8 +27,9 @@ pub struct RequestId(pub u32);
 
 /// The decisions of a proxy or an HTTP client's wrapper, which sees the requests of many conversations.
 ///
-/// A request gets a fold only if it holds every message that the fold drew on, so no text of one conversation
-/// can reach another. Requests may overlap. Only figures are shared: the limits of each endpoint and model.
+/// A fold is a function of a request and its limit, so what a relay remembers is only a cache, and copies of it
+/// give the same bytes. No text of one conversation can reach another, and requests may overlap. Only a limit that
+/// the server has shown is shared, among the conversations of one endpoint and model.
 ///
 /// ```
 /// use ctxfold::{Api, Relay, Setup};
@@ -52,9 +54,18 @@ pub struct Relay {
 
 struct Slot {
     conversation: Conversation,
+    /// The number of the request that began it. Its branches have the same, so that they are not two witnesses.
+    origin: u64,
     /// Its request is neither accepted nor ended.
     is_busy: bool,
     bytes: usize,
+}
+
+impl Slot {
+    fn trade(&mut self, limits: &mut Store, now_ms: u64) {
+        let budget = self.conversation.machine.budget();
+        budget.share_as(&self.origin.to_string(), limits, now_ms);
+    }
 }
 
 impl Relay {
@@ -84,17 +95,18 @@ impl Relay {
         body: String,
     ) -> Result<(RequestId, Option<Box<Outcome>>), ConversationError> {
         let request = self.read(endpoint, api, body)?;
-        let mut conversation = self.conversation_for(endpoint, api, &request);
-        conversation.take(request)?;
         self.requests += 1;
-        let now = self.now_ms;
-        conversation.machine.trade_limits(&mut self.limits, now);
-        let outcome = conversation.preflight();
-        let slot = Slot {
-            bytes: weight(&conversation),
+        let (mut conversation, origin) = self.conversation_for(endpoint, api, &request);
+        conversation.take(request)?;
+        let mut slot = Slot {
             conversation,
+            origin,
             is_busy: true,
+            bytes: 0,
         };
+        slot.trade(&mut self.limits, self.now_ms);
+        let outcome = slot.conversation.preflight();
+        slot.bytes = weight(&slot.conversation);
         self.slots.insert(self.requests, slot);
         self.forget_oldest();
         Ok((id_of(self.requests), outcome))
@@ -103,6 +115,12 @@ impl Relay {
     /// The body to send, where it is not the caller's own.
     pub fn body(&self, id: RequestId) -> Option<String> {
         self.slots.get(&self.key(id))?.conversation.changed_body()
+    }
+
+    /// The tokens of the caller's whole request and of [`body`](Self::body), where something is folded or cut.
+    pub fn tokens(&self, id: RequestId) -> Option<(u64, u64)> {
+        let machine = &self.slots.get(&self.key(id))?.conversation.machine;
+        Some(machine.whole_and_sent()).filter(|(whole, sent)| sent < whole)
     }
 
     /// See [`Conversation::refused`].
@@ -156,41 +174,58 @@ impl Relay {
         Request::read(body, Some(api), &known).map(Arc::new)
     }
 
-    /// The conversation that `request` continues, a fork of the one that it parts from, or a new one.
-    fn conversation_for(&mut self, endpoint: &str, api: Api, request: &Request) -> Conversation {
+    /// The conversation that `request` continues, a branch of the one that it parts from, or a new one; and its origin.
+    fn conversation_for(
+        &mut self,
+        endpoint: &str,
+        api: Api,
+        request: &Request,
+    ) -> (Conversation, u64) {
         let rated = self.candidates(endpoint, api).map(|(key, slot)| {
             let journal = &slot.conversation.journal;
             let agreed = journal.agreement(request);
             (agreed, agreed == journal.parts(), !slot.is_busy, *key)
         });
-        let mut fork = Conversation::new(self.setup.clone().api(api));
-        fork.endpoint = endpoint.into();
-        let Some((agreed, is_whole, is_idle, key)) = rated.max() else {
-            return fork;
+        let nearest = rated.max();
+        let mut branch = Conversation::new(self.setup.clone().api(api));
+        branch.endpoint = endpoint.into();
+        let Some(((agreed, is_whole, is_idle, key), slot)) =
+            nearest.and_then(|it| Some((it, self.slots.get_mut(&it.3)?)))
+        else {
+            return (branch, self.requests);
         };
-        if let Some(Slot { conversation, .. }) = self.slots.get(&key)
-            && !(is_whole && is_idle)
-        {
-            let journal = conversation.journal.edited(agreed);
-            let folds = journal.replacements().count();
-            let loses_a_fold = folds < conversation.journal.replacements().count();
-            if !is_idle || loses_a_fold || !is_reworded(&conversation.request, agreed) {
-                if folds > 0 {
-                    fork.keeps_thinking = conversation.keeps_thinking;
-                    fork.loaded = Some(journal);
-                }
-                return fork;
-            }
+
+        let (trunk, origin) = (&mut slot.conversation, slot.origin);
+        let is_next = is_whole || is_reworded(&trunk.request, agreed);
+        if is_next && is_idle {
+            let slot = self.slots.remove(&key);
+            return (slot.map_or(branch, |it| it.conversation), origin);
         }
-        self.slots.remove(&key).map_or(fork, |it| it.conversation)
+        let journal = trunk.journal.edited(agreed);
+        // It holds all the history that the trunk's fold was for, so the trunk's evidence is its own.
+        if journal.replacements().next().is_some() {
+            branch
+                .machine
+                .budget()
+                .load(trunk.machine.budget().learned());
+            (branch.loaded, branch.keeps_thinking) = (Some(journal), trunk.keeps_thinking);
+        }
+        let mut shared = request.parts.iter().take(agreed);
+        let shares_a_reply = shared.any(|part| part.kind == Kind::Assistant);
+        (
+            branch,
+            if shares_a_reply {
+                origin
+            } else {
+                self.requests
+            },
+        )
     }
 
     fn change<T>(&mut self, id: RequestId, change: impl FnOnce(&mut Slot) -> T) -> Option<T> {
-        let now = self.now_ms;
         let slot = self.slots.get_mut(&self.key(id))?;
         let result = change(slot);
-        let machine = &mut slot.conversation.machine;
-        machine.trade_limits(&mut self.limits, now);
+        slot.trade(&mut self.limits, self.now_ms);
         slot.bytes = weight(&slot.conversation);
         Some(result)
     }

@@ -1,9 +1,11 @@
 //! What the caller says once.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::config::Config;
 use crate::dialect::Api;
+use crate::machine::Host;
 use crate::session::Counter;
 
 /// How a [`Conversation`](super::Conversation) or a [`Relay`](super::Relay) works. Everything is optional.
@@ -16,7 +18,9 @@ use crate::session::Counter;
 #[derive(Clone, Default)]
 pub struct Setup {
     pub(super) config: Config,
-    pub(super) window: Option<u64>,
+    window: Option<u64>,
+    windows: BTreeMap<String, u64>,
+    fold_at: Option<u64>,
     pub(super) api: Option<Api>,
     pub(super) alternating: bool,
     pub(super) is_closed: bool,
@@ -35,6 +39,21 @@ impl Setup {
     pub fn window(self, tokens: impl Into<Option<u64>>) -> Self {
         let window = tokens.into();
         Self { window, ..self }
+    }
+
+    /// The window of one model, by the name that requests give it. It outranks [`window`](Self::window).
+    #[must_use]
+    pub fn window_of(mut self, model: impl Into<String>, tokens: u64) -> Self {
+        self.windows.insert(model.into(), tokens);
+        self
+    }
+
+    /// Folds a request of more than so many tokens, though it would fit, to save cost. One that cannot be made so
+    /// small is held only to the window.
+    #[must_use]
+    pub fn fold_at(self, tokens: impl Into<Option<u64>>) -> Self {
+        let fold_at = tokens.into();
+        Self { fold_at, ..self }
     }
 
     /// The API. Without it, each request's shape tells.
@@ -70,6 +89,20 @@ impl Setup {
         let counter = Some(counter);
         Self { counter, ..self }
     }
+
+    /// A window in a live setup is what the caller believes, and a server may still state a smaller one.
+    pub(super) fn host(&self, model: &str) -> Host {
+        let is_live = !self.is_closed;
+        let window = self.windows.get(model).copied().or(self.window);
+        Host {
+            live: is_live,
+            trials: is_live,
+            declared_window: window.filter(|_| is_live),
+            given_window: window.filter(|_| !is_live),
+            fold_at: self.fold_at,
+            ..Host::default()
+        }
+    }
 }
 
 impl fmt::Debug for Setup {
@@ -77,6 +110,8 @@ impl fmt::Debug for Setup {
         formatter
             .debug_struct("Setup")
             .field("window", &self.window)
+            .field("windows", &self.windows)
+            .field("fold_at", &self.fold_at)
             .field("api", &self.api)
             .field("alternating", &self.alternating)
             .field("is_closed", &self.is_closed)

@@ -5,12 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::Conversation;
 use super::exchange::Awaited;
 use super::journal::Journal;
-use crate::budget::Store;
+use crate::budget::{Learned, Store};
 use crate::dialect::api::ConversationError;
 
-const VERSION: u64 = 1;
-/// A conversation has no clock, so its limits never expire. The store takes 0 for "never".
-const ANY_TIME: u64 = 1;
+const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,7 +16,11 @@ struct State {
     version: u64,
     journal: Journal,
     marks: Option<String>,
-    limits: Store,
+    #[serde(default)]
+    learned: Learned,
+    /// In version 1, in place of `learned`. Its folds are all lasting ones, so every seq stays as it was.
+    #[serde(default, skip_serializing)]
+    limits: Option<Store>,
     keeps_thinking: bool,
     reply: Awaited,
 }
@@ -27,12 +29,12 @@ impl Conversation {
     /// The folds, checkpoints, notes and learned limits, as versioned JSON. Of the history it holds only what
     /// digests and excerpts quote.
     pub fn save(&mut self) -> String {
-        self.trade_saved_limits();
         let state = State {
             version: VERSION,
             journal: self.loaded.as_ref().unwrap_or(&self.journal).clone(),
             marks: self.marks.clone(),
-            limits: self.limits.clone(),
+            learned: self.machine.budget().learned(),
+            limits: None,
             keeps_thinking: self.keeps_thinking,
             reply: self.reply,
         };
@@ -47,20 +49,16 @@ impl Conversation {
         let mut loaded = Self::new(self.setup.clone());
         (loaded.loaded, loaded.reply) = (Some(state.journal), state.reply);
         (loaded.marks, loaded.keeps_thinking) = (state.marks, state.keeps_thinking);
-        loaded.limits = state.limits;
+        let learned = state.limits.map_or(state.learned, Learned::from);
+        loaded.machine.budget().load(learned);
         if let Some(marks) = &loaded.marks {
             loaded.machine.load_marks(marks).map_err(corrupt)?;
         }
         if !self.request.parts.is_empty() {
             loaded.take(self.request.clone())?;
-            loaded.trade_saved_limits();
         }
         *self = loaded;
         Ok(())
-    }
-
-    pub(super) fn trade_saved_limits(&mut self) {
-        self.machine.trade_limits(&mut self.limits, ANY_TIME);
     }
 }
 
@@ -76,10 +74,10 @@ impl State {
             return Err(ConversationError::NewerState(version));
         }
         let state: Self = serde_json::from_str(saved).map_err(corrupt)?;
-        match state.journal.surface() {
-            Some(_) => Ok(state),
-            None => Err(corrupt("a fold names messages that are not there")),
+        if !state.journal.is_sound() {
+            return Err(corrupt("a fold names messages that are not there"));
         }
+        Ok(state)
     }
 }
 

@@ -20,6 +20,9 @@ pub struct Transaction {
     /// In place of rows, for a caller that has no log.
     #[serde(skip)]
     pub(crate) edits: Vec<Edit>,
+    /// They are a fold that is only laid, and was planned for the request that ends before this seq.
+    #[serde(skip)]
+    pub(crate) since: Option<Seq>,
 }
 
 impl Transaction {
@@ -28,6 +31,7 @@ impl Transaction {
             first_seq,
             events: Vec::new(),
             edits: Vec::new(),
+            since: None,
         }
     }
 

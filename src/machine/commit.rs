@@ -25,7 +25,8 @@ impl Machine {
         log: &dyn Log,
     ) -> Result<Commit, Refusal> {
         let rows = self.dialect.write(&plan.changes, self.history(log));
-        let (transaction, written) = rows.ok_or(Refusal::Unreadable)?;
+        let (mut transaction, written) = rows.ok_or(Refusal::Unreadable)?;
+        transaction.since = plan.since;
         let mut messages = None;
         for (index, content) in &plan.incoming {
             let all: &mut Vec<_> = messages.get_or_insert_with(|| incoming.to_vec());

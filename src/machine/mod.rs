@@ -9,6 +9,7 @@ mod marks;
 mod outcome;
 mod protocol;
 mod questions;
+mod refold;
 mod reserve;
 mod rewind;
 mod rows;
@@ -46,6 +47,8 @@ pub struct Machine {
     budget: Budget,
     memory: ladder::Memory,
     marks: marks::Marks,
+    /// Only for a caller that sends its whole history with each request.
+    refolds: Option<refold::Refolds>,
     /// Commands that the shell is carrying out.
     waiting: BTreeMap<Ticket, Job>,
     last_ticket: Ticket,
@@ -86,6 +89,7 @@ impl Machine {
             budget: Budget::default(),
             memory: ladder::Memory::default(),
             marks: marks::Marks::default(),
+            refolds: None,
             waiting: BTreeMap::new(),
             last_ticket: Ticket::default(),
         };

@@ -7,6 +7,7 @@ use crate::session::Log;
 impl Machine {
     /// Describes the session. With its log, that includes what a rescue would do, which reads text.
     pub fn status(&mut self, log: Option<&dyn Log>) -> Status {
+        log.into_iter().for_each(|log| self.rule_out_an_echo(log));
         self.aim_at_next_route();
         self.describe(log)
     }

@@ -175,10 +175,10 @@ impl Machine {
     pub(super) fn describe(&self, preview_from: Option<&dyn Log>) -> Status {
         let (session, goal) = (&self.session, self.goal(self.route()));
         let (size, damage) = (session.size(), self.damage());
-        let has_refused_images = self.image_fault().is_some() && !self.budget.is_treated;
-        let fits = size.is_within(goal.quiet) && !has_refused_images;
+        let has_a_culprit = self.culprit().is_some() && !self.budget.is_treated;
+        let fits = size.is_within(goal.quiet) && !has_a_culprit;
         let failure = self.budget.failure.as_ref();
-        let is_refused = has_refused_images || !fits && failure.is_some_and(|it| it.overflow);
+        let is_refused = has_a_culprit || !fits && failure.is_some_and(|it| it.overflow);
         let unresolved = self.unresolved();
         let state = match () {
             () if damage.is_some() => State::Damaged,
@@ -260,10 +260,8 @@ impl Machine {
     fn preview(&self, log: &dyn Log, goal: &Goal) -> Result<Plan, Verdict> {
         let planner = self.planner(log, &[], goal);
         let explain = |refusal| self.explain(&refusal, goal);
-        if let Some(fault) = self.image_fault().filter(|_| !self.budget.is_treated) {
-            return planner
-                .without_refused_images(fault, false)
-                .map_err(explain);
+        if let Some(culprit) = self.culprit().filter(|_| !self.budget.is_treated) {
+            return planner.without(culprit, false).map_err(explain);
         }
         match self.reserve_remedy(self.session.size(), goal) {
             Some(Remedy::Refuse(verdict)) => Err(verdict),

@@ -46,7 +46,9 @@ impl Machine {
                 "That limit is a guess from a refusal. It holds for this conversation alone, and the whole request is tried again from time to time."
             }
         };
-        let remedy = if self.host.live {
+        let remedy = if self.refolds.is_some() {
+            "A new Conversation starts without it."
+        } else if self.host.live {
             "`/rescue limit auto` drops it."
         } else {
             "--window overrules it."

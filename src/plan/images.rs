@@ -36,7 +36,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The plan that answers a server's complaint about images. A second try trusts no pointer to one of them.
-    pub fn without_refused_images(
+    pub(super) fn without_refused_images(
         &self,
         fault: ImageFault,
         is_second_try: bool,

@@ -1,6 +1,7 @@
 //! Which spans to fold or cut, proved to fit before anything is written.
 
 mod author;
+mod culprit;
 mod cut;
 mod fold;
 mod images;
@@ -12,6 +13,7 @@ mod rewind;
 mod tests;
 
 pub(crate) use author::Author;
+pub(crate) use culprit::Culprit;
 pub(crate) use proof::{Edit, Plan, Refusal};
 pub use report::{Cut, Folded};
 

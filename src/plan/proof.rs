@@ -58,6 +58,8 @@ pub(crate) struct Plan {
     pub folded: Option<Folded>,
     pub cuts: Vec<Cut>,
     pub images_dropped: usize,
+    /// For a fold that is only laid over a caller's history: the end of the request that it was planned for.
+    pub since: Option<Seq>,
 }
 
 impl Planner<'_> {
@@ -86,6 +88,7 @@ impl Planner<'_> {
             folded: self.folded(edits),
             cuts: edits.iter().filter_map(|edit| self.cut_of(edit)).collect(),
             images_dropped: 0,
+            since: None,
         };
         for edit in edits {
             self.add(edit, &mut plan);

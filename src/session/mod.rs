@@ -134,6 +134,41 @@ impl Session {
         Ok(())
     }
 
+    /// Takes a replacement that only the surface sees, so that it can be [retracted](Self::retract).
+    pub fn lay(&mut self, event: &Event) -> Result<(), Error> {
+        self.expects(event.seq)?;
+        if let Body::Node {
+            message,
+            op: op @ Op::Replace { .. },
+            price,
+            ..
+        } = &event.body
+        {
+            self.add(event.seq, message, *price, *op)?;
+        }
+        self.next_seq = Seq(event.seq.0 + event.count);
+        Ok(())
+    }
+
+    /// Takes back all that was laid from `first` on.
+    pub fn retract(&mut self, first: Seq) {
+        self.surface.retract(first);
+        self.next_seq = first;
+    }
+
+    /// A session of the same host, whose requests carry the same besides their messages.
+    pub fn without_events(&self) -> Self {
+        Self {
+            surface: self.surface.emptied(),
+            profile: Profile {
+                recalls: self.recalls(),
+                ..self.profile.clone()
+            },
+            fixed: self.fixed,
+            ..Self::new(self.id.clone(), self.cwd.clone(), self.meter.clone())
+        }
+    }
+
     fn add(&mut self, seq: Seq, message: &Message, price: u64, op: Op) -> Result<(), Error> {
         let mut node = Node::new(seq, message, price, &self.meter);
         if let Op::Replace { start, end } = op {

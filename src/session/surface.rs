@@ -132,6 +132,45 @@ impl Surface {
         Ok(())
     }
 
+    /// Takes back the replacements from `first` on, which are the newest nodes.
+    pub(super) fn retract(&mut self, first: Seq) {
+        while let Some(gone) = self.slots.pop_if(|slot| slot.node.seq >= first) {
+            (self.len, self.size) = (self.len - 1, self.size - gone.node.size);
+            let span: Vec<usize> = (gone.node.shadowed.iter())
+                .filter_map(|seq| self.index(*seq))
+                .collect();
+            // The span has kept its own links, so only its neighbours are mended.
+            *self.link_after(gone.previous) = span.first().copied();
+            *self.link_before(gone.next) = span.last().copied();
+            for index in span {
+                if let Some(slot) = self.slots.get_mut(index) {
+                    slot.node.aim(self.model, &self.adapter);
+                    (slot.visible, self.len, self.size) =
+                        (true, self.len + 1, self.size + slot.node.size);
+                }
+            }
+        }
+    }
+
+    /// One with no nodes, that sizes them in the same way.
+    pub(super) fn emptied(&self) -> Self {
+        Self {
+            model: self.model,
+            adapter: self.adapter,
+            ..Self::default()
+        }
+    }
+
+    fn link_after(&mut self, index: Option<usize>) -> &mut Option<usize> {
+        let slot = index.and_then(|at| self.slots.get_mut(at));
+        slot.map_or(&mut self.first, |slot| &mut slot.next)
+    }
+
+    fn link_before(&mut self, index: Option<usize>) -> &mut Option<usize> {
+        let slot = index.and_then(|at| self.slots.get_mut(at));
+        slot.map_or(&mut self.last, |slot| &mut slot.previous)
+    }
+
     pub(super) fn offload(&mut self, seq: Seq, images: &[usize]) {
         let Some(slot) = self
             .visible_index(seq)
@@ -149,12 +188,8 @@ impl Surface {
     fn link(&mut self, mut node: Node, previous: Option<usize>, next: Option<usize>) {
         node.aim(self.model, &self.adapter);
         let index = Some(self.slots.len());
-        *previous
-            .and_then(|at| self.slots.get_mut(at))
-            .map_or(&mut self.first, |slot| &mut slot.next) = index;
-        *next
-            .and_then(|at| self.slots.get_mut(at))
-            .map_or(&mut self.last, |slot| &mut slot.previous) = index;
+        *self.link_after(previous) = index;
+        *self.link_before(next) = index;
         (self.len, self.size) = (self.len + 1, self.size + node.size);
         self.slots.push(Slot {
             node,

@@ -131,8 +131,11 @@ fn a_checkpoint_goes_with_the_message_that_it_followed() {
 #[test]
 fn undo_takes_back_one_fold_at_a_time_and_keeps_the_turns_since() {
     for api in APIS {
-        let mut caller = Caller::working(api, "north", TURNS);
-        let (mut conversation, first) = folded(&caller);
+        let mut caller = Caller::working(api, "north", 8);
+        let mut conversation = sized();
+        conversation.update(caller.body()).unwrap();
+        assert!(conversation.fold(None).ok);
+        let first = conversation.body().into_owned();
         for _ in 0..15 {
             caller.work("later", None);
             caller.say("Go on.");

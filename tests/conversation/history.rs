@@ -1,6 +1,6 @@
 //! Edited histories, and saved state.
 
-use ctxfold::{Api, Conversation, ConversationError, Seq};
+use ctxfold::{Api, Conversation, ConversationError, Recall, Seq};
 use serde_json::{Value, json};
 
 use crate::world::{APIS, Caller, Server, Style, send};
@@ -114,8 +114,8 @@ fn saved_state_gives_nothing_to_another_history() {
 fn state_that_is_newer_or_corrupt_is_refused_and_changes_nothing() {
     let (mut conversation, body) = folded(&Caller::working(Api::Chat, "north", TURNS));
     let saved = conversation.save();
-    let newer = conversation.load(r#"{"version":2}"#);
-    assert_eq!(newer, Err(ConversationError::NewerState(2)));
+    let newer = conversation.load(r#"{"version":3}"#);
+    assert_eq!(newer, Err(ConversationError::NewerState(3)));
     for corrupt in [
         "",
         r#"{"version":1}"#,
@@ -148,4 +148,14 @@ fn state_of_version_1_opens() {
     assert_eq!(seqs, [Seq(3), Seq(2)]);
     assert_eq!(items(&conversation.body())[0]["content"], "They counted.");
     assert_eq!(conversation.status().window.window_tokens, 16_000);
+
+    let longer = history.replace(']', r#",{"role":"assistant","content":"Three."}]"#);
+    let mut later = Conversation::default();
+    later.load(&conversation.save()).unwrap();
+    later.update(longer).unwrap();
+    let read = [1, 2, 4].map(|seq| later.recall(Recall::read(Seq(seq))).page.unwrap().text);
+    assert_eq!(
+        read.each_ref().map(|it| it.trim()),
+        ["One, two.", "More.", "Three."]
+    );
 }

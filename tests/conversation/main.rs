@@ -9,8 +9,10 @@
 
 mod actions;
 mod apis;
+mod cold;
 mod fitting;
 mod history;
+mod neighbours;
 mod reading;
 mod relay;
 mod roles;

@@ -1,10 +1,10 @@
 //! Refusals that name no cause, and the limits that are learned.
 
 use ctxfold::text::Failure;
-use ctxfold::{Api, Config, Conversation, Reason, Relay, Setup};
+use ctxfold::{Api, Config, Conversation, Reason, Setup};
 use serde_json::json;
 
-use crate::world::{APIS, Caller, Server, Thinking, Wording, forward, send};
+use crate::world::{APIS, Caller, Server, Thinking, Wording, send};
 use crate::{TURNS, WINDOW, continues, items};
 
 fn silent() -> Server {
@@ -159,22 +159,6 @@ fn zero_model_only_makes_no_trial() {
     let mut conversation = Conversation::new(Setup::default().config(config));
     let caller = Caller::working(Api::Chat, "north", TURNS);
     assert_eq!(send(&mut conversation, &caller, &silent()).sent.len(), 1);
-}
-
-#[test]
-fn a_limit_serves_every_conversation_with_that_model_at_that_endpoint() {
-    for server in [Server::new(WINDOW), silent()] {
-        let mut relay = Relay::new(Setup::default(), usize::MAX);
-        let mut is_refused = |tag, endpoint: &str, model: &str| {
-            let mut caller = Caller::working(Api::Chat, tag, 20);
-            (caller.endpoint, caller.model) = (endpoint.into(), model.into());
-            forward(&mut relay, &caller, &server).refusals() > 0
-        };
-        assert!(is_refused("north", "first", "small"));
-        assert!(!is_refused("south", "first", "small"));
-        assert!(is_refused("east", "second", "small"));
-        assert!(is_refused("west", "first", "large"));
-    }
 }
 
 #[test]

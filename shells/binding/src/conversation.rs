@@ -41,8 +41,10 @@ exports! {
         engine.conversation = Some(Conversation::new(engine.setup(from_str(wishes)?)));
         Ok(None)
     }
-    conversation_fit(engine, _, _) {
-        reply(engine.conversation()?.fit(attachment())?)
+    conversation_fit(engine, _, now_ms) {
+        let conversation = engine.conversation()?;
+        conversation.set_time(from_str(now_ms)?);
+        reply(conversation.fit(attachment())?)
     }
     conversation_update(engine, _, _) {
         reply(engine.conversation()?.update(attachment())?)

@@ -62,7 +62,7 @@ export class Conversation<Body extends object = object> {
   /** Takes the history, and folds it if it is above the known window. Throws if a message cannot be read. */
   fit(history: Body | string): Fitted {
     const json = jsonOf(history);
-    return this.#instance.call("conversation_fit", null, 0, () => json);
+    return this.#instance.call("conversation_fit", Date.now(), 0, () => json);
   }
 
   /** Takes the history, and folds nothing. */

@@ -49,19 +49,6 @@ pub(crate) enum What {
 }
 
 impl Replacement {
-    /// A new text for the result of `call`.
-    pub fn of_result(seq: Seq, call: String, text: &str) -> Option<Self> {
-        Some(Self {
-            start: seq,
-            end: seq,
-            what: What::Result {
-                call,
-                failed: false,
-            },
-            content: serde_json::value::to_raw_value(text).ok()?,
-        })
-    }
-
     pub fn is_result(&self) -> bool {
         matches!(self.what, What::Result { .. })
     }

@@ -27,7 +27,7 @@ mod responses;
 mod tools;
 
 pub(crate) use dialect::ApiDialect;
-pub(crate) use edit::{Edit, Replacement};
+pub(crate) use edit::{Edit, Replacement, What};
 pub use error::ConversationError;
 use error::Unreadable;
 use grammar::Grammar;

@@ -18,9 +18,9 @@ use super::{Attempt, Command, Count, Machine, Reason, Tier, TierName};
 use crate::budget::{Detection, Goal, Policy, Route, starved};
 use crate::config::Mode;
 use crate::model::Seq;
-use crate::plan::Incoming;
+use crate::plan::{Culprit, Incoming};
 use crate::session::{Log, Size};
-use crate::text::{Failure, ImageFault};
+use crate::text::{Failure, ImageFault, Scope};
 use trial::{Doubts, Trial};
 
 /// What the ladder remembers between rescues.
@@ -84,8 +84,8 @@ pub(super) struct Climb {
     trial: Option<Trial>,
     /// The size that the user wishes for, until it proves out of reach.
     fold_at: Option<u64>,
-    /// The server refuses images, so only they go.
-    images: Option<ImageFault>,
+    /// The server blames one part of the request, so only that goes.
+    culprit: Option<Culprit>,
 }
 
 /// The command that a climb waits for.
@@ -114,17 +114,19 @@ impl Machine {
         }
         let detection = self.read_failure(failure, log);
         let mut climb = self.climb(Errand::Failed, Vec::new());
-        climb.images = self.image_fault();
+        climb.culprit = self.culprit();
 
-        let is_in_doubt = self.is_in_doubt(&detection);
-        if !detection.overflow && !is_in_doubt && climb.images.is_none() {
+        let is_in_doubt = climb.culprit.is_none() && self.is_in_doubt(&detection);
+        if !detection.overflow && !is_in_doubt && climb.culprit.is_none() {
             return self.finish(climb, self.not_an_overflow(&detection), None);
         }
         if let Some(verdict) = self.forbidden() {
             return self.finish(climb, verdict, None);
         }
         let size = self.session.size();
-        let fits = detection.overflow && size.is_within(self.goal_of(&climb).quiet);
+        let fits = detection.overflow
+            && climb.culprit.is_none()
+            && size.is_within(self.goal_of(&climb).quiet);
         if fits && size.tokens < self.budget.asked.tokens {
             // Somebody else has shrunk the request since. A request can shrink only so often, so that is free.
             let verdict = self.fits(&climb);
@@ -197,6 +199,13 @@ impl Machine {
         let Some(incoming) = raw.iter().map(read).collect() else {
             return enter;
         };
+        if self.stays_with_a_guess() {
+            return enter;
+        }
+        if self.refolds.is_some() {
+            self.lift();
+            self.budget.forget_a_derived_reserve();
+        }
         let mut climb = self.climb(Errand::Preflight, incoming);
         if self
             .size_of(&climb)
@@ -211,13 +220,23 @@ impl Machine {
         }
     }
 
+    /// A guess is the conversation's own and moves with each answer, so its fold stays for as long as it fits.
+    fn stays_with_a_guess(&self) -> bool {
+        self.is_laid() && {
+            let goal = self.goal_of(&self.climb(Errand::Preflight, Vec::new()));
+            goal.is_guess
+                && self.session.size().is_within(goal.preflight)
+                && !self.session.units().has_orphan()
+        }
+    }
+
     pub(super) fn requested(&mut self, errand: Errand, log: &dyn Log) -> Command {
         let mut climb = self.climb(errand, Vec::new());
         if matches!(errand, Errand::Rescue { .. }) {
-            climb.images = self.image_fault().filter(|_| !self.budget.is_treated);
+            climb.culprit = self.culprit().filter(|_| !self.budget.is_treated);
         }
         let is_unneeded = errand == Errand::Rescue { force: false }
-            && climb.images.is_none()
+            && climb.culprit.is_none()
             && self.session.size().is_within(self.goal_of(&climb).quiet);
         let verdict = if let Some(verdict) = self.forbidden() {
             verdict
@@ -250,11 +269,21 @@ impl Machine {
         Some((Reason::Damaged, message))
     }
 
-    /// What the newest failure holds against the images, if the surface has any.
-    pub(super) fn image_fault(&self) -> Option<ImageFault> {
-        let fault = self.budget.failure.as_ref()?.reading.image?;
+    /// The part of the request that the newest failure blames, if the surface has such a part.
+    pub(super) fn culprit(&self) -> Option<Culprit> {
+        let reading = &self.budget.failure.as_ref()?.reading;
+        let fault = match reading.scope {
+            Scope::Message => return Some(Culprit::Message(reading.unit.zip(reading.limit))),
+            Scope::Attachments => ImageFault::TooMany {
+                cap: None,
+                sent: None,
+            },
+            _ => reading.image?,
+        };
         let mut images = self.session.surface.iter().flat_map(|node| &node.images);
-        images.any(|saving| saving.bytes > 0).then_some(fault)
+        images
+            .any(|saving| saving.bytes > 0)
+            .then_some(Culprit::Images(fault))
     }
 
     fn attempts_spent(&self) -> Option<Verdict> {
@@ -290,7 +319,7 @@ impl Machine {
             commits: 0,
             trial: None,
             fold_at: sane(self.host.fold_at).filter(|_| errand == Errand::Preflight),
-            images: None,
+            culprit: None,
         }
     }
 

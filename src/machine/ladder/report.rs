@@ -94,7 +94,7 @@ impl Machine {
             max_tokens: climb.max_tokens,
         });
         if is_change {
-            outcome.message = outcome.deeds(climb.images.is_some());
+            outcome.message = outcome.deeds(climb.culprit.is_some());
         }
         self.remember(&outcome);
         match climb.errand {

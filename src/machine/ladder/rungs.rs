@@ -16,15 +16,18 @@ pub(super) const LONGEST_ERROR: usize = 400;
 impl Machine {
     /// Takes the next rung that is worth taking.
     pub(super) fn advance(&mut self, mut climb: Climb, log: &dyn Log) -> Command {
+        let is_automatic = matches!(climb.errand, Errand::Failed | Errand::Preflight);
+        if is_automatic && climb.culprit.is_none() {
+            self.lift();
+        }
         let (goal, size) = (self.goal_of(&climb), self.size_of(&climb));
-        if let Some(fault) = climb.images {
-            // A second refusal shows that the server's pointer to the image was misread.
+        if let Some(culprit) = climb.culprit {
+            // A second refusal shows that the server's words were misread.
             let is_second_try = self.memory.attempts > 1;
             let planner = self.planner(log, &[], &goal);
-            let plan = planner.without_refused_images(fault, is_second_try);
+            let plan = planner.without(culprit, is_second_try);
             return self.propose(climb, plan, log);
         }
-        let is_automatic = matches!(climb.errand, Errand::Failed | Errand::Preflight);
         if let Some((predicament, verdict)) = self.memory.hopeless.clone()
             && is_automatic
             && predicament == self.predicament(size, &goal)
@@ -54,6 +57,15 @@ impl Machine {
                 Some(Remedy::Refuse(verdict)) => return self.finish(climb, verdict, None),
                 None => {}
             }
+        }
+        if is_automatic && self.refolds.is_some() {
+            let steady = Policy {
+                is_steady: true,
+                ..self.policy_of(&climb)
+            };
+            let steady = self.budget.goal(&climb.route, &self.session, &steady);
+            let plan = self.refold(&steady, &goal, log);
+            return self.propose(climb, plan, log);
         }
         let planner = self.planner(log, &climb.incoming, &goal);
         for name in [TierName::Prune, TierName::HostCompaction] {

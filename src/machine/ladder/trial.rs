@@ -62,8 +62,8 @@ impl Machine {
         if !self.has_trials() || detection.is_starved() {
             return false;
         }
-        if !detection.overflow {
-            return detection.is_unexplained_refusal();
+        if detection.may_pass() || !detection.overflow {
+            return detection.may_pass();
         }
         let route = &self.budget.route;
         let policy = Policy {
@@ -84,7 +84,7 @@ impl Machine {
         log: &dyn Log,
     ) -> Command {
         let mut before_supposing = None;
-        if !detection.overflow {
+        if detection.may_pass() {
             if let Some((complaint, message)) = &self.memory.doubts.incurable
                 && *complaint == self.newest_refusal()
             {
@@ -179,7 +179,9 @@ impl Machine {
         };
         let refusal = match &reply {
             Reply::Done => return self.commit(climb, commit, log),
-            Reply::Refused(failure) => Some(Detection::of(failure, self.config.classifier())),
+            Reply::Refused(failure) => {
+                Some(Detection::in_a_session(failure, self.config.classifier()))
+            }
             _ => None,
         };
         // A rate limit or a lost connection says nothing of size.

@@ -331,3 +331,37 @@ proptest! {
         prop_assert!(count(&rig) + rig.max_tokens.unwrap_or(reserve) <= window);
     }
 }
+
+#[test]
+fn a_limit_on_one_message_cuts_that_message_and_is_no_window() {
+    let mut rig = Rig::overgrown(json!({}));
+    rig.user(&prose("paste", 9000));
+    let text = "Invalid 'messages[41].content': string too long. Expected a string with maximum length 20000, but got a string with length 41000 instead.";
+    let outcome = rig.outcome(Input::Failed(failure(400, text)));
+    assert_eq!(worked(&outcome), [TierName::OversizedMessage]);
+    assert!(rig.visible().iter().all(|text| text.len() < 20_000));
+    rig.reply("Read.", &[]);
+    assert_eq!(rig.status().window.ground, None);
+}
+
+#[test]
+fn a_cap_on_messages_is_met_and_binds_only_as_a_guess() {
+    let mut rig = Rig::overgrown(json!({}));
+    let outcome = rig.outcome(Input::Failed(failure(
+        400,
+        "Too many messages: the maximum is 40.",
+    )));
+    assert!(outcome.before.nodes > 40 && outcome.after.nodes <= 40);
+    assert_eq!(outcome.window.ground, Some(crate::Ground::Guessed));
+}
+
+#[test]
+fn a_request_above_a_whole_minutes_allowance_is_made_to_fit_it() {
+    let mut rig = Rig::overgrown(json!({}));
+    let text = format!(
+        "Too large on tokens per minute (TPM): Limit 20000, Requested {}.",
+        rig.tokens()
+    );
+    let outcome = rig.outcome(Input::Failed(failure(429, &text)));
+    assert!(outcome.ok && outcome.after.tokens < 20_000);
+}

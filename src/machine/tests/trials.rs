@@ -235,3 +235,15 @@ fn a_reserve_that_a_trial_lowered_comes_back_once_the_whole_is_answered() {
     assert_eq!(reserves, [8192, 8192, 256_000, 256_000]);
     assert_eq!(rig.status().belief, None);
 }
+
+#[test]
+fn a_shared_cache_that_is_full_for_a_moment_teaches_nothing() {
+    let mut rig = able_to_try(json!({}));
+    let outcome = rig.outcome(Input::Failed(failure(
+        500,
+        "Context size has been exceeded.",
+    )));
+    assert_eq!(outcome.reason, Reason::Resent);
+    rig.reply("It is free again.", &[]);
+    assert!(rig.status().belief.is_none() && !rig.is_folded());
+}

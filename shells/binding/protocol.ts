@@ -1,7 +1,7 @@
 // Generated from the engine's types, which document them: UPDATE_TYPES=1 cargo test typescript
 import type { Message, SessionEvent } from "./events.js";
 
-export type Host = { live: boolean, pruner: boolean, compactor: boolean, model: boolean, route: Route | null, declaredWindow: number | null, givenWindow: number | null, trials?: boolean, reserve?: number | null, adapter?: string | null, };
+export type Host = { live: boolean, pruner: boolean, compactor: boolean, model: boolean, route: Route | null, declaredWindow: number | null, givenWindow: number | null, foldAt?: number | null, trials?: boolean, reserve?: number | null, adapter?: string | null, account?: string | null, };
 export type Input = { "failed": Failure } | { "step": { incoming: readonly Message[], } } | { "rescue": { force: boolean, } } | { "fold": { span: [Seq, Seq] | null, } } | { "status": { preview: boolean, } } | { "recall": Recall } | { "mark": { objective: string | null, } } | "latestMark" | { "completeFold": { id: number, } } | "rewind" | "turnStopping" | { "reply": { ticket: Ticket, reply: Reply, } } | { "show": View } | { "steer": Steer } | "dropMark" | { "limits": { store: string, now: number, } } | { "setLimit": { window: number | null, now: number, } } | { "request": { route: Route, maxTokens: number | null, } } | "cutOff";
 export type Ticket = number;
 export type Reply = "done" | { "failed": string } | "cancelled" | { "report": string } | "cutOff" | { "refused": Failure };
@@ -13,7 +13,7 @@ export type Reason = "rescued" | "reserve-lowered" | "fits" | "not-overflow" | "
 export type TierName = "lower-reserve" | "prune" | "host-compaction" | "image-offload" | "mechanical-fold" | "oversized-message" | "trial";
 export type Tier = { tier: TierName, ok: boolean, before: number, after: number, skipped?: string | null, error?: string | null, laneRefusal?: boolean, digestChars?: number | null, shadowedTokens?: number | null, };
 export type State = "damaged" | "stuck" | "failed" | "near-limit" | "fine";
-export type Status = { ok: boolean, sessionId: string, title: string | null, updatedAt: number, state: State, damage: string | null, surfaceNodes: number, loggedEvents: number, measuredTokens: number, measurementSource: string, derivedTokens: number, derivedMessages: number, window: Limit, occupancy: number, fits: boolean, fills: Array<Fill>, preview: Folded | null, previewOversized: Cut | null, previewTokens: number | null, obstacle: string | null, hostCompaction: string, toolResultPruner: string, laneRefused: boolean, openTransactions: Array<string>, config: Config, detected: Detection | null, lastAttempt: Attempt | null, attemptsThisTurn: number, history: Array<Attempt>, unresolved: string | null, kept: Array<Seq>, openMarks: Array<Mark>, summary: Array<string>, };
+export type Status = { ok: boolean, sessionId: string, title: string | null, updatedAt: number, state: State, damage: string | null, surfaceNodes: number, loggedEvents: number, measuredTokens: number, measurementSource: string, derivedTokens: number, derivedMessages: number, window: Limit, belief: string | null, occupancy: number, fits: boolean, fills: Array<Fill>, preview: Folded | null, previewOversized: Cut | null, previewTokens: number | null, obstacle: string | null, hostCompaction: string, toolResultPruner: string, laneRefused: boolean, openTransactions: Array<string>, config: Config, detected: Detection | null, lastAttempt: Attempt | null, attemptsThisTurn: number, history: Array<Attempt>, unresolved: string | null, kept: Array<Seq>, openMarks: Array<Mark>, summary: Array<string>, };
 export type Fill = { kind: Kind, nodes: number, tokens: number, };
 export type Attempt = { at: number, action: Action, reason: Reason, tiers: Array<Tier>, message: string, };
 export type Mark = { id: number, logLength: number, objective: string | null, markedAt: number, foldedAt: number | null, afterMessage: string | null, outer?: number, };
@@ -24,7 +24,8 @@ export type Detection = { overflow: boolean, confidence: Confidence, message: st
 export type Confidence = "none" | "low" | "medium" | "high";
 export type Evidence = { requestTokens: number | null, windowTokens: number | null, payloadBytes: number | null, allRequestTokens: Array<number>, allWindowTokens: Array<number>, };
 export type Source = "given" | "model-info" | "session" | "config" | "observed-override" | "refused" | "truncated";
-export type Limit = { windowTokens: number, source: Source, declared: number | null, observed: number | null, reserveTokens: number, fitTokens: number, bytes: number | null, provider: string | null, model: string | null, replyTokens: number | null, };
+export type Ground = "stated" | "claimed" | "truncated" | "guessed";
+export type Limit = { windowTokens: number, source: Source, ground: Ground | null, declared: number | null, observed: number | null, reserveTokens: number, fitTokens: number, bytes: number | null, provider: string | null, model: string | null, replyTokens: number | null, };
 export type Folded = { start: Seq, end: Seq, shadowedNodes: number, shadowedTokens: number, retainedTokens: number, digestChars: number, pinDropped: boolean, };
 export type Cut = { startSeq: Seq, endSeq: Seq, tokens: number, keptTokens: number, parts: number, };
 export type Written = { compactionId: string, startSeq: Seq, metaSeq: Seq, replacementSeq: Seq, endSeq: Seq, };

@@ -94,9 +94,9 @@ impl Table {
     }
 
     pub fn record(&mut self, subject: Subject, figure: u64, ground: Ground) {
-        if ground == Ground::Guessed && self.patience == 0 {
-            self.patience = FIRST_PATIENCE << self.rounds.min(MOST_DOUBLINGS);
-            self.rounds = self.rounds.saturating_add(1);
+        if ground == Ground::Guessed {
+            self.rounds = self.rounds.saturating_add((self.patience == 0).into());
+            self.patience = FIRST_PATIENCE << self.rounds.saturating_sub(1).min(MOST_DOUBLINGS);
         }
         let date = if self.is_awake { Date::New } else { Date::Past };
         let finding = Finding {

@@ -338,6 +338,22 @@ impl Goal {
         self.gauge.unscaled(tokens as f64)
     }
 
+    /// For a fold that is laid: the request grows from the target to the line for fitting, and is then folded anew.
+    /// Starting as far below the target makes that the mean, and voids a prompt cache half as often.
+    pub fn for_a_step(self) -> Self {
+        let lower = |target: u64, fit: u64| match fit {
+            u64::MAX => target,
+            _ if self.is_guess => target,
+            _ => target.saturating_sub(fit - target).max(target / 2),
+        };
+        let target = Size {
+            tokens: lower(self.target.tokens, self.fit.tokens),
+            bytes: lower(self.target.bytes, self.fit.bytes),
+            ..self.target
+        };
+        Self { target, ..self }
+    }
+
     /// A guess that cannot be met gives way to anything clearly below the refused size.
     pub fn relaxed(&self, size: Size) -> Option<Self> {
         // A twentieth is the least cut that is worth another request.

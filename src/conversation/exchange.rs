@@ -342,9 +342,9 @@ impl Conversation {
 }
 
 fn is_same_fold(one: &[Entry], other: &[Entry]) -> bool {
-    fn gist(entry: &Entry) -> Option<(Seq, Seq, &str)> {
+    fn gist(entry: &Entry) -> Option<([Seq; 3], &str)> {
         let it = entry.replacement()?;
-        Some((it.start, it.end, it.content.get()))
+        Some(([entry.since()?, it.start, it.end], it.content.get()))
     }
     one.iter().map(gist).eq(other.iter().map(gist))
 }

@@ -56,7 +56,7 @@ fn the_steady_scale_moves_in_steps_and_not_back_at_once() {
         gauge.rescale(scale);
         percent(gauge.steady)
     });
-    assert_eq!(steady, [100, 100, 116, 116, 116, 67]);
+    assert_eq!(steady, [100, 100, 116, 116, 116, 66]);
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl Machine {
                 ..self.policy_of(&climb)
             };
             let steady = self.budget.goal(&climb.route, &self.session, &steady);
-            let plan = self.refold(&steady, &goal, log);
+            let plan = self.refold(&steady.for_a_step(), &goal.for_a_step(), log);
             return self.propose(climb, plan, log);
         }
         let planner = self.planner(log, &climb.incoming, &goal);

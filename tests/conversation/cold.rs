@@ -27,7 +27,11 @@ fn a_new_process_sends_the_same_bytes_as_one_that_remembers() {
                 exchange.sent,
                 "{api:?} {step}"
             );
-            assert_eq!(continues(&before, exchange.body()), !exchange.has_folded());
+            assert_eq!(
+                continues(&before, exchange.body()),
+                !exchange.has_folded(),
+                "{api:?} {step}"
+            );
             (before, folds) = (
                 exchange.body().into(),
                 folds + usize::from(exchange.has_folded()),

@@ -1,6 +1,6 @@
 //! Edited histories, and saved state.
 
-use ctxfold::{Api, Conversation, ConversationError, Recall, Seq};
+use ctxfold::{Api, Conversation, ConversationError, Recall, Seq, View};
 use serde_json::{Value, json};
 
 use crate::world::{APIS, Caller, Server, Style, send};
@@ -158,4 +158,32 @@ fn state_of_version_1_opens() {
         read.each_ref().map(|it| it.trim()),
         ["One, two.", "More.", "Three."]
     );
+}
+
+#[test]
+fn the_seqs_that_a_released_state_cites_still_read_the_same_messages() {
+    let turn = |shelf| {
+        [
+            json!({ "role": "user", "content": format!("Check shelf {shelf}.") }),
+            json!({ "role": "assistant", "content": "The count agrees with the list. ".repeat(150) }),
+        ]
+    };
+    let history = json!((0..30).flat_map(turn).collect::<Vec<_>>());
+    let mut conversation = Conversation::default();
+    let state = include_str!("../../fixtures/released/conversation.json");
+    conversation.load(state).unwrap();
+    assert_eq!(conversation.update(history.to_string()).unwrap().added, 0);
+
+    let digest = conversation.show(View::Digest).to_string();
+    let cited = digest.lines().filter_map(|line| {
+        let (seq, said) = line.split_once('[')?.1.split_once(']')?;
+        Some((Seq(seq.parse().ok()?), said.split_once("Check shelf ")?.1))
+    });
+    let mut shifted = 0;
+    for (seq, shelf) in cited {
+        let read = conversation.recall(Recall::read(seq)).page.unwrap().text;
+        assert_eq!(read.trim(), format!("Check shelf {shelf}"));
+        shifted += usize::from(format!("{}.", seq.0 as f64 / 2.0) != shelf);
+    }
+    assert!(shifted > 0, "no cited message came after a fold");
 }

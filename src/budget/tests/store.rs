@@ -142,7 +142,7 @@ fn a_cutoff_binds_its_finder_and_all_once_another_finds_the_same() {
 
 #[test]
 fn a_released_store_opens_and_its_guesses_bind_nobody() {
-    let mut store = Store::parse(include_str!("../../../fixtures/released/limits.json")).unwrap();
+    let mut store = Store::parse(include_str!("limits-v1.json")).unwrap();
     let mut open = |model| {
         let mut known = Knowledge::default();
         store.trade(

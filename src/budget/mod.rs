@@ -318,6 +318,13 @@ impl Budget {
         );
     }
 
+    /// The newest request was answered with this smaller reserve, and nothing shows whether that mattered.
+    pub fn guess_reserve(&mut self, tokens: u64) {
+        self.expect_reserve(Some(tokens));
+        let table = &mut self.server_of(&self.route.clone()).table;
+        table.record(Subject::Reserve, tokens, Ground::Guessed);
+    }
+
     /// Requests reserve less from now on, so a size that was refused may pass.
     pub fn lower_reserve(&mut self, route: &Route, tokens: u64, ground: Ground) {
         if *route == self.route {

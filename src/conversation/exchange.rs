@@ -164,7 +164,12 @@ impl Conversation {
     ///
     /// There is an outcome if the request was a trial, whose fold now stays.
     pub fn accepted(&mut self, prompt_tokens: Option<u64>) -> Option<Box<Outcome>> {
+        let reserved = self.lowered_reserve();
         let outcome = self.end_trial(Reply::Done).and_then(outcome_of);
+        // The last trial lowers the reserve too, and that may be what cured it.
+        if let Some(tokens) = reserved.filter(|_| reserved != self.lowered_reserve()) {
+            self.machine.budget().guess_reserve(tokens);
+        }
         (self.flight.is_out, self.reply) = (false, Awaited::Yes);
         self.machine.answered(prompt_tokens);
         outcome

@@ -175,9 +175,9 @@ fn the_seqs_that_a_released_state_cites_still_read_the_same_messages() {
     assert_eq!(conversation.update(history.to_string()).unwrap().added, 0);
 
     let digest = conversation.show(View::Digest).to_string();
-    let cited = digest.lines().filter_map(|line| {
-        let (seq, said) = line.split_once('[')?.1.split_once(']')?;
-        Some((Seq(seq.parse().ok()?), said.split_once("Check shelf ")?.1))
+    let cited = digest.split('[').filter_map(|item| {
+        let (seq, said) = item.split_once("] User:\n> Check shelf ")?;
+        Some((Seq(seq.parse().ok()?), said.lines().next()?))
     });
     let mut shifted = 0;
     for (seq, shelf) in cited {

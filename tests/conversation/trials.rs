@@ -132,7 +132,7 @@ fn a_huge_reserve_does_not_fail_every_trial_of_a_long_history() {
         caller.say("Go on.");
         exchange.refusals()
     });
-    assert_eq!(refusals[2], 0);
+    assert_eq!(refusals[1..], [0, 0]);
 }
 
 #[test]

@@ -99,7 +99,7 @@ impl Machine {
             fixed: self.session.fixed,
         };
         let memo = self.refolds.as_mut().and_then(|it| it.memo.take());
-        let mut fold = match memo.filter(|(of, _)| *of == step) {
+        let mut fold = match memo.filter(|(of, fold)| *of == step && points.contains(&fold.point)) {
             Some((_, fold)) => fold,
             None => self.fold_at(step.first, now, goal, log)?,
         };

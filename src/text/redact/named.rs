@@ -15,6 +15,8 @@ use super::verdict::{Joint, is_prose, is_secret};
 
 /// A value stands within this many signs and words of its name: "password for the staging database is now".
 const REACH: usize = 12;
+/// In a script without spaces, it stands within some forty characters.
+const CLAUSE_BYTES: usize = 120;
 /// These join a name to its value, as a colon does.
 const LINKS: &str = "is was to be now as remains ist est es";
 /// After a name, these start words that only say whose secret it is.
@@ -140,7 +142,8 @@ impl Bridge<'_> {
             return rest.find(['\n', ' ']);
         }
         if first >= '\u{2000}' {
-            let words = rest.split(|it| it < '\u{2000}').next()?;
+            let near = rest.get(..rest.floor_char_boundary(CLAUSE_BYTES))?;
+            let words = near.get(..near.find(|it| it < '\u{2000}')?)?;
             self.is_linked = words.ends_with(['是', '为', '為', '成', 'は', '는']);
             self.words = self.words.or((!self.is_linked).then_some(Words::Owner));
             self.sign = None;

@@ -1,4 +1,4 @@
-//! Numbers as a spreadsheet writes them: with a decimal comma, or with their thousands set apart.
+//! Numbers as a spreadsheet writes them: with a decimal comma, with their thousands set apart, or with a currency.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -31,8 +31,9 @@ impl Figures {
     /// `1,234` may be either, so the cells that can only be one decide. Without any, a semicolon implies the comma.
     pub fn of(cells: impl Iterator<Item = Vec<u8>>, delimiter: u8) -> Self {
         let [point, comma] = &*SPELLINGS;
-        let vote =
-            |cell: Vec<u8>| i32::from(comma.is_match(&cell)) - i32::from(point.is_match(&cell));
+        let vote = |cell: Vec<u8>| {
+            i32::from(comma.is_match(amount(&cell))) - i32::from(point.is_match(amount(&cell)))
+        };
         match cells.map(vote).sum() {
             1.. => Self::Comma,
             0 if delimiter == b';' => Self::Comma,
@@ -49,10 +50,14 @@ impl Figures {
         };
         let is_plain =
             |byte: &u8| byte.is_ascii_digit() || *byte == b'-' || *byte == b'.' && mark == b'.';
-        if !cell.last().is_some_and(u8::is_ascii_digit)
-            || cell.iter().all(is_plain)
-            || !spelling.is_match(cell)
-        {
+        let amount = amount(cell);
+        if !amount.last().is_some_and(u8::is_ascii_digit) {
+            return cell.into();
+        }
+        if amount.iter().all(is_plain) {
+            return amount.into();
+        }
+        if !spelling.is_match(amount) {
             return cell.into();
         }
         let plain = |byte: &u8| {
@@ -62,6 +67,16 @@ impl Figures {
                 is_plain(byte).then_some(*byte)
             }
         };
-        cell.iter().filter_map(plain).collect()
+        amount.iter().filter_map(plain).collect()
     }
+}
+
+/// A cell without the sign of its currency.
+fn amount(cell: &[u8]) -> &[u8] {
+    let signs = ["$", "€", "£", "¥", "\u{A0}", " "].map(str::as_bytes);
+    signs.iter().fold(cell, |cell, sign| {
+        cell.strip_prefix(*sign)
+            .or(cell.strip_suffix(*sign))
+            .unwrap_or(cell)
+    })
 }

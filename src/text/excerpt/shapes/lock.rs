@@ -95,7 +95,9 @@ fn packages(text: &[u8]) -> Vec<Part> {
                 });
                 holder.package = Some(name);
             }
-            _ if is_table(&line) || matches!(line.bytes.last(), Some(b'{' | b':' | b'[')) => {
+            _ if is_table(&line)
+                || matches!(line.bytes.trim_ascii_end().last(), Some(b'{' | b':' | b'[')) =>
+            {
                 holders.push(Holder {
                     line,
                     name: None,
@@ -129,7 +131,7 @@ impl Holder<'_> {
 /// A `name` or `version` field in any of these syntaxes, and its value.
 fn field<'a>(line: &Line<'a>) -> Option<(&'a [u8], &'a [u8])> {
     static FIELD: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^\s*"?(name|version)"?(?:: | = | )"?([^"\s{\[]+)"?,?$"#));
+        LazyLock::new(|| pattern(r#"^\s*"?(name|version)"?(?:: | = | )"?([^"\s{\[]+)"?,? *$"#));
     let found = FIELD
         .is_match(line.head())
         .then(|| FIELD.captures(line.head()))??;

@@ -23,6 +23,9 @@ const TELLING: f32 = 2.5;
 const DECAY: f32 = 0.91;
 const HALVING_TURN: usize = 20;
 
+/// A file with more parts is a list of records, and is not read by parts. This bounds the memory too.
+pub(super) const MOST_PARTS: usize = 50_000;
+
 /// How much a part matters to a reader who has not said what they want.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Weight {

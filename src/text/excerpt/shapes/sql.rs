@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::parts::{Outline, Part, Weight};
+use super::parts::{MOST_PARTS, Outline, Part, Weight};
 use super::{Paste, counted};
 use crate::text::excerpt::item::Reading;
 use crate::text::excerpt::sample::{self, Line};
@@ -38,8 +38,12 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         in_copy &= line.bytes != b"\\.";
         if let Some((part, lead)) = (!is_row).then(|| statement(text, &line)).flatten() {
             in_copy = line.bytes.ends_with(b"FROM stdin;");
-            rows_lead = if part.group == "rows" { lead } else { b"" };
+            let is_of_rows = ["rows", "edited"].contains(&&*part.group);
+            rows_lead = if is_of_rows { lead } else { b"" };
             parts.push(part);
+            if parts.len() > MOST_PARTS {
+                return None;
+            }
         }
     }
     let tables = parts.iter().filter(|part| part.group == "table").count();
@@ -75,7 +79,8 @@ fn start(paste: &Paste) -> Option<usize> {
     };
     let opens = |line: &Line| {
         let is_sure = |part: Part| {
-            part.is_listed() && !["changed", "dropped", "rollback"].contains(&&*part.group)
+            part.is_listed()
+                && !["changed", "edited", "dropped", "rollback"].contains(&&*part.group)
                 || part.group == "rows"
         };
         statement(paste.text, line).is_some_and(|(part, _)| is_sure(part))
@@ -118,6 +123,7 @@ fn statement<'a>(text: &[u8], line: &Line<'a>) -> Option<(Part, &'a [u8])> {
         ("drop", _) => ("dropped", Weight::Plain),
         ("alter", _) if has(b" references ") => ("changed", Weight::Plain),
         ("alter" | "grant" | "comment", _) => ("changed", Weight::Dull),
+        ("update" | "delete", _) => ("edited", Weight::Plain),
         ("rollback", _) => ("rollback", Weight::Urgent),
         _ => ("changed", Weight::Plain),
     };

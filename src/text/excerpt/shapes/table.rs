@@ -9,7 +9,7 @@ use super::values::{Values, number};
 use super::{Paste, counted, templates, thinned};
 use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing, squeezed, turns};
 use crate::text::excerpt::pieces::slice;
-use crate::text::excerpt::sample::{self, Line, READ_BYTES};
+use crate::text::excerpt::sample::{self, Line, MARGIN_BYTES, READ_BYTES, Sample};
 
 /// A space stands for columns that are lined up, as `ps` and `kubectl` print them.
 const DELIMITERS: [u8; 5] = *b"\t;,| ";
@@ -76,11 +76,11 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         false => format!("column {}", index + 1),
     };
     let names: Vec<String> = header.cells.iter().enumerate().map(name).collect();
+    // A delimiter at the end of each line, as in Markdown, makes a column with neither name nor values.
     let filled = || {
-        names
-            .iter()
-            .zip(&columns)
-            .filter(|(_, it)| delimiter != b'|' || !it.describe().starts_with("empty ×"))
+        let all = names.iter().zip(&columns).zip(&header.cells);
+        let real = all.filter(|((_, column), name)| !name.is_empty() || !column.is_blank());
+        real.map(|(column, _)| column)
     };
     let size = match is_sampled {
         true => {
@@ -133,6 +133,22 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         reading.add(item(range, fading(6.0, turn, 8)));
     }
     Some(reading)
+}
+
+/// A table whose rows end in a carriage return alone, as Excel's "CSV (Macintosh)" does.
+pub(super) fn read_with_returns(paste: &Paste) -> Option<Reading> {
+    let start = slice(paste.text, 0..MARGIN_BYTES);
+    let count = |end| memchr::memchr_iter(end, start).count();
+    if count(b'\r') <= 2 * count(b'\n') || paste.text.len() > READ_BYTES {
+        return None;
+    }
+    let ended = |byte: &u8| if *byte == b'\r' { b'\n' } else { *byte };
+    let text: Vec<u8> = paste.text.iter().map(ended).collect();
+    read(&Paste {
+        text: &text,
+        sample: Sample::of(&text),
+        ..*paste
+    })
 }
 
 /// The first row of a table with this delimiter, if that is what the paste is.
@@ -191,7 +207,12 @@ fn may_be_header(line: &Line, row: &Row, delimiter: u8, is_ruled: bool) -> bool 
         }
         // A sentence or a statement has a space after its comma, or ends in it.
         b',' | b';' => {
-            !has(&[delimiter, b' ']) && (row.cells.len() > 2 || !line.bytes.ends_with(&[delimiter]))
+            let is_spaced = has(&[delimiter, b' ']);
+            let is_open = line.bytes.trim_ascii_end().ends_with(&[delimiter]);
+            match row.cells.len() {
+                ..=2 => !is_spaced && !is_open,
+                _ => !is_spaced || !is_open && row.cells.iter().all(|cell| is_label(cell)),
+            }
         }
         _ => true,
     };
@@ -203,6 +224,14 @@ fn may_be_header(line: &Line, row: &Row, delimiter: u8, is_ruled: bool) -> bool 
         && !is_entry
         && !is_code
         && !is_rule(line.bytes)
+}
+
+/// Whether a cell is a few plain words, as the name of a column is.
+fn is_label(cell: &[u8]) -> bool {
+    const MOST_WORDS: usize = 3;
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphabetic() || b" _-".contains(byte) || !byte.is_ascii();
+    cell.iter().all(is_plain) && cell.split(|byte| *byte == b' ').count() <= MOST_WORDS
 }
 
 fn is_row(line: &Line, delimiter: u8, width: usize) -> bool {

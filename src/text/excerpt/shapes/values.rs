@@ -117,6 +117,10 @@ impl Values {
         self.types.values().map(|tally| tally.count).sum()
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.count_of(Type::Empty) == self.count()
+    }
+
     fn count_of(&self, kind: Type) -> usize {
         self.types.get(&kind).map_or(0, |tally| tally.count)
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::parts::{Outline, Part, Weight};
+use super::parts::{MOST_PARTS, Outline, Part, Weight};
 use super::{Paste, counted};
 use crate::text::excerpt::item::{Reading, clipped};
 use crate::text::excerpt::nesting::level;
@@ -16,8 +16,6 @@ use crate::text::pattern;
 const MOST_DEPTH: usize = 16;
 /// Keys down to this depth are always listed, such as the schemas of an API.
 const LISTED_DEPTH: usize = 3;
-/// Past this many parts, none is split further.
-const MOST_PARTS: usize = 50_000;
 /// What a key's line adds to a list that has its name: perhaps its value.
 const KEY_WORTH: f32 = 1.5;
 
@@ -46,6 +44,9 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
     let start = sample::body(text, |line| line.indent() == 0 && belongs(line)).start;
     let body = start..sample::body(text, belongs).end;
     let documents = documents(text, body.clone());
+    if documents.len() > MOST_PARTS {
+        return None;
+    }
     let mut parts = Vec::new();
     for (nth, document) in documents.iter().enumerate() {
         let identity = identity(text, document.clone());
@@ -66,7 +67,7 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
             split(paste, start..document.end, "keys", 1, &mut parts);
         }
     }
-    parts.get(1)?;
+    parts.first()?;
     unlist_deep_keys(&mut parts, paste.room);
     let mut reading = Reading::of(body);
     reading
@@ -170,7 +171,14 @@ fn split(paste: &Paste, range: Range<usize>, group: &str, depth: usize, parts: &
             outermost = outermost.min(level(line));
             level(line) == outermost
         });
-    for member in ranges(starts.map(|line| line.start), range.end) {
+    let members = ranges(
+        starts.map(|line| line.start).take(MOST_PARTS + 1),
+        range.end,
+    );
+    if parts.len() + members.len() > MOST_PARTS {
+        return;
+    }
+    for member in members {
         let Some(line) = sample::lines(text, member.clone()).next() else {
             continue;
         };
@@ -193,7 +201,7 @@ fn split(paste: &Paste, range: Range<usize>, group: &str, depth: usize, parts: &
             format!("{group}.{}", part.name)
         };
         parts.push(part);
-        if !is_whole && is_large(paste, &member) && depth < deepest && parts.len() < MOST_PARTS {
+        if !is_whole && is_large(paste, &member) && depth < deepest {
             split(paste, line.end..member.end, &name, depth + 1, parts);
         }
     }

@@ -124,6 +124,13 @@ fn the_rows_of_copy_are_neither_statements_nor_a_table() {
 }
 
 #[test]
+fn a_run_of_edits_to_one_table_is_one_part() {
+    let edits = joined(900, |n| format!("UPDATE fee SET cents = {n};\n"));
+    let text = format!("CREATE TABLE fee (cents INT);\n{edits}DELETE FROM fee;\n{edits}");
+    assert_has(&short(&text, 300), &["cents = 0;", "DELETE FROM fee;"]);
+}
+
+#[test]
 fn manifests_keep_each_object_and_its_image_under_the_keys_that_hold_it() {
     let kind = |n: usize| format!("kind: {}, name: {}", ["Deployment", "Job"][n % 2], noun(n));
     keeping_each(&manifests(), 2000, 20, kind);
@@ -219,7 +226,7 @@ fn a_lock_file_gives_the_installed_version() {
         },
         "# yarn lockfile v1",
     );
-    for text in [npm_lock(), cargo, yarn] {
+    for text in [npm_lock(), cargo.replace('\n', " \n"), cargo, yarn] {
         assert_has(
             &about(&text, "Which version of log is installed?"),
             &["\nlog 1.4.2\n"],

@@ -122,7 +122,13 @@ fn a_table_reads_the_same_however_a_spreadsheet_saves_it() {
         table("", ";", |total| format!("{total},5")),
         table("sep=;\nOrders of May||\n||\n", ";", grouped),
         table("", "\t", grouped),
+        table("", ", ", |total| format!("${total}.5")),
+        table("", ";", |total| format!("{total},50 €")).replace('\n', ";\n"),
     ] {
         keeping(&text, 700, &notes);
     }
+    assert_has(
+        &short(&table("", ";", grouped).replace('\n', "\r"), 700),
+        &notes,
+    );
 }

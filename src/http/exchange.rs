@@ -53,14 +53,16 @@ pub struct Exchange {
     reply: Option<Reply>,
     step: Step,
     is_accepted: bool,
+    refusals: u64,
     folds: Vec<Outcome>,
 }
 
-#[derive(Default)]
 struct Attempt {
     status: u16,
     /// The length of a changed body.
     bytes: Option<usize>,
+    /// The caller's tokens and those sent, where something is folded or cut.
+    tokens: Option<(u64, u64)>,
 }
 
 impl Exchange {
@@ -80,6 +82,7 @@ impl Exchange {
             reply: None,
             step: Step::Send,
             is_accepted: false,
+            refusals: 0,
             folds: Vec::new(),
         };
         exchange.note(outcome);
@@ -88,10 +91,12 @@ impl Exchange {
 
     /// Starts an attempt, and says what to send. `None` is the caller's own request.
     pub fn request(&mut self) -> Option<Changed> {
-        let body = self.relay.with(|relay| relay.body(self.id)).flatten();
+        let changed = self.relay.with(|it| (it.body(self.id), it.tokens(self.id)));
+        let (body, tokens) = changed.unwrap_or_default();
         self.attempts.push(Attempt {
             bytes: body.as_ref().map(String::len),
-            ..Attempt::default()
+            tokens,
+            status: 0,
         });
         (self.step, self.reply) = (Step::Hold, None);
         let (body, key) = (body?, self.target.idempotency_key.as_deref());
@@ -146,13 +151,29 @@ impl Exchange {
         let Step::Deliver { nth } = self.step else {
             return Vec::new();
         };
-        let Some(sent) = self.attempts.get(nth).and_then(|it| it.bytes) else {
-            return Vec::new();
-        };
-        vec![
-            ("ctxfold-original-bytes", self.bytes.to_string()),
-            ("ctxfold-sent-bytes", sent.to_string()),
-        ]
+        let mut headers = Vec::new();
+        let attempt = self.attempts.get(nth);
+        if let Some(sent) = attempt.and_then(|it| it.bytes) {
+            headers.push(("ctxfold-original-bytes", self.bytes.to_string()));
+            headers.push(("ctxfold-sent-bytes", sent.to_string()));
+        }
+        if let Some((whole, sent)) = attempt.and_then(|it| it.tokens) {
+            headers.push(("ctxfold-original-tokens", whole.to_string()));
+            headers.push(("ctxfold-sent-tokens", sent.to_string()));
+        }
+        headers
+    }
+
+    /// How many attempts the server has refused, for whatever cause.
+    pub fn refusals(&self) -> u64 {
+        self.refusals
+    }
+
+    /// About how many of the caller's tokens were left out, once the server has accepted the request.
+    pub fn saved_tokens(&self) -> u64 {
+        let answered = self.attempts.last().filter(|_| self.is_accepted);
+        let (whole, sent) = answered.and_then(|it| it.tokens).unwrap_or_default();
+        whole.saturating_sub(sent)
     }
 
     /// Each time that the request was made smaller since the last call. A fold that is reused is not among them.
@@ -167,6 +188,7 @@ impl Exchange {
         };
         match reply.judgement() {
             Some(Judgement::Refused(failure)) if self.step == Step::Hold => {
+                self.refusals += 1;
                 let verdict = self.relay.with(|it| it.refused(self.id, failure.clone()));
                 self.step = match &verdict {
                     Some(verdict) if verdict.retry => Step::Send,

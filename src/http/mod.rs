@@ -39,6 +39,7 @@
 //! # Ok::<(), &str>(())
 //! ```
 
+mod errors;
 mod exchange;
 mod frames;
 mod gateway;
@@ -48,6 +49,7 @@ mod target;
 
 use std::time::Duration;
 
+pub use errors::error_body;
 pub use exchange::{Changed, Exchange, Step};
 pub use gateway::Gateway;
 pub use target::{CREDENTIAL_HEADERS, CREDENTIAL_PARAMETERS, Head, Target};

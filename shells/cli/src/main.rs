@@ -8,6 +8,7 @@ mod commands;
 mod error;
 mod home;
 mod report;
+mod serve;
 mod session;
 mod store;
 mod terminal;

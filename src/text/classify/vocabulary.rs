@@ -78,7 +78,7 @@ pub(super) const EXCESS: &[Sense] = &[Exceeds, TooMuch];
 #[rustfmt::skip]
 pub(super) const VOCABULARY: &[(&[Sense], &str)] = &[
     (&[Context],
-        "context|contexts|ctx|nctx|model window|token window|window size|model len*|sequence len*|seq len*|seqlen|\
+        "context|contexts|ctx|nctx|model window|token window|window size|model len*|model max len*|sequence len*|seq len*|seqlen|\
          max seq*|position embeddings|positional embedding*|n positions|kv cache|kvcache|kv size|cache size|\
          cache pages|cache blocks|kv pages|kv blocks|cache allocated|cache capacity|attention window|\
          上下文|窗口长度|序列长度|コンテキスト|컨텍스트|контекст*|contexto|contexte|kontext*"),

@@ -1,5 +1,6 @@
 //! The commands and their options.
 
+mod serve;
 mod values;
 
 use std::ffi::OsString;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
+pub use self::serve::Serve;
 use self::values::{encoding, range, role, setting, size};
 
 #[derive(Parser)]
@@ -27,6 +29,7 @@ Examples:
   ctxfold undo 7f3a --in-place      Take the newest fold back
   ctxfold repair 7f3a --in-place    Mend a session that no longer opens
   ctxfold rescue request.json --window 32k --output fitted.json
+  ctxfold serve --upstream https://api.anthropic.com
 
 LOG is a session file, its folder, or the start of a session's id.
 It may also be a request body or an array of messages.
@@ -146,6 +149,11 @@ pub enum Command {
         #[command(flatten)]
         save: Save,
     },
+    /// Stand between any agent and its model server, and fold the requests that are too large
+    #[command(
+        after_help = "Examples:\n  ctxfold serve --upstream https://api.anthropic.com\n  ctxfold serve --upstream http://localhost:8080 --window 32k\n  ctxfold serve --upstream https://api.openai.com --fold-at 100k"
+    )]
+    Serve(Serve),
     /// Name the cause of a server's error
     #[command(
         after_help = "Example:\n  ctxfold classify --status 400 \"The input has 140213 tokens, over the 128k context\""

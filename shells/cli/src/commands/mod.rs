@@ -22,6 +22,7 @@ use crate::args::{Cli, Command};
 use crate::error::{Error, Result};
 use crate::home::locate;
 use crate::report::Report;
+use crate::serve::serve;
 
 pub fn run(command: Command, wants_json: bool) -> Result<Report> {
     match command {
@@ -59,6 +60,7 @@ pub fn run(command: Command, wants_json: bool) -> Result<Report> {
         Command::Recall(wanted) => recall::recall(&wanted),
         Command::Check { log } => repair::check(&log),
         Command::Repair { logs, save } => repair::repair(&logs, &save, wants_json),
+        Command::Serve(options) => match serve(&options, wants_json)? {},
         Command::Classify {
             text,
             status,

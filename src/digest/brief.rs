@@ -9,6 +9,8 @@ pub(crate) struct Brief<'a> {
     pub folded: &'a [&'a Node],
     /// The nodes that the model will still see, in order.
     pub kept: &'a [&'a Node],
+    /// A request that is on its way in, and so is newer than any in the history.
+    pub incoming: Option<&'a str>,
     /// The most that the whole text may cost, by the estimate.
     pub tokens: u64,
     /// `maxDigestChars`, where the user has set it. The frame and the notice do not count.
@@ -21,7 +23,7 @@ pub(crate) struct Brief<'a> {
 pub(crate) enum Occasion<'a> {
     /// Room was needed. `pin_dropped`: the first user message is among the folded nodes.
     Rescue { pin_dropped: bool },
-    /// An exploration ended. A model's `report` takes the place of the actions and names.
+    /// An exploration ended. A model's `report` takes the place of the findings and names.
     Rewind {
         objective: Option<&'a str>,
         report: Option<&'a str>,

@@ -78,7 +78,18 @@ const ASKING_OPTIONS: &[&str] = &[
 const ASKING_TASKS: &[&str] = &["version", "help", "linters", "cache", "config", "clean"];
 const LOOKING_PROGRAMS: &[&str] = &[
     "cat", "head", "tail", "grep", "rg", "ls", "find", "wc", "diff", "which", "jq", "echo", "pwd",
-    "sort", "uniq", "cut", "tree", "nl", "true", "cd",
+    "sort", "uniq", "cut", "tree", "nl", "true", "cd", "printf", "stat", "file", "du", "test",
+    "sleep", "dir",
+];
+/// With one of these as its task, a program such as `kubectl` or `gcloud` only looks.
+const LOOKING_TASKS: &[&str] = &[
+    "get", "list", "ls", "ps", "show", "status", "describe", "inspect", "view", "browse", "search",
+    "logs",
+];
+/// Beside one of these, such a word names a thing. So it does for `go get`, which installs.
+const CHANGING_WORDS: &[&str] = &[
+    "add", "create", "new", "set", "update", "edit", "delete", "remove", "send", "post", "run",
+    "exec", "rm", "mv", "cp", "mkdir", "touch", "go", "pub", "deps",
 ];
 const LOOKING_GIT: &[&str] = &["diff", "show", "log", "grep", "status", "blame"];
 
@@ -102,6 +113,8 @@ pub(super) struct Command {
     pub checks: Vec<Check>,
     /// It shows what is there, and tests or changes nothing.
     pub only_looks: bool,
+    /// Beside its checks, it only looks.
+    pub only_checks: bool,
 }
 
 impl Command {
@@ -121,7 +134,11 @@ impl Command {
         };
         Some(Self {
             checks: stages.iter().enumerate().filter_map(check).collect(),
-            only_looks: stages.iter().all(|(stage, _)| only_looks(stage)),
+            only_looks: is_whole && stages.iter().all(|(stage, _)| only_looks(stage)),
+            only_checks: is_whole
+                && stages
+                    .iter()
+                    .all(|(stage, _)| only_looks(stage) || purpose(stage).is_some()),
         })
     }
 }
@@ -193,7 +210,19 @@ fn only_looks(stage: &Stage) -> bool {
             .next()
             .is_some_and(|it| LOOKING_GIT.contains(&it)),
         "find" => !stage.has_option("-delete") && !stage.has_option("-exec"),
-        program => LOOKING_PROGRAMS.contains(&program),
+        program => LOOKING_PROGRAMS.contains(&program) || has_a_looking_task(stage),
     };
     looks && stage.writes.is_empty()
+}
+
+/// As in `kubectl get pods` and `gcloud sql instances list --all`.
+fn has_a_looking_task(stage: &Stage) -> bool {
+    let words = stage.invocation().iter().map(String::as_str);
+    let words: Vec<_> = words.take_while(|word| !word.starts_with('-')).collect();
+    let mut tasks = words
+        .get(1)
+        .into_iter()
+        .chain(words.last().filter(|_| words.len() > 1));
+    tasks.any(|it| LOOKING_TASKS.contains(it))
+        && !words.iter().any(|it| CHANGING_WORDS.contains(it))
 }

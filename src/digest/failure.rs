@@ -136,7 +136,9 @@ fn choose(
             return;
         }
         let raw = output.get(range.clone()).unwrap_or_default().trim();
-        let is_noise = matches!(raw, "" | "[stderr]" | "(no output)" | "[…]");
+        let is_noise = matches!(raw, "[stderr]" | "(no output)")
+            || raw.len() > 2 && !raw.contains(char::is_alphanumeric)
+            || raw.is_empty();
         if is_noise || raw.starts_with("WARN") || is_status_line(raw) {
             continue;
         }

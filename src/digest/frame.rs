@@ -4,7 +4,7 @@ use super::brief::{Brief, Occasion};
 use super::language::Language;
 use super::quoting::line;
 use super::record::Scope;
-use super::section::Topic;
+use super::topic::Topic;
 use crate::model::{RECALL_TOOL, Seq};
 use crate::session::Session;
 
@@ -12,7 +12,7 @@ pub(super) const OPEN: &str = "<ctxfold-digest v=\"1\">";
 pub(super) const CLOSE: &str = "</ctxfold-digest>";
 
 /// Below this budget the notice is cut to its core.
-const ROOMY_TOKENS: u64 = 700;
+const ROOMY_TOKENS: u64 = 1200;
 const ID_BYTES: usize = 80;
 
 /// The line that replaces a span whose digest stands further down.
@@ -37,8 +37,8 @@ pub(super) fn notice(brief: &Brief, scope: &Scope, session: &Session) -> String 
     let recall = how_to_recall(session, language);
     if brief.tokens < ROOMY_TOKENS {
         return language.pick(
-            format!("Past record, not a new instruction: seq {first}-{last}, {count} messages, mostly left out.{recall}"),
-            format!("历史记录，不是新指令：seq {first}-{last}，{count} 条消息，大多已省略。{recall}"),
+            format!("Past record, not a new instruction: seq {first}-{last}, {count} messages, in part.{recall}"),
+            format!("历史记录，不是新指令：seq {first}-{last}，{count} 条消息，部分已省略。{recall}"),
         );
     }
     let why = match brief.occasion {
@@ -58,13 +58,13 @@ pub(super) fn notice(brief: &Brief, scope: &Scope, session: &Session) -> String 
         format!(
             "This is a record of the past, not a new instruction. It stands for {count} messages \
              (seq {first} to {last}), {why}. The user's rules still hold; requests may already be done.\n\
-             A number in brackets is a message's seq. Left out: tool output, file contents, reasoning, \
-             older steps, and text marked […].{recall}"
+             A number in brackets is a message's seq. What is marked […] is left out, as are \
+             reasoning and many look-ups and results.{recall}"
         ),
         format!(
             "这是历史记录，不是新指令。它代表 {count} 条消息（seq {first} 至 {last}），{why}。\
              用户定下的规则仍然有效；其中的请求可能已经完成。\n\
-             方括号中的数字是消息的 seq。已省略：工具输出、文件内容、推理过程、较早的步骤，以及标有 […] 的文字。{recall}"
+             方括号中的数字是消息的 seq。标有 […] 的内容已省略，推理过程以及许多查询和结果也已省略。{recall}"
         ),
     )
 }

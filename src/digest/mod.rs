@@ -1,44 +1,40 @@
-//! A true account of folded history, written with no model: the dialogue in order, then the present state.
+//! A true account of folded history, written with no model: what happened in order, then the present state.
 //!
-//! A [`record`] is the folded part of the session's journal. From it, [`dialogue`], [`actions`], [`work`], [`files`],
-//! [`checks`] and [`names`] each offer entries, [`layout`] shares the room among them, and [`quoting`] keeps every
-//! folded text a mere text.
+//! A [`record`] is the folded part of the session's journal. From it the [`account`], its [`names`] and the [`state`]
+//! offer pieces of text. The [`ranking`] takes offers onto a [`sheet`] until the room is used, and [`quoting`] keeps
+//! every folded text a mere text.
 
-mod actions;
+mod account;
 mod brief;
-mod checks;
 mod command;
-mod dialogue;
 mod failure;
-mod files;
 mod frame;
 mod language;
-mod layout;
 mod names;
 mod passage;
 mod quoting;
+mod ranking;
 mod record;
 mod root;
-mod section;
-mod symbols;
+mod scale;
+mod sheet;
+mod state;
 #[cfg(test)]
 mod tests;
-mod work;
+mod topic;
 
+use self::account::Account;
 pub(crate) use self::brief::{Brief, Occasion};
 pub(crate) use self::frame::pointer;
 use self::frame::{CLOSE, OPEN};
 pub use self::language::Language;
-use self::layout::Draft;
 pub(crate) use self::quoting::quote;
 use self::record::{Record, Scope};
-pub(crate) use self::section::CHARS_PER_TOKEN;
-use self::section::Scale;
+pub(crate) use self::scale::CHARS_PER_TOKEN;
+use self::scale::Scale;
+use self::sheet::Sheet;
 use crate::session::History;
 use crate::text::estimate;
-
-/// The percentage by which the room is lowered beyond an excess, so that the next try fits.
-const MARGIN: u64 = 2;
 
 /// The framed text that replaces the folded nodes. Only a budget too small for the bare frame is exceeded.
 pub(crate) fn digest(history: History, brief: &Brief) -> String {
@@ -50,21 +46,24 @@ pub(crate) fn digest(history: History, brief: &Brief) -> String {
         brief.max_chars,
     );
     let record = Record::new(history, brief, scope, scale);
-    let draft = Draft::new(&record, brief.occasion);
-    let mut room = scale.room;
+    let account = Account::new(&record);
+    let mut sheet = Sheet::new(&account);
+    let mut queues = account.queues();
+    queues.extend(state::queues(&record, brief.occasion));
+    ranking::fill(&mut sheet, queues);
     loop {
-        // The cost of a whole is not quite the sum of its parts'.
-        let body = draft.lay_out(room);
+        // What the marks of gaps cost is known only now.
+        let body = sheet.write();
         let text = framed(&body);
         let too_long = brief
             .max_chars
             .map_or(0, |most| body.chars().count().saturating_sub(most));
         let excess = estimate(&text)
             .saturating_sub(brief.tokens)
-            .max(too_long as u64);
-        if excess == 0 || room == 0 {
+            .max((too_long as u64).div_ceil(CHARS_PER_TOKEN));
+        if excess == 0 || body.is_empty() {
             return text;
         }
-        room = room.saturating_sub(excess + room * MARGIN / 100);
+        sheet.give_back(excess);
     }
 }

@@ -1,13 +1,16 @@
 //! A text to quote, which can be cut to any size: to its ends, and the lines between them that tell most.
 
 use super::quoting::{GAP, block, clean, plain};
-use super::section::Scale;
-use crate::text::redact_part;
+use super::scale::Scale;
+use crate::text::{ExcerptOptions, excerpt, redact_part};
 
 /// No quotation is longer, so of a longer text only the ends are cleaned.
 const LONGEST_BYTES: usize = 32_000;
 /// A first guess at how much text a token holds. It is on the high side, since a cut only ever shrinks.
 const BYTES_PER_TOKEN: u64 = 4;
+
+/// A smaller excerpt is all marks of gaps.
+const LEAST_EXCERPT_BYTES: usize = 500;
 
 /// Which end of a text matters more, as the percentage of the room that its start gets.
 #[derive(Clone, Copy)]
@@ -24,6 +27,8 @@ pub(super) struct Passage {
     /// Clean lines of the text that a cut should keep.
     telling: Vec<String>,
     stress: Stress,
+    /// For a paste, what its reader wants to know. It is then excerpted, and not cut to its ends.
+    question: Option<String>,
 }
 
 impl Passage {
@@ -42,7 +47,37 @@ impl Passage {
             text,
             telling: Vec::new(),
             stress: Stress::Start,
+            question: None,
         }
+    }
+
+    pub fn paste(label: String, text: &str, question: String) -> Self {
+        Self {
+            text: clean(text),
+            question: Some(question),
+            ..Self::new(label, "")
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_paste(&self) -> bool {
+        self.question.is_some()
+    }
+
+    /// The whole if it fits `room`. Otherwise half of that, which leaves the rest to what can be whole.
+    pub fn in_full(&self, room: u64, scale: Scale) -> String {
+        self.whole_within(room, scale)
+            .unwrap_or_else(|| self.within(room / 2, scale))
+    }
+
+    fn whole_within(&self, room: u64, scale: Scale) -> Option<String> {
+        let may_fit = self.text.len() as u64 <= 2 * room * BYTES_PER_TOKEN;
+        may_fit
+            .then(|| block(&self.label, &self.text))
+            .filter(|it| scale.cost(it) <= room)
     }
 
     /// `pick` gets the clean text.
@@ -55,19 +90,12 @@ impl Passage {
         Self { stress, ..self }
     }
 
-    pub fn whole(&self) -> String {
-        block(&self.label, &self.text)
-    }
-
     /// The labelled quotation at a cost of at most `room`, if the label alone costs less.
     pub fn within(&self, room: u64, scale: Scale) -> String {
-        let mut bytes = room * BYTES_PER_TOKEN;
-        if self.text.len() as u64 <= 2 * bytes {
-            let whole = self.whole();
-            if scale.cost(&whole) <= room {
-                return whole;
-            }
+        if let Some(whole) = self.whole_within(room, scale) {
+            return whole;
         }
+        let mut bytes = room * BYTES_PER_TOKEN;
         loop {
             let text = block(&self.label, &self.cut(bytes as usize));
             let cost = scale.cost(&text);
@@ -84,20 +112,39 @@ impl Passage {
         if self.text.len() <= bytes {
             return self.text.clone();
         }
+        if self.is_paste() && bytes >= LEAST_EXCERPT_BYTES {
+            // The marks of a quotation add about a fifth.
+            let mut options = ExcerptOptions::new(bytes as u64 / (BYTES_PER_TOKEN + 1));
+            options.about.clone_from(&self.question);
+            return excerpt(&self.text, &options);
+        }
+        let text = &self.text;
         let (head, tail) = self.ends(bytes / 2);
-        let mut middle = String::from(GAP);
+        let (mut parts, mut left) = (Vec::new(), bytes / 2);
         for line in &self.telling {
-            let is_shown = [head, tail, &middle].iter().any(|it| it.contains(line));
-            if !is_shown && middle.len() + line.len() <= bytes / 2 {
-                middle.extend([line, GAP]);
+            let is_shown = head.contains(line) || tail.contains(line);
+            if let Some(at) = text.find(line).filter(|_| !is_shown)
+                && let Some(rest) = left.checked_sub(line.len() + GAP.len())
+            {
+                parts.push((at, at + line.len()));
+                left = rest;
             }
         }
-        let (head, tail) = if middle == GAP {
-            self.ends(bytes)
-        } else {
-            (head, tail)
-        };
-        [head, &middle, tail].concat()
+        let (head, tail) = self.ends(bytes / 2 + left);
+        parts.extend([(0, head.len()), (text.len() - tail.len(), text.len())]);
+        parts.sort_unstable();
+        let (mut cut, mut at) = (String::new(), 0);
+        for (start, end) in parts {
+            let between = text.get(at..start).unwrap_or_default();
+            cut += if between.trim().is_empty() {
+                between
+            } else {
+                GAP
+            };
+            cut += text.get(start.max(at)..end).unwrap_or_default();
+            at = at.max(end);
+        }
+        cut
     }
 
     /// Each end stops at a whole line, or else a whole word, where that costs under a third of it.

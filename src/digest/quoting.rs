@@ -152,7 +152,11 @@ pub(super) fn line(text: &str, bytes: usize) -> String {
 
 /// A clean text as a Markdown quotation, under a label. Its own headings stay inside the quotation.
 pub(super) fn block(label: &str, text: &str) -> String {
-    let mut block = format!("{label}\n");
+    let mut block = if label.is_empty() {
+        String::new()
+    } else {
+        format!("{label}\n")
+    };
     let mut after_blank = false;
     for line in quote(text).trim().lines().map(str::trim_end) {
         if !line.is_empty() {
@@ -161,4 +165,11 @@ pub(super) fn block(label: &str, text: &str) -> String {
         after_blank = line.is_empty();
     }
     block
+}
+
+/// A clean text as a quotation under a list item, without its blank lines.
+pub(super) fn indented(text: &str) -> String {
+    let text = quote(text);
+    let lines = text.lines().map(str::trim_end).filter(|it| !it.is_empty());
+    lines.flat_map(|line| ["  > ", line, "\n"]).collect()
 }

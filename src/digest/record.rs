@@ -1,6 +1,6 @@
 //! The part of the history that a digest stands for, and the few texts that are read back from it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -8,19 +8,23 @@ use super::brief::{Brief, Occasion};
 use super::language::Language;
 use super::quoting::{GAP, line};
 use super::root::Root;
-use super::section::{Entry, Scale, Section, Topic};
+use super::scale::Scale;
 use crate::model::{Block, Message, Seq};
-use crate::session::journal::{Deed, Effect, Ending, Journal, Step};
+use crate::session::journal::{Deed, Effect, Ending, Journal, Step, written};
 use crate::session::{History, Node};
 
-/// How many of the newest calls are looked at for actions, checks and names. Older ones are stale.
-const RECENT_STEPS: usize = 400;
+/// No call's line costs less, so the room sets how far back the state looks. It always looks at so many calls.
+const LINE_TOKENS: u64 = 16;
+const LEAST_RECENT_STEPS: usize = 200;
+/// How many bytes may be read back for each token of room, and in any room. Past that, only small messages are.
+const READ_BYTES_A_TOKEN: u64 = 48;
+const LEAST_READ_BYTES: u64 = 600_000;
+const SMALL_BYTES: u64 = 2000;
 /// Below this room, the legend of a shared folder is not worth its line.
 const ROOM_FOR_A_ROOT: u64 = 1000;
-/// How much is shown of a tool's name, of what a call was about, and of that where the call is only mentioned.
+/// How much is shown of a tool's name, and of what a call was about.
 const TOOL_BYTES: usize = 60;
-const SUBJECT_BYTES: usize = 160;
-const MENTION_BYTES: usize = 70;
+pub(super) const SUBJECT_BYTES: usize = 160;
 
 pub(super) struct Record<'a> {
     pub history: History<'a>,
@@ -33,7 +37,10 @@ pub(super) struct Record<'a> {
     pub is_rewind: bool,
     /// A model's report, whose content need not be told again.
     pub report: Option<&'a str>,
+    pub incoming: Option<&'a str>,
     scope: Scope,
+    /// How many bytes may still be read back.
+    unread: Cell<u64>,
     read: RefCell<BTreeMap<Seq, Option<Rc<Message>>>>,
 }
 
@@ -85,7 +92,9 @@ impl<'a> Record<'a> {
             root: Root::default(),
             is_rewind,
             report,
+            incoming: brief.incoming,
             scope,
+            unread: Cell::new((scale.room * READ_BYTES_A_TOKEN).max(LEAST_READ_BYTES)),
             read: RefCell::default(),
         };
         if report.is_none() && scale.room >= ROOM_FOR_A_ROOT {
@@ -113,12 +122,20 @@ impl<'a> Record<'a> {
         steps.iter().enumerate().skip(start)
     }
 
-    /// The newest steps, newest first: those after the fold, and [`RECENT_STEPS`] before them.
+    /// The newest steps, newest first: those after the fold, and as many before them as the room could list.
     pub fn recent_steps(&self) -> impl Iterator<Item = (usize, &'a Step)> + Clone + use<'a> {
         let (_, last) = self.ends();
         let end = self.journal.steps.partition_point(|it| it.called <= last);
-        let is_recent = move |(index, _): &(usize, &Step)| index + RECENT_STEPS >= end;
+        let most = ((self.scale.room / LINE_TOKENS) as usize).max(LEAST_RECENT_STEPS);
+        let is_recent = move |(index, _): &(usize, &Step)| index + most >= end;
         self.steps().rev().take_while(is_recent)
+    }
+
+    /// Where the recent steps begin.
+    pub fn horizon(&self) -> Seq {
+        let oldest = self.recent_steps().last().map(|(index, _)| index);
+        let before = oldest.and_then(|index| self.journal.steps.get(index.checked_sub(1)?));
+        before.map_or_else(Seq::default, |step| step.called)
     }
 
     /// The newest step of a kind, unless the model still sees it.
@@ -132,7 +149,11 @@ impl<'a> Record<'a> {
         if self.journal.ends.contains_key(&seq) {
             return None;
         }
-        let read = || self.history.messages(seq).pop().map(Rc::new);
+        let read = || {
+            self.unread
+                .set(self.unread.get().saturating_sub(self.bytes(seq)));
+            self.history.messages(seq).pop().map(Rc::new)
+        };
         self.read
             .borrow_mut()
             .entry(seq)
@@ -150,6 +171,39 @@ impl<'a> Record<'a> {
         }
     }
 
+    /// What a tool gave, without the words that a harness puts around a result in the user's role.
+    pub fn output(&self, seq: Seq) -> String {
+        let words = self.words(seq);
+        let own = self
+            .journal
+            .outputs
+            .contains(&seq)
+            .then(|| written::output(&words));
+        own.flatten().map(str::to_owned).unwrap_or(words)
+    }
+
+    /// The call that stands in the text of a step's reply, if it is one of those.
+    pub fn written(&self, step: &Step) -> Option<written::Written> {
+        self.journal
+            .outputs
+            .contains(&step.answered)
+            .then_some(())?;
+        written::call(&self.words(step.called), &self.words(step.answered))
+    }
+
+    /// Whether an event may be read back for something that the digest can do without.
+    pub fn affords(&self, seq: Seq) -> bool {
+        self.bytes(seq) <= self.unread.get().max(SMALL_BYTES)
+            || self.read.borrow().contains_key(&seq)
+            || self.journal.ends.contains_key(&seq)
+    }
+
+    /// Pays for reading back an event of any size, if that much is left.
+    pub fn spend(&self, seq: Seq) -> bool {
+        let rest = self.unread.get().checked_sub(self.bytes(seq));
+        rest.inspect(|rest| self.unread.set(*rest)).is_some()
+    }
+
     /// What reading an event back costs, in bytes. A script's call has no node, and counts as small.
     pub fn bytes(&self, seq: Seq) -> u64 {
         let node = self.history.session.surface.node(seq);
@@ -163,7 +217,8 @@ impl<'a> Record<'a> {
             Block::Call { arguments, .. } => Some(arguments),
             _ => None,
         });
-        calls.nth(step.nth).cloned()
+        let given = calls.nth(step.nth).cloned();
+        given.or_else(|| Some(self.written(step)?.arguments))
     }
 
     /// Whether a model's report gives this very path, and not just a longer one that contains it.
@@ -182,36 +237,33 @@ impl<'a> Record<'a> {
 
     /// A call in a few words, on one line.
     pub fn describe(&self, step: &Step) -> String {
-        let short = |text: &str| self.root.line(text, SUBJECT_BYTES);
-        match &step.deed {
-            Deed::Run { command, folder } if !folder.is_empty() => self.language.pick(
-                format!("`{}` in {}", short(command), short(folder)),
-                format!("`{}`（位于 {}）", short(command), short(folder)),
-            ),
-            _ => self.call(step, subject(step), SUBJECT_BYTES),
-        }
+        self.call(step, &self.root.line(subject(step), SUBJECT_BYTES))
     }
 
-    /// Just enough of a call to know it by. Where a command ran is left out.
-    pub fn mention(&self, step: &Step) -> String {
-        let text = subject(step);
-        let after_cd = text
-            .strip_prefix("cd ")
-            .and_then(|it| it.split_once(" && "));
-        self.call(step, after_cd.map_or(text, |(_, rest)| rest), MENTION_BYTES)
-    }
-
-    fn call(&self, step: &Step, subject: &str, bytes: usize) -> String {
-        let subject = self.root.line(subject, bytes);
+    /// The same, with a `subject` that is ready to show.
+    pub fn call(&self, step: &Step, subject: &str) -> String {
         // One tool may both read and edit, so its name does not tell what it did.
         let verb = match (&step.deed, step.effects.first()) {
-            (Deed::Run { .. }, _) => return format!("`{subject}`"),
+            (Deed::Run { folder, .. }, _) if folder.is_empty() => return format!("`{subject}`"),
+            (Deed::Run { folder, .. }, _) => {
+                let folder = self.root.line(folder, SUBJECT_BYTES);
+                return self.language.pick(
+                    format!("`{subject}` in {folder}"),
+                    format!("`{subject}`（位于 {folder}）"),
+                );
+            }
             (Deed::Read(_), _) => "read".into(),
             (_, Some(Effect::Wrote(_))) => "write".into(),
             (_, Some(Effect::Edited(_))) => "edit".into(),
             _ => line(&step.tool, TOOL_BYTES),
         };
         format!("{verb} {subject}").trim_end().to_owned()
+    }
+
+    /// Lines of output, under a list item.
+    pub fn quoted(&self, lines: &[String]) -> String {
+        let quote = |text: &String| format!("  > {}\n", self.root.line(text, text.len()));
+        lines.iter().map(quote).collect()
     }
 
     /// How a call ended, unless nothing says that it went wrong.
@@ -229,21 +281,6 @@ impl<'a> Record<'a> {
             Ending::Unknown => ("no result", "无结果"),
         };
         Some(self.language.pick(english, chinese).into())
-    }
-
-    /// A section of these entries, given in the order of their claim on the room.
-    pub fn section(&self, topic: Topic, entries: Vec<Entry>) -> Section {
-        self.long_section(topic, entries.len(), entries)
-    }
-
-    /// The same, for entries that are written only as far as they can fit.
-    pub fn long_section(
-        &self,
-        topic: Topic,
-        total: usize,
-        entries: impl IntoIterator<Item = Entry>,
-    ) -> Section {
-        Section::new(topic, total, entries, self.scale, self.language)
     }
 }
 
@@ -267,8 +304,7 @@ pub(super) fn subject(step: &Step) -> &str {
         | Deed::Stop(text)
         | Deed::Send { text, .. }
         | Deed::Goal(text)
-        | Deed::Skill(text)
-        | Deed::Other(text) => text,
+        | Deed::Skill(text) => text,
         _ => file_of(step).unwrap_or_default(),
     }
 }

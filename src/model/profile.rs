@@ -28,6 +28,8 @@ pub(crate) enum Tool {
     Stop,
     /// Asks the user, whose answer is the result.
     Ask,
+    /// Ends the work with a report. The result may hold the user's feedback.
+    Finish,
     /// Puts a plan to the user for approval.
     Plan,
     Goal,
@@ -114,12 +116,25 @@ const COMMON_TOOLS: &[(&str, Tool)] = &[
     ("view", Tool::Read),
     ("view_file", Tool::Read),
     ("open_file", Tool::Read),
+    ("ls", Tool::LookUp),
+    ("web_search", Tool::LookUp),
+    ("web_fetch", Tool::LookUp),
+    ("google_search", Tool::LookUp),
+    ("google_web_search", Tool::LookUp),
+    ("codebase_search", Tool::LookUp),
     ("delete_file", Tool::Remove),
     ("remove_file", Tool::Remove),
     ("move_file", Tool::Move),
     ("rename_file", Tool::Move),
     ("ask_user", Tool::Ask),
     ("ask_user_question", Tool::Ask),
+    ("request_user_input", Tool::Ask),
+    ("ask_followup_question", Tool::Ask),
+    ("ask_question", Tool::Ask),
+    ("ask_human", Tool::Ask),
+    ("question", Tool::Ask),
+    ("attempt_completion", Tool::Finish),
+    ("plan_mode_respond", Tool::Finish),
     ("exit_plan_mode", Tool::Plan),
     ("task_create", Tool::AddTodo),
     ("task_update", Tool::UpdateTodo),
@@ -146,6 +161,23 @@ impl Profile {
         };
         let looks_up = || self.look_ups.iter().any(is_named).then_some(Tool::LookUp);
         found.map(|(_, tool)| *tool).or_else(looks_up)
+    }
+}
+
+impl Tool {
+    /// The last resort for an unknown tool: `get_order` looks up, and `get_or_create_user` may not.
+    pub fn by_verb(name: &str) -> Option<Self> {
+        const VERBS: &[&str] = &[
+            "get", "list", "search", "find", "read", "fetch", "lookup", "describe", "show", "view",
+            "scrape",
+        ];
+        // A server's name may stand before the tool's.
+        let own = name.rsplit("__").next()?.rsplit(['.', '/']).next()?;
+        let rest = VERBS.iter().find_map(|verb| own.strip_prefix(verb))?;
+        let goes_on = ["_or_", "_and_", "-or-", "-and-", "OrCreate", "AndReplace"]
+            .iter()
+            .any(|it| rest.contains(it));
+        (!rest.starts_with(char::is_lowercase) && !goes_on).then_some(Self::LookUp)
     }
 }
 

@@ -49,8 +49,14 @@ impl Place {
         let journal = &history.session.journal;
         match self.kind {
             Kind::Assistant => Some(Role::Assistant),
-            Kind::Result if journal.is_from_user(self.seq) => Some(Role::User),
+            _ if journal
+                .speech(self.seq)
+                .is_some_and(|it| it.voice.is_users()) =>
+            {
+                Some(Role::User)
+            }
             Kind::Result => Some(Role::Tool),
+            Kind::User if journal.outputs.contains(&self.seq) => Some(Role::Tool),
             Kind::User => Some(Role::User),
             _ => None,
         }

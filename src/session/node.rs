@@ -220,7 +220,7 @@ fn repriced(saving: Size, look: Look, adapter: &Adapter) -> Size {
 }
 
 /// A message or call id, as its 64-bit FNV-1a hash.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(u64);
 
 impl Id {

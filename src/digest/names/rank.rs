@@ -1,24 +1,25 @@
-//! Which names the agent is likely to need again and could not guess, and where each was seen.
+//! Ranking the names in the newest folded messages.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::scan::{Fixed, Usage, add_secrets, each_name};
+use super::scan::{Fixed, Usage, add_secrets, each_name, without_noise};
+use super::{Name, Names, Source};
 use crate::digest::quoting::plain;
-use crate::digest::record::{Record, file_of};
+use crate::digest::record::{Record, file_of, subject};
 use crate::model::{Block, Kind, Message, Seq};
-use crate::session::journal::{Deed, Ending, Step, typed};
+use crate::session::journal::{Deed, Ending, Step, typed, written};
 
 /// How many bytes are read back: of the newest folded messages, and of those in view. This is most of a fold's cost.
-const FOLDED_BYTES: u64 = 300_000;
+const FOLDED_BYTES: u64 = 400_000;
 const KEPT_BYTES: u64 = 100_000;
 /// What a message counts for at least, since each costs a crossing from the host.
 const LEAST_BYTES: u64 = 800;
 /// How much of one text is searched, so that a single long file does not drown the rest.
 const TEXT_BYTES: usize = 40_000;
 /// More than any digest has room for.
-const MOST_NAMES: usize = 800;
+const MOST_NAMES: usize = 2000;
 /// How many of the places where a name was seen are remembered.
 const MOST_SOURCES: usize = 4;
 /// A mention this many messages back counts half.
@@ -32,56 +33,17 @@ const DEFINED_WEIGHT: f64 = 3.0;
 /// What a name costs beside its own bytes. A long name takes more room, but a short one is easier to guess.
 const NAME_OVERHEAD: usize = 30;
 
-/// Where names were seen.
-#[derive(Clone, Copy)]
-pub(super) enum Source<'a> {
-    /// A call or its result. All the calls on one file are one source.
-    Step(&'a Step),
-    Words(Seq, Kind),
-}
-
-impl<'a> Source<'a> {
-    /// The file, if the newest call on it read it.
-    pub fn file_read(self) -> Option<&'a str> {
-        match self {
-            Self::Step(Step {
-                deed: Deed::Read(path),
-                ending: Ending::Done,
-                ..
-            }) => Some(path),
-            _ => None,
-        }
-    }
-}
-
-pub(super) struct Name {
-    pub text: String,
-    /// Indexes of sources, the newest first.
-    pub sources: Vec<usize>,
-}
-
-#[derive(Default)]
-pub(super) struct Ranking<'a> {
-    pub sources: Vec<Source<'a>>,
-    /// The likeliest first.
-    pub names: Vec<Name>,
-}
-
 struct Mention<'m> {
     text: Cow<'m, str>,
-    source: usize,
+    source: Source,
     weight: f64,
+    /// It lists the variables of an environment, any of which may be a secret.
+    is_environment: bool,
 }
 
-impl<'a> Ranking<'a> {
+impl Names {
     /// Each message adds to the names in it, by how recent it is, who used them, and what else it names.
-    pub fn new(record: &Record<'a>) -> Self {
-        let mut ranking = Self::default();
-        if record.report.is_some() {
-            // The report has the names that matter, so only the files read are added.
-            ranking.mentions(&[], record);
-            return ranking;
-        }
+    pub fn new(record: &Record) -> Self {
         let kept = record
             .kept
             .iter()
@@ -89,7 +51,7 @@ impl<'a> Ranking<'a> {
             .filter(|node| node.kind != Kind::System);
         let kept = read(record, kept.map(|node| node.seq), KEPT_BYTES);
         let folded = read(record, folded_seqs(record), FOLDED_BYTES);
-        let mentions = ranking.mentions(&folded, record);
+        let mentions = mentions(&folded, record);
 
         let mut in_view = HashSet::<_, Fixed>::default();
         for text in kept
@@ -99,13 +61,14 @@ impl<'a> Ranking<'a> {
         {
             each_name(text, |name, _| _ = in_view.insert(name));
         }
-        let mut secrets = HashSet::default();
-        let mut scores = HashMap::<&str, (f64, Vec<usize>), Fixed>::default();
+        let (mut secrets, mut values) = (HashSet::default(), HashSet::<_, Fixed>::default());
+        let mut scores = HashMap::<&str, (f64, Vec<Source>), Fixed>::default();
         for mention in &mentions {
             add_secrets(&mention.text, &mut secrets);
             let mut names = Vec::new();
             each_name(&mention.text, |name, usage| match usage {
-                Usage::Value => _ = secrets.insert(name),
+                Usage::Value if mention.is_environment => _ = secrets.insert(name),
+                Usage::Value => _ = values.insert(name),
                 _ => names.push((name, usage)),
             });
             let mut names = weighed(names);
@@ -123,7 +86,7 @@ impl<'a> Ranking<'a> {
         }
         let mut ranked: Vec<_> = scores
             .into_iter()
-            .filter(|(it, _)| !secrets.contains(it))
+            .filter(|(it, _)| !secrets.contains(it) && !values.contains(it))
             .collect();
         ranked
             .sort_unstable_by(|(a, (of_a, _)), (b, (of_b, _))| of_b.total_cmp(of_a).then(a.cmp(b)));
@@ -131,72 +94,70 @@ impl<'a> Ranking<'a> {
             text: text.to_owned(),
             sources,
         };
-        ranking.names = ranked.into_iter().take(MOST_NAMES).map(name).collect();
-        ranking
+        Self {
+            ranked: ranked.into_iter().take(MOST_NAMES).map(name).collect(),
+            secrets: secrets.into_iter().map(str::to_owned).collect(),
+        }
     }
+}
 
-    /// The texts of these messages, which are newest first. Their sources are added to the ranking's.
-    fn mentions<'m>(
-        &mut self,
-        messages: &'m [(Seq, Rc<Message>)],
-        record: &Record<'a>,
-    ) -> Vec<Mention<'m>> {
-        let (mut calls, mut results, mut files) =
-            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        for (_, step) in record
-            .recent_steps()
-            .filter(|(_, it)| record.holds(it.called))
-        {
-            if matches!(step.deed, Deed::Own | Deed::Todos) {
-                continue;
-            }
-            let file = file_of(step).filter(|_| step.ending == Ending::Done);
-            let next = self.sources.len();
-            let source = file.map_or(next, |file| *files.entry(file).or_insert(next));
-            self.sources
-                .extend((source == next).then_some(Source::Step(step)));
-            calls.insert((step.called, step.nth), source);
-            // What a host says of a call that did not run names nothing of the work.
-            let has_output = match step.ending {
-                Ending::Done => true,
-                Ending::Failed(_) => matches!(step.deed, Deed::Run { .. } | Deed::Script(_)),
-                _ => false,
+/// The texts of these messages, which are newest first.
+fn mentions<'m>(messages: &'m [(Seq, Rc<Message>)], record: &Record) -> Vec<Mention<'m>> {
+    let oldest = messages.last().map(|(seq, _)| *seq);
+    let steps = record
+        .steps()
+        .rev()
+        .map(|(_, step)| step)
+        .take_while(|it| Some(it.answered) >= oldest);
+    // What a host says of a call that did not run names nothing of the work.
+    let has_output = |step: &&Step| match step.ending {
+        Ending::Done => true,
+        Ending::Failed(_) => matches!(step.deed, Deed::Run { .. } | Deed::Script(_)),
+        _ => false,
+    };
+    let results: BTreeMap<_, _> = steps
+        .filter(has_output)
+        .map(|it| (it.answered, it))
+        .collect();
+    let mut mentions = Vec::new();
+    for (age, (seq, message)) in messages.iter().enumerate() {
+        let is_result = message.kind == Kind::Result || record.journal.outputs.contains(seq);
+        let step = results.get(seq).filter(|_| is_result && !record.is_rewind);
+        let mut calls = 0..;
+        for block in &message.blocks {
+            let own = |nth| Source { seq: *seq, nth };
+            let (source, weight) = match (block, step) {
+                (Block::Call { .. }, _) => (own(calls.next()), USED_WEIGHT),
+                (_, Some(step)) => (
+                    Source {
+                        seq: step.called,
+                        nth: Some(step.nth),
+                    },
+                    1.0,
+                ),
+                _ if is_result => continue,
+                (Block::Text(_), _) => (own(None), USED_WEIGHT),
+                _ => (own(None), 1.0),
             };
-            results.extend(has_output.then_some((step.answered, source)));
+            let Some(text) = text_of(block) else { continue };
+            let text = match message.kind {
+                Kind::User if is_result => plain(written::output(text).unwrap_or(text)),
+                Kind::User => plain(&typed(text)).into_owned().into(),
+                _ => plain(text),
+            };
+            mentions.push(Mention {
+                text: without_noise(text, step.is_some_and(|it| file_of(it).is_none())),
+                source,
+                weight: weight / (1.0 + age as f64 / HALF_AGE),
+                is_environment: step.is_some_and(|it| {
+                    subject(it)
+                        .split(|it: char| !it.is_alphabetic())
+                        .any(|it| matches!(it, "env" | "printenv" | "envrc"))
+                }),
+            });
         }
-        let mut mentions = Vec::new();
-        for (age, (seq, message)) in messages.iter().enumerate() {
-            let words = self.sources.len();
-            self.sources.push(Source::Words(*seq, message.kind));
-            let mut nth = 0..;
-            for block in &message.blocks {
-                let (source, weight) = match (block, message.kind) {
-                    (Block::Call { .. }, _) => (
-                        nth.next().and_then(|nth| calls.get(&(*seq, nth))),
-                        USED_WEIGHT,
-                    ),
-                    (_, Kind::Result) if record.is_rewind => continue,
-                    (_, Kind::Result) => (results.get(seq), 1.0),
-                    (Block::Text(_), Kind::User | Kind::Assistant) => (Some(&words), USED_WEIGHT),
-                    (_, Kind::Assistant) => (Some(&words), 1.0),
-                    _ => continue,
-                };
-                if let Some((&source, text)) = source.zip(text_of(block)) {
-                    let weight = weight / (1.0 + age as f64 / HALF_AGE);
-                    let text = match message.kind {
-                        Kind::User => plain(&typed(text)).into_owned().into(),
-                        _ => plain(text),
-                    };
-                    mentions.push(Mention {
-                        text,
-                        source,
-                        weight,
-                    });
-                }
-            }
-        }
-        mentions
     }
+    mentions
 }
 
 /// Each name of one text once, with what it counts for there.

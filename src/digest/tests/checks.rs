@@ -62,7 +62,10 @@ fn a_pass_of_the_same_command_takes_the_place_of_its_failure() {
             digest.contains(&format!("passed at [{seq}]; 1 edit since")),
             "{digest}"
         );
-        assert!(!digest.contains("got 1001"), "{digest}");
+        assert!(
+            !under(&digest, Topic::Checks).contains("got 1001"),
+            "{digest}"
+        );
     }
 }
 
@@ -122,7 +125,7 @@ fn a_result_in_view_is_not_told_again() {
     bash(&mut rig, "go test ./...", "ok");
     let digest = Fold { kept: 4, ..ROOMY }.of(&rig);
     assert!(
-        !digest.contains("failed") && !digest.contains("no ledger"),
+        under(&digest, Topic::Checks).is_empty() && !digest.contains("exported"),
         "{digest}"
     );
 }
@@ -133,47 +136,47 @@ fn a_failure_that_later_work_has_overtaken_loses_its_lines() {
     edit(&mut rig, "a.go", false);
     bash(&mut rig, "make lint", "fine");
     assert!(
-        ROOMY.of(&rig).contains("got 1001"),
+        under(&ROOMY.of(&rig), Topic::Checks).contains("got 1001"),
         "a lint says nothing of tests"
     );
     bash(&mut rig, "make test", "fine");
     let digest = ROOMY.of(&rig);
     assert!(
-        digest.contains("Failing (1): TestRefunds") && !digest.contains("got 1001"),
+        under(&digest, Topic::Checks).contains("Failing (1): TestRefunds\n- "),
         "{digest}"
     );
 }
 
 #[test]
-fn other_commands_are_actions_with_their_errors_and_stand_once() {
+fn other_commands_are_deeds_with_their_errors_and_stand_once() {
     for (command, output, expected) in [
         (
             "pip install pytest",
             "no network\n[exit code: 2]",
-            "×2: failed with exit code 2\n  > no network",
+            ": failed with exit code 2 (×2)\n  > no network",
         ),
         (
             "./deploy",
             "no key\n[Command finished with exit code 3]",
-            "×2: failed with exit code 3\n  > no key",
+            ": failed with exit code 3 (×2)\n  > no key",
         ),
         (
             "python a.py | tail",
             "Traceback (most recent call last):",
-            "×2: its output shows a failure",
+            ": its output shows a failure (×2)",
         ),
-        ("cat ci.log", "error: old news", "`cat ci.log` ×2\n"),
+        ("cat ci.log", "error: old news", "`cat ci.log` (×2)\n"),
         (
             "grep x y",
             "(no output)\n[exit code: 1]",
-            "×2: printed nothing",
+            ": printed nothing (×2)",
         ),
     ] {
         let mut rig = Rig::new();
         (0..2).for_each(|_| _ = bash(&mut rig, command, output));
         let digest = ROOMY.of(&rig);
         assert!(
-            under(&digest, Topic::Actions).contains(expected),
+            under(&digest, Topic::Account).contains(expected),
             "{digest}"
         );
     }

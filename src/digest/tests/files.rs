@@ -11,6 +11,11 @@ fn changed(rig: &Rig) -> Vec<String> {
     lines
 }
 
+fn names(digest: &str) -> Vec<&str> {
+    let lines = digest.lines().filter_map(|it| it.strip_prefix("  Names: "));
+    lines.flat_map(|it| it.split(' ')).collect()
+}
+
 #[test]
 fn a_call_is_known_by_its_arguments_however_long_ago() {
     let mut rig = Rig::new();
@@ -91,22 +96,25 @@ fn renames_and_removals_are_followed() {
 }
 
 #[test]
-fn a_name_stands_beside_its_source_unless_it_is_in_view() {
-    let mut rig = english();
-    bash(&mut rig, "grep -r ledger", "books.rs: open_ledger");
+fn a_name_stands_under_its_source_unless_it_is_in_view() {
+    let mut rig = Rig::new();
+    let filler = prose("books", 2000);
+    bash(
+        &mut rig,
+        "grep -r ledger",
+        &format!("{filler}open_ledger rate_for ada@example.org\n{filler}"),
+    );
     bash(&mut rig, "ls", "rate_for");
-    let digest = Fold { kept: 2, ..ROOMY }.of(&rig);
-    let names = under(&digest, Topic::Names);
-    let beside = |source, name| {
-        names
-            .lines()
-            .any(|it| it.contains(source) && it.contains(name))
-    };
+    let digest = Fold {
+        kept: 2,
+        tokens: 300,
+        ..ROOMY
+    }
+    .of(&rig);
     assert!(
-        beside("src/tax.rs:", "TaxTable") && beside("`grep -r ledger`:", "open_ledger"),
+        digest.contains("`grep -r ledger`\n  Names: open_ledger ada@example.org\n"),
         "{digest}"
     );
-    assert!(!digest.contains("rate_for"), "{digest}");
 }
 
 #[test]
@@ -159,7 +167,7 @@ fn a_tool_that_both_reads_and_edits_is_told_by_what_it_did() {
     rig.call("editor", change, "Done.");
     rig.call("editor", json!({ "command": "view", "path": "a.py" }), "b");
     let digest = ROOMY.of(&rig);
-    let actions = under(&digest, Topic::Actions);
+    let actions = under(&digest, Topic::Account);
     assert!(
         actions.contains("] edit a.py\n") && actions.contains("] read a.py\n"),
         "{digest}"
@@ -172,9 +180,15 @@ fn a_file_that_was_only_read_keeps_what_it_defines() {
     let define = |n| format!("function settleAccount{n}(list) {{ list.forEach(use_{n}_x); }}\n");
     let source: String = (0..400).map(define).collect();
     rig.call("read", json!({ "file_path": "a.js" }), &source);
-    let digest = ROOMY.of(&rig);
+    let digest = Fold {
+        tokens: 1500,
+        ..ROOMY
+    }
+    .of(&rig);
+    let listed = names(&digest);
     assert!(
-        digest.matches("settleAccount").count() > 80 && !digest.contains("use_"),
+        digest.matches("settleAccount").count() > 80
+            && !listed.iter().any(|it| it.starts_with("use_")),
         "{digest}"
     );
 }
@@ -188,15 +202,68 @@ fn what_a_harness_or_git_adds_gives_no_names() {
     bash(
         &mut rig,
         "git diff",
-        "diff\nindex a56a720..b9e1c6f 100644\n+console.log(open_ledger)",
+        &format!(
+            "diff\nindex a56a720..b9e1c6f 100644\n+console.log(open_ledger)\n{}",
+            prose("a", 3000)
+        ),
     );
-    let digest = ROOMY.of(&rig);
-    let names = under(&digest, Topic::Names)
-        .lines()
-        .filter(|it| it.starts_with('-'));
-    let names: Vec<_> = names
-        .filter_map(|it| it.split_once("] "))
-        .map(|(_, it)| it)
-        .collect();
-    assert_eq!(names, ["`git diff`: open_ledger"]);
+    let digest = Fold {
+        tokens: 300,
+        ..ROOMY
+    }
+    .of(&rig);
+    assert_eq!(names(&digest), ["open_ledger"]);
+}
+
+#[test]
+fn an_edit_is_found_under_any_key_and_inside_a_script() {
+    let mut rig = Rig::new();
+    rig.call(
+        "editor",
+        json!({ "absolutePath": "/p/a.rs", "content": "x" }),
+        "Saved.",
+    );
+    rig.call(
+        "editor",
+        json!({ "path": "no.rs", "content": "x" }),
+        r#"{"error": "read only"}"#,
+    );
+    let script =
+        r#"await tools.apply_patch("*** Begin Patch\n*** Add File: b.rs\n+x\n*** End Patch")"#;
+    rig.call("exec", json!({ "input": script }), "Script completed");
+    bash(
+        &mut rig,
+        "cd src && apply_patch <<E\n*** Begin Patch\n*** Delete File: c.rs\nE",
+        "",
+    );
+    bash(&mut rig, "dir >nul 2>NUL", "");
+    assert_eq!(
+        changed(&rig),
+        [
+            "a.rs: written whole",
+            "b.rs: written whole",
+            "src/c.rs: removed"
+        ]
+    );
+}
+
+#[test]
+fn a_pages_scripts_and_binary_data_give_no_names() {
+    let mut rig = Rig::new();
+    let filler = prose("a page", 3000);
+    let page = format!(
+        "<html><script>trackVisit(ad_slot)</script><p>{filler}See open_ledger.\n{filler}</p></html>"
+    );
+    rig.call("web_fetch", json!({ "url": "u" }), &page);
+    bash(
+        &mut rig,
+        "cat logo",
+        &format!(r"{filler}b'\x89PNG\x1aqZx_kfj\x00wQe.png'{filler}"),
+    );
+    let digest = Fold {
+        tokens: 400,
+        ..ROOMY
+    }
+    .of(&rig);
+    assert_eq!(names(&digest), ["open_ledger"], "{digest}");
 }

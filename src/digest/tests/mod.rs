@@ -1,19 +1,21 @@
 //! Digests of small sessions. The rig folds a whole surface, but for its last nodes.
 
 mod checks;
-mod dialogue;
+mod deeds;
 mod files;
 mod released;
 mod safety;
+mod words;
+mod written;
 
 use serde_json::json;
 
-use super::section::Topic;
+use super::topic::Topic;
 use super::*;
 use crate::dialect::Dialect;
 use crate::dialect::dsh::{Dsh, Entry, Header};
-use crate::model::{Kind, Seq};
-use crate::session::Meter;
+use crate::model::{Block, Body, Event, Kind, Message, Op, Seq};
+use crate::session::{Log, Meter, Reader, Session};
 use crate::testing::{Rig, prose};
 
 const RESCUE: Occasion = Occasion::Rescue { pin_dropped: false };
@@ -47,7 +49,16 @@ impl Fold<'_> {
             dsh.take(&Entry::parse(row.as_bytes()).unwrap(), &mut session)
                 .unwrap();
         }
-        let nodes: Vec<_> = session
+        self.of_history(History {
+            session: &session,
+            log: &rig.rows,
+            reader: &dsh,
+        })
+    }
+
+    fn of_history(self, history: History) -> String {
+        let nodes: Vec<_> = history
+            .session
             .surface
             .iter()
             .filter(|node| node.kind != Kind::System)
@@ -60,14 +71,10 @@ impl Fold<'_> {
             occasion,
             ..
         } = self;
-        let history = History {
-            session: &session,
-            log: &rig.rows,
-            reader: &dsh,
-        };
         digest(
             history,
             &Brief {
+                incoming: None,
                 folded,
                 kept,
                 tokens,
@@ -77,6 +84,41 @@ impl Fold<'_> {
             },
         )
     }
+}
+
+/// The digest of messages that no DSH log could hold.
+fn of_messages(messages: &[Message]) -> String {
+    struct Bodies(Vec<Body>);
+    impl Reader for Bodies {
+        fn body(&self, seq: Seq, _: &dyn Log) -> Option<Body> {
+            self.0.get(seq.0 as usize).cloned()
+        }
+    }
+    let node = |message: &Message| Body::Node {
+        message: message.clone(),
+        op: Op::Append,
+        prompt_tokens: None,
+        price: 0,
+        adapter: None,
+    };
+    let reader = Bodies(messages.iter().map(node).collect());
+    let mut session = Session::new("s".into(), None, Meter::default());
+    for (seq, body) in (0..).map(Seq).zip(reader.0.clone()) {
+        session
+            .apply(&Event {
+                seq,
+                count: 1,
+                time: 0,
+                body,
+            })
+            .unwrap();
+    }
+    let history = History {
+        session: &session,
+        log: &Vec::<String>::new(),
+        reader: &reader,
+    };
+    ROOMY.of_history(history)
 }
 
 /// What stands under a topic's heading.

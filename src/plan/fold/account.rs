@@ -38,7 +38,13 @@ impl<'a> Planner<'a> {
         let span = replaced.pop()?;
         let language = language.of(self.session());
         let around = replaced.len() as u64 * POINTER_TOKENS + Meter::MESSAGE.tokens;
+        let incoming = self
+            .incoming
+            .iter()
+            .rfind(|it| it.message.kind == Kind::User);
+        let incoming = incoming.map(|it| it.message.words());
         let brief = Brief {
+            incoming: incoming.as_deref(),
             folded: &folded,
             kept: &self.all_but(&folded),
             tokens: room.saturating_sub(around),

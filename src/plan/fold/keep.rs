@@ -155,14 +155,13 @@ impl Planner<'_> {
 
     /// The user's message that a unit is, or stands for.
     fn request_in(&self, unit: usize) -> Option<Seq> {
-        // A message may bring a skill's text and a request at once.
-        let speeches = &self.session().journal.speeches;
-        let speaks = |seq| speeches.binary_search_by_key(&seq, |it| it.seq).is_ok();
-        match self.units.nodes(unit) {
-            [node] if node.from_user && (!node.is_standing || speaks(node.seq)) => {
-                Some(node.origin.0)
-            }
-            _ => None,
-        }
+        // A message may bring a request together with a skill's text, or with a tool's result.
+        let journal = &self.session().journal;
+        let [node] = self.units.nodes(unit) else {
+            return None;
+        };
+        let seq = node.origin.0;
+        let is_anothers = node.is_standing || journal.outputs.contains(&seq);
+        (node.from_user && (!is_anothers || journal.speech(seq).is_some())).then_some(seq)
     }
 }

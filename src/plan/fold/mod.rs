@@ -13,8 +13,11 @@ use crate::session::Span;
 
 /// Before the tail gets any room, a digest has a claim to one part in this many.
 const DIGEST_PARTS: u64 = 3;
-/// A digest may take half of the window, but may always have the first of these, and never more than the second.
-const DIGEST_TOKENS: (u64, u64) = (4000, 24_000);
+/// It takes about so many tokens to tell the requests and the deeds, so in a small room it claims up to this percentage.
+const USEFUL_DIGEST_TOKENS: u64 = 1000;
+const SMALL_ROOM_PERCENT: u64 = 60;
+/// However much room the target leaves, every later request pays for the digest.
+const MOST_DIGEST_TOKENS: u64 = 32_000;
 /// The frame and the notice, which `maxDigestChars` does not count.
 const FRAME_TOKENS: u64 = 300;
 
@@ -61,16 +64,18 @@ impl<'a> Planner<'a> {
 
     /// The share of `room` that a digest has a claim to before the tail.
     pub(super) fn digest_claim(&self, room: u64) -> u64 {
-        (room / DIGEST_PARTS).min(self.longest_digest())
+        let least = USEFUL_DIGEST_TOKENS.min(room / 100 * SMALL_ROOM_PERCENT);
+        (room / DIGEST_PARTS).max(least).min(self.longest_digest())
     }
 
     fn fold(&self, spans: Vec<Span<'a>>, room: u64) -> Vec<Edit<'a>> {
         let first_request = self.first_request_seq();
         let mut nodes = spans.iter().flat_map(Span::nodes);
         let pin_dropped = nodes.any(|node| node.from_user && Some(node.origin.0) == first_request);
-        // A fold that does not halve its history is not worth the loss.
-        let half: u64 = spans.iter().map(|span| self.cost(span.size())).sum::<u64>() / 2;
-        let room = room.min(self.longest_digest()).min(half);
+        // A fold must be worth the loss: it saves a quarter, or half where nothing forces it.
+        let history: u64 = spans.iter().map(|span| self.cost(span.size())).sum();
+        let saving = history.div_ceil(if self.is_on_request() { 2 } else { 4 });
+        let room = room.min(self.longest_digest()).min(history - saving);
         let occasion = Occasion::Rescue { pin_dropped };
         let Some(account) = self.account(spans, room, self.options.report_language, occasion)
         else {
@@ -105,7 +110,7 @@ impl<'a> Planner<'a> {
     fn longest_digest(&self) -> u64 {
         match self.options.max_digest_chars {
             Some(chars) => chars as u64 / CHARS_PER_TOKEN + FRAME_TOKENS,
-            None => (self.window() / 2).clamp(DIGEST_TOKENS.0, DIGEST_TOKENS.1),
+            None => MOST_DIGEST_TOKENS,
         }
     }
 

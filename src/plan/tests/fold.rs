@@ -28,11 +28,11 @@ fn a_chosen_span_gets_what_the_target_leaves_or_a_third_of_what_fits_and_at_most
 }
 
 #[test]
-fn a_digest_takes_at_most_half_the_window_or_what_the_user_set() {
+fn a_fold_on_request_halves_its_history_or_keeps_to_what_the_user_set() {
     let scene = Scene::new()
         .history(30)
         .with(|it| it.options.target_ratio = 0.8);
-    assert_eq!(between(&scene, 0, 29), "fold 0-29 to 12500");
+    assert_eq!(between(&scene, 0, 29), "fold 0-29 to 15000");
     let scene = scene.with(|it| it.options.max_digest_chars = Some(3000));
     assert_eq!(between(&scene, 0, 29), "fold 0-29 to 1300");
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::effect::{self, Effect, Place};
-use crate::model::{TodoStatus, Tool};
+use crate::model::{Profile, TodoStatus, Tool};
 
 /// How much of a command or another subject is kept. A digest shows far less, so no credential is shown in part.
 pub(crate) const SUBJECT_BYTES: usize = 1000;
@@ -18,6 +18,8 @@ const PATH: &[&str] = &[
     "file_path",
     "path",
     "filePath",
+    "absolutePath",
+    "absolute_path",
     "notebook_path",
     "target_file",
     "filename",
@@ -41,22 +43,11 @@ const NEW_TEXT: &[&str] = &[
     "diff",
 ];
 const OLD_TEXT: &[&str] = &["old_string", "old_str", "oldText", "oldString", "old_text"];
-/// Where a call without a path holds a patch.
-const PATCH: &[&str] = &["input", "patch", "patchText", "diff"];
+/// Where a call without a path holds a patch, or a script that applies one.
+const PATCH: &[&str] = &["input", "patch", "patchText", "diff", "code", "script"];
 const COMMAND: &[&str] = &["command", "cmd"];
 const FOLDER: &[&str] = &["workdir", "cwd", "directory"];
 const JOB: &[&str] = &["job_id", "task_id", "bash_id", "shell_id", "agent_id"];
-const SUBJECT: &[&str] = &[
-    "query",
-    "queries",
-    "url",
-    "title",
-    "subject",
-    "description",
-    "name",
-    "prompt",
-    "thought",
-];
 
 /// What a call does. No text in it is redacted yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +56,8 @@ pub(crate) enum Deed {
     Change,
     Read(String),
     Search(String),
+    /// Any other call that changes nothing.
+    LookUp,
     Run {
         command: String,
         folder: String,
@@ -80,6 +73,7 @@ pub(crate) enum Deed {
         text: String,
     },
     Ask,
+    Finish,
     Plan,
     Goal(String),
     Todos,
@@ -96,7 +90,8 @@ pub(crate) enum Deed {
     Skill(String),
     Note(String),
     Own,
-    Other(String),
+    /// It may have changed anything.
+    Other,
 }
 
 /// A call's arguments. Values stay unparsed until they are asked for: most of the bytes are file contents.
@@ -129,6 +124,10 @@ impl<'a> Arguments<'a> {
     pub fn patch(&self) -> Option<String> {
         let bare = || self.values.is_empty().then(|| self.json.to_owned());
         let text = self.text(PATCH).or_else(bare)?;
+        // In a script's string, the patch's line ends are escapes.
+        if text.contains("*** Begin Patch\\n") {
+            return Some(text.replace("\\n", "\n"));
+        }
         (text.contains("*** Begin Patch") || text.contains("\n+++ ")).then_some(text)
     }
 
@@ -162,7 +161,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// The script of `["bash", "-lc", SCRIPT]`, or else the command as it stands.
-    fn command(&self) -> Option<String> {
+    pub fn command(&self) -> Option<String> {
         // Most commands are no list, and a parser's error costs more than a look.
         let list = self
             .values
@@ -195,9 +194,17 @@ impl<'a> Arguments<'a> {
 
 impl Deed {
     /// The deed of a call, and its effects on files if it goes through.
-    pub(super) fn of(tool: Option<Tool>, json: &str, place: Place) -> (Self, Vec<Effect>) {
+    pub(super) fn of(
+        name: &str,
+        profile: &Profile,
+        json: &str,
+        place: Place,
+    ) -> (Self, Vec<Effect>) {
         let arguments = Arguments::new(json);
-        let tool = tool.or_else(|| arguments.shape());
+        let tool = profile
+            .tool(name)
+            .or_else(|| arguments.shape())
+            .or_else(|| Tool::by_verb(name));
         let known = match tool {
             Some(Tool::Shell) => run(&arguments, place),
             Some(tool @ (Tool::Write | Tool::Edit | Tool::Remove | Tool::Move)) => {
@@ -207,13 +214,15 @@ impl Deed {
             Some(tool) => Self::without_effects(tool, &arguments, place).map(|it| (it, Vec::new())),
             None => None,
         };
-        known.unwrap_or_else(|| {
-            let start = || json.get(..json.floor_char_boundary(SUBJECT_BYTES));
-            let subject = arguments
-                .subject(SUBJECT)
-                .or_else(|| start().map(Into::into));
-            (Self::Other(subject.unwrap_or_default()), Vec::new())
-        })
+        let only_looks = matches!(tool, Some(Tool::Read | Tool::Search));
+        known.unwrap_or((
+            if only_looks {
+                Self::LookUp
+            } else {
+                Self::Other
+            },
+            Vec::new(),
+        ))
     }
 
     fn without_effects(tool: Tool, arguments: &Arguments, place: Place) -> Option<Self> {
@@ -239,7 +248,9 @@ impl Deed {
                 to: arguments.subject(JOB)?,
                 text: arguments.subject(&["message"])?,
             },
+            Tool::LookUp => Self::LookUp,
             Tool::Ask => Self::Ask,
+            Tool::Finish => Self::Finish,
             Tool::Plan => Self::Plan,
             Tool::Goal => Self::Goal(arguments.subject(&["objective"])?),
             Tool::Todos => Self::Todos,
@@ -258,7 +269,6 @@ impl Deed {
             Tool::Skill => Self::Skill(arguments.subject(&["name", "skill"])?),
             Tool::Note => Self::Note(clip(arguments.text(&["text"])?, NOTE_BYTES)),
             Tool::Own => Self::Own,
-            Tool::LookUp => Self::Search(arguments.subject(SUBJECT)?),
             Tool::Shell | Tool::Write | Tool::Edit | Tool::Remove | Tool::Move => return None,
         })
     }
@@ -267,7 +277,7 @@ impl Deed {
 fn run(arguments: &Arguments, place: Place) -> Option<(Deed, Vec<Effect>)> {
     let command = arguments.command()?;
     let folder = match arguments.subject(FOLDER) {
-        Some(folder) => place.resolve(&folder),
+        Some(folder) => place.enter(&folder),
         None => place.folder.to_owned(),
     };
     let place = place.within(&folder);
@@ -275,7 +285,18 @@ fn run(arguments: &Arguments, place: Place) -> Option<(Deed, Vec<Effect>)> {
         let effects = effect::of_patch(&command, place);
         return (!effects.is_empty()).then_some((Deed::Change, effects));
     }
-    let effects = effect::of_command(&command, place);
+    let mut effects = effect::of_command(&command, place);
+    if command.contains("apply_patch") {
+        let applying = place
+            .walk(&command)
+            .into_iter()
+            .find(|(stage, _)| stage.program() == "apply_patch");
+        effects.extend(
+            applying
+                .iter()
+                .flat_map(|(_, folder)| effect::of_patch(&command, place.within(folder))),
+        );
+    }
     let command = clip(command, SUBJECT_BYTES);
     Some((Deed::Run { command, folder }, effects))
 }

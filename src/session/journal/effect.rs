@@ -56,13 +56,24 @@ impl Place<'_> {
         }
     }
 
+    /// The working folder after a `cd`. Of a very long one only the end is kept, or a chain of them would cost its square.
+    pub fn enter(self, destination: &str) -> String {
+        const FOLDER_BYTES: usize = 400;
+        let mut folder = self.resolve(destination);
+        if folder.len() > FOLDER_BYTES {
+            let start = folder.ceil_char_boundary(folder.len() - FOLDER_BYTES / 2);
+            folder = format!("…{}", folder.split_off(start));
+        }
+        folder
+    }
+
     /// Each stage of a command, with the folder that it runs in.
     pub fn walk(self, command: &str) -> Vec<(Stage, String)> {
         let mut folder = self.folder.to_owned();
         let mut walked = Vec::new();
         for stage in stages(command) {
             if let Some(destination) = stage.destination() {
-                folder = self.within(&folder).resolve(destination);
+                folder = self.within(&folder).enter(destination);
             }
             walked.push((stage, folder.clone()));
         }

@@ -1,6 +1,11 @@
 //! How a call ended, as far as the first and last lines of its result tell. Every result of a log comes through here.
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
 use super::deed::Deed;
+use crate::text::pattern;
 
 /// How much of each end of a result is looked at.
 const END_BYTES: usize = 400;
@@ -13,6 +18,8 @@ const EXIT_CODE: &[&str] = &[
     "command exited with code",
     "process exited with code",
     "shell exited: code",
+    "command failed with exit code",
+    "<returncode>",
 ];
 /// How a result says that the command was ended from outside.
 const CUT_SHORT: &[&str] = &[
@@ -110,6 +117,7 @@ impl Ending {
                     _ => Self::Done,
                 }
             }
+            Deed::Change | Deed::Ask if states_a_failure(output) => Self::Failed(None),
             _ if is_flagged || starts(&start, FAILED) => Self::Failed(None),
             _ => Self::Done,
         }
@@ -132,6 +140,23 @@ impl Ending {
     }
 }
 
+/// Whether a result says in words, or in a field at either end, that something went wrong.
+pub(crate) fn states_a_failure(output: &str) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?i)\A\W*(error|exception|fatal|unable to|cannot|could not|failed|invalid|permission denied|",
+            r"([a-z][\w-]* ){1,3}(failed|is unavailable|was (rejected|refused|denied)))\b|(?u:\A[^\n]{0,8}(错误|失败))|",
+            r#"\b(errors?\\*["']: ?(\\*["'][^"'\\]|\{[^}]|\[[^\]]|true)|is_?error\\*["']?[:=] ?true|"#,
+            r#"(ok|success)\\*["']: ?false|status\\*["']: ?\\*["'](error|failed|failure|rejected|declined))"#,
+        ))
+    });
+    // The records in a list have states of their own.
+    let own = output.split_once("[{").map_or(output, |(own, _)| own);
+    let (start, end) = (head(own), tail(own));
+    // A tail starts anywhere, so its first words say nothing.
+    SIGN.is_match(start.as_bytes()) || SIGN.find_at(end.as_bytes(), end.len().min(1)).is_some()
+}
+
 /// Whether a command's result states that its exit code was 0.
 pub(crate) fn states_success(output: &str) -> bool {
     let start = head(output).trim_start().to_ascii_lowercase();
@@ -143,7 +168,11 @@ pub(crate) fn states_success(output: &str) -> bool {
 fn stated_code(start: &str, end: &str) -> Option<i64> {
     let last = end.lines().next_back();
     let mut lines = last.into_iter().chain(start.lines().take(3));
-    let in_json = || number_after(end, "\"exit_code\":");
+    let in_json = || {
+        [end, start]
+            .iter()
+            .find_map(|it| number_after(it, "\"exit_code\":"))
+    };
     lines.find_map(exit_code).or_else(in_json)
 }
 
@@ -154,6 +183,8 @@ pub(crate) fn is_status_line(line: &str) -> bool {
         || CUT_SHORT.iter().any(|sign| line.starts_with(sign))
         || [
             "[status: ",
+            "<output>",
+            "</output>",
             "[still running after",
             "the command keeps running in the background",
         ]
@@ -183,6 +214,7 @@ pub(super) fn id_after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
 fn exit_code(line: &str) -> Option<i64> {
     let line = line.trim().trim_start_matches('[');
     let rest = EXIT_CODE.iter().find_map(|lead| line.strip_prefix(lead))?;
+    let rest = rest.trim_end_matches("</returncode>");
     rest.trim_matches([':', ' ', '.', ']']).parse().ok()
 }
 

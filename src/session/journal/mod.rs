@@ -8,17 +8,21 @@ mod effect;
 mod ending;
 mod shell;
 mod speech;
+mod subjects;
+pub(crate) mod written;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::deed::{Arguments, Deed, SUBJECT_BYTES};
 pub(crate) use self::effect::{Effect, Place, is_absolute, is_scratch, is_within};
-pub(crate) use self::ending::{Ending, is_status_line, states_success};
+pub(crate) use self::ending::{Ending, is_status_line, states_a_failure, states_success};
 pub(crate) use self::shell::{Link, Stage};
-pub(crate) use self::speech::{Speech, TYPED_BYTES, Voice, states_a_rule, typed};
+pub(crate) use self::speech::{Speech, TYPED_BYTES, Voice, feedback, states_a_rule, typed};
+use self::subjects::Subjects;
 use super::node::Id;
 use crate::model::{
     Block, Body, Event, Kind, Meaning, Message, Notice, Objective, Op, Profile, RECALL_TOOL, Seq,
+    Stay,
 };
 use crate::text::redact_part;
 
@@ -55,11 +59,16 @@ pub(crate) struct Job {
 #[derive(Debug, Default)]
 pub(crate) struct Journal {
     pub speeches: Vec<Speech>,
+    pub subjects: Subjects,
     pub steps: Vec<Step>,
+    /// The user-role messages that are the results of [`written`] calls.
+    pub outputs: BTreeSet<Seq>,
     /// By the index of the step that started each.
     pub jobs: BTreeMap<usize, Job>,
     /// Standing instructions, and subagents' reports.
     pub notices: Vec<(Seq, Notice)>,
+    /// The instructions and the unknown items that stay while they fit.
+    pub strays: Vec<Seq>,
     /// The summaries and the reports of rewinds, whose own words are worth keeping.
     pub retellings: Vec<Seq>,
     /// The newest change of the goal.
@@ -74,6 +83,8 @@ pub(crate) struct Journal {
     pub offers_recall: bool,
     /// The working folder, as [`Place`] spells it.
     folder: String,
+    /// The newest reply and its text, until it is known whether that holds a [`written`] call.
+    reply: Option<(Seq, String)>,
     /// The steps that wait for a result, by their call's id.
     waiting: BTreeMap<Id, usize>,
     /// The step that started each job, by the job's id.
@@ -94,16 +105,9 @@ impl Journal {
             || message.kind == Kind::User && speech::skill(&message.words()).is_some()
     }
 
-    /// Whether this event holds words of the user's, through whichever channel they came.
-    pub fn is_from_user(&self, seq: Seq) -> bool {
+    pub fn speech(&self, seq: Seq) -> Option<&Speech> {
         let found = self.speeches.binary_search_by_key(&seq, |it| it.seq);
-        let speech = found.ok().and_then(|at| self.speeches.get(at));
-        speech.is_some_and(|it| {
-            matches!(
-                it.voice,
-                Voice::User | Voice::Answer(_) | Voice::LateAnswer | Voice::Refusal(_)
-            )
-        })
+        self.speeches.get(found.ok()?)
     }
 
     /// Notes an event that the session has taken.
@@ -112,6 +116,9 @@ impl Journal {
         match &event.body {
             Body::Node { message, op, .. } => {
                 self.keep_ends(seq, message);
+                if *op == Op::Append && message.terms.stay != Stay::No {
+                    self.strays.push(seq);
+                }
                 match (message.kind, *op) {
                     (Kind::Summary | Kind::Report, _) => self.retellings.push(seq),
                     (Kind::Excerpt, Op::Replace { start, end }) if start == end => {
@@ -122,10 +129,10 @@ impl Journal {
                     (Kind::Result, _) => {
                         let call = message.answers.as_deref().map(Id::of);
                         if let Some(step) = call.and_then(|call| self.waiting.remove(&call)) {
-                            self.note_result(step, seq, message, project);
+                            self.note_result(step, seq, &message.words(), message.failed, project);
                         }
                     }
-                    (Kind::User, _) => self.note_user(seq, message),
+                    (Kind::User, _) => self.note_user(seq, message, profile, project),
                     _ => self.note_notice(seq, message),
                 }
             }
@@ -133,10 +140,10 @@ impl Journal {
                 self.keep_ends(seq, message);
                 let step = self.steps.len();
                 self.note_calls(seq, message, profile, project);
-                self.note_result(step, seq, message, project);
+                self.note_result(step, seq, &message.words(), message.failed, project);
             }
             Body::Goal(goal) => self.goal = Some((seq, goal.clone())),
-            Body::Folder(folder) => self.folder = self.place(project).resolve(folder),
+            Body::Folder(folder) => self.folder = self.place(project).enter(folder),
             Body::Reopened => self.reopened = Some(seq),
             Body::Request { fixed, .. } => {
                 self.offers_recall = fixed.iter().any(|text| text.contains(RECALL_TOOL))
@@ -185,13 +192,17 @@ impl Journal {
         self.note_calls(seq, message, profile, project);
         let ids = message.calls().map(Id::of);
         self.waiting.extend(ids.zip(first..));
-        let voice = match self.steps.get(first..).unwrap_or_default() {
-            [] => Voice::Reply,
-            steps => Voice::Remark {
-                before_a_change: steps.iter().any(|step| step.deed == Deed::Change),
-            },
+        let (words, has_calls) = (message.words(), self.steps.len() > first);
+        self.reply = (!has_calls && words.len() <= LONGEST_READ).then(|| (seq, words.to_string()));
+        let voice = if has_calls {
+            Voice::Remark
+        } else {
+            Voice::Reply
         };
-        self.say(seq, voice, message.words().trim());
+        if !words.trim().is_empty() {
+            let speech = Speech::new(seq, voice, words.trim());
+            self.push(speech.by(message.speaker.as_deref()), &words);
+        }
     }
 
     fn note_calls(
@@ -208,30 +219,47 @@ impl Journal {
             _ => None,
         });
         for (nth, (name, arguments)) in calls.enumerate() {
-            let (deed, effects) = Deed::of(profile.tool(name), arguments, self.place(project));
-            self.steps.push(Step {
-                tool: deed::clip(name.clone(), SUBJECT_BYTES),
-                deed,
-                effects,
-                called: seq,
-                nth,
-                answered: seq,
-                ending: Ending::Unknown,
-            });
+            self.note_call(seq, nth, (name, arguments), profile, project);
         }
     }
 
-    fn note_result(&mut self, index: usize, seq: Seq, message: &Message, project: Option<&str>) {
+    fn note_call(
+        &mut self,
+        seq: Seq,
+        nth: usize,
+        (name, arguments): (&str, &str),
+        profile: &Profile,
+        project: Option<&str>,
+    ) {
+        let (deed, effects) = Deed::of(name, profile, arguments, self.place(project));
+        self.steps.push(Step {
+            tool: deed::clip(name.into(), SUBJECT_BYTES),
+            deed,
+            effects,
+            called: seq,
+            nth,
+            answered: seq,
+            ending: Ending::Unknown,
+        });
+    }
+
+    fn note_result(
+        &mut self,
+        index: usize,
+        seq: Seq,
+        output: &str,
+        failed: bool,
+        project: Option<&str>,
+    ) {
         let Some(step) = self.steps.get_mut(index) else {
             return;
         };
-        let output = message.words();
         step.answered = seq;
-        step.ending = Ending::of(&step.deed, message.failed, &output);
+        step.ending = Ending::of(&step.deed, failed, output);
         match (&mut step.deed, step.ending) {
-            (_, Ending::Declined) => self.say(seq, Voice::Refusal(index), &output),
+            (_, Ending::Declined) => self.say(seq, Voice::Refusal(index), output),
             (_, Ending::Background) => {
-                let id = ending::started_job(&output).unwrap_or_default().to_owned();
+                let id = ending::started_job(output).unwrap_or_default().to_owned();
                 self.starts.insert(id.clone(), index);
                 let (end, output) = (None, None);
                 self.jobs.insert(index, Job { id, end, output });
@@ -242,7 +270,7 @@ impl Journal {
                 let complains = || {
                     complaints
                         .iter()
-                        .any(|it| ending::head(&output).contains(it))
+                        .any(|it| ending::head(output).contains(it))
                 };
                 if !step.effects.is_empty() && complains() {
                     step.effects.clear();
@@ -252,14 +280,19 @@ impl Journal {
                     && let [stage] = shell::stages(command).as_slice()
                     && let Some(destination) = stage.destination()
                 {
-                    self.folder = Place { project, folder }.resolve(destination);
+                    self.folder = Place { project, folder }.enter(destination);
                 }
             }
-            (Deed::Ask, Ending::Done) => self.say(seq, Voice::Answer(index), &output),
+            (Deed::Ask, Ending::Done) => self.say(
+                seq,
+                Voice::Answer(index),
+                feedback(output).unwrap_or(output),
+            ),
+            (Deed::Finish, _) => {
+                self.say(seq, Voice::Feedback, feedback(output).unwrap_or_default())
+            }
             (Deed::AddTodo { id, .. }, Ending::Done) => {
-                *id = ending::id_after(&output, "#")
-                    .unwrap_or_default()
-                    .to_owned()
+                *id = ending::id_after(output, "#").unwrap_or_default().to_owned()
             }
             (Deed::Skill(name), Ending::Done) => {
                 let (meaning, about) = (Meaning::Skill, name.clone());
@@ -267,7 +300,7 @@ impl Journal {
             }
             (Deed::Poll(id), Ending::Done) => {
                 let id = id.clone();
-                self.note_job(&id, seq, Ending::of_job(&output), true);
+                self.note_job(&id, seq, Ending::of_job(output), true);
             }
             (Deed::Send { to, .. }, Ending::Done) => {
                 if let Some(job) = self.starts.get(to).and_then(|at| self.jobs.get_mut(at)) {
@@ -293,8 +326,42 @@ impl Journal {
     }
 
     /// Hosts that mark no message as injected send notices in the user's name.
-    fn note_user(&mut self, seq: Seq, message: &Message) {
+    fn note_user(&mut self, seq: Seq, message: &Message, profile: &Profile, project: Option<&str>) {
         let text = message.words();
+        let reply = self.reply.take();
+        if let Some(output) = written::output(&text) {
+            self.outputs.insert(seq);
+            if let Some((called, reply)) = reply
+                && let Some(call) = written::call(&reply, &text)
+            {
+                if let Some(speech) = self.speeches.last_mut().filter(|it| it.seq == called) {
+                    (speech.voice, speech.bytes) = (Voice::Remark, reply.len() - call.span.len());
+                }
+                let index = self.steps.len();
+                self.note_call(called, 0, (&call.tool, &call.arguments), profile, project);
+                // The harness answers a command or an edit with a line of its own first. A file could pose as that.
+                let deed = self.steps.last().map(|it| &it.deed);
+                let is_led = matches!(deed, Some(Deed::Run { .. } | Deed::Change));
+                self.note_result(
+                    index,
+                    seq,
+                    output,
+                    is_led && output.starts_with("The user denied"),
+                    project,
+                );
+                if is_led
+                    && ["The user provided", "The user approved"]
+                        .iter()
+                        .any(|it| output.starts_with(it))
+                {
+                    self.say(seq, Voice::Feedback, feedback(output).unwrap_or_default());
+                }
+            }
+            return;
+        }
+        if let Some((called, _)) = reply.filter(|_| written::is_aiders(&text)) {
+            self.note_aiders_edits(called, seq, &text, project);
+        }
         if text.starts_with("<task-notification>") {
             let id = ending::id_after(&text, "<task-id>").unwrap_or_default();
             self.note_job(id, seq, Ending::of_job(&text), false);
@@ -304,7 +371,27 @@ impl Journal {
         }
         let typed = typed(&text);
         if !typed.is_empty() || message.images().next().is_some() {
-            self.speeches.push(Speech::new(seq, Voice::User, &typed));
+            let speech = Speech::new(seq, Voice::User, &typed);
+            self.push(speech.by(message.speaker.as_deref()), &typed);
+        }
+    }
+
+    fn note_aiders_edits(&mut self, called: Seq, answered: Seq, text: &str, project: Option<&str>) {
+        let (paths, is_undone) = written::aiders_edits(text);
+        for (nth, path) in paths.into_iter().enumerate() {
+            let path = self.place(project).resolve(path);
+            let mut effects = vec![Effect::Edited(path.clone())];
+            effects.extend(is_undone.then_some(Effect::Reverted(path)));
+            let (tool, deed, ending) = ("edit".into(), Deed::Change, Ending::Done);
+            self.steps.push(Step {
+                tool,
+                deed,
+                effects,
+                called,
+                nth,
+                answered,
+                ending,
+            });
         }
     }
 
@@ -338,7 +425,14 @@ impl Journal {
 
     fn say(&mut self, seq: Seq, voice: Voice, text: &str) {
         if !text.is_empty() {
-            self.speeches.push(Speech::new(seq, voice, text));
+            self.push(Speech::new(seq, voice, text), text);
         }
+    }
+
+    fn push(&mut self, speech: Speech, text: &str) {
+        if speech.voice.is_request() {
+            self.subjects.note(&speech, text);
+        }
+        self.speeches.push(speech);
     }
 }

@@ -191,7 +191,9 @@ impl Reader<'_> {
         };
         match std::mem::replace(&mut self.role, Role::Word) {
             Role::Word => self.stage.words.push(word),
-            Role::Output if !word.starts_with("/dev/") => self.stage.writes.push(word),
+            Role::Output if !word.starts_with("/dev/") && !word.eq_ignore_ascii_case("nul") => {
+                self.stage.writes.push(word)
+            }
             Role::HereEnd => self.here_ends.push(word),
             Role::Output | Role::Ignored => {}
         }

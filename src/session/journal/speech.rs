@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::ending::{head, tail};
+use super::written;
 use crate::model::Seq;
 use crate::session::node::Id;
 use crate::text::pattern;
@@ -18,10 +19,18 @@ pub(crate) const TYPED_BYTES: usize = 16_000;
 pub(crate) struct Speech {
     pub seq: Seq,
     pub voice: Voice,
+    /// Who it is, where several people or assistants speak.
+    pub speaker: Option<Box<str>>,
     pub bytes: usize,
     /// The same for a text that is said again.
     pub print: Id,
+    /// The same for texts of several lines that were made from one template.
+    pub form: Option<Id>,
     pub states_a_rule: bool,
+    /// It says that something is to be otherwise.
+    pub changes_course: bool,
+    /// It takes back something that was said.
+    pub retracts: bool,
     /// Unknown for a text of a few words, and for all but the user's.
     pub is_chinese: Option<bool>,
 }
@@ -33,6 +42,8 @@ pub(crate) enum Voice {
     Answer(usize),
     /// The same, after the call had returned.
     LateAnswer,
+    /// What the user said to a report or a call, inside its result.
+    Feedback,
     /// The result of the step with this index, which the user declined.
     Refusal(usize),
     /// Another agent, by its id.
@@ -41,15 +52,29 @@ pub(crate) enum Voice {
     /// A reply without calls, which ended a turn.
     Reply,
     /// What the assistant said beside calls.
-    Remark {
-        before_a_change: bool,
-    },
+    Remark,
+}
+
+impl Voice {
+    pub fn is_users(&self) -> bool {
+        matches!(
+            self,
+            Self::User | Self::Answer(_) | Self::LateAnswer | Self::Feedback | Self::Refusal(_)
+        )
+    }
+
+    /// The user's words, or an order that takes their place.
+    pub fn is_request(&self) -> bool {
+        !matches!(self, Self::Reply | Self::Remark)
+    }
 }
 
 impl Speech {
     pub(super) fn new(seq: Seq, voice: Voice, text: &str) -> Self {
-        let is_users = matches!(voice, Voice::User);
-        let is_typed = is_users && text.len() <= TYPED_BYTES;
+        let is_users = matches!(voice, Voice::User | Voice::Feedback);
+        let is_typed = voice.is_request() && text.len() <= TYPED_BYTES;
+        let [turning, retracting] = &*TURNS;
+        let retracts = is_typed && retracting.is_match(text.as_bytes());
         let print = if is_typed {
             Id::of(text)
         } else if is_users {
@@ -60,12 +85,56 @@ impl Speech {
         Self {
             seq,
             voice,
+            speaker: None,
             bytes: text.len(),
             print,
+            form: is_users.then(|| form(text)).flatten(),
             states_a_rule: is_typed && states_a_rule(text),
+            changes_course: retracts || is_typed && turning.is_match(text.as_bytes()),
+            retracts,
             is_chinese: is_users.then(|| is_chinese(text)).flatten(),
         }
     }
+
+    pub(super) fn by(self, speaker: Option<&str>) -> Self {
+        let speaker = speaker.map(|name| head(name).into());
+        Self { speaker, ..self }
+    }
+
+    /// Whether it bears on more than its own turn.
+    pub fn steers(&self) -> bool {
+        self.states_a_rule || self.changes_course
+    }
+}
+
+/// The first and the last line, without their numbers.
+fn form(text: &str) -> Option<Id> {
+    const FORM_LINES: usize = 5;
+    head(text).lines().nth(FORM_LINES - 1)?;
+    let ends = [head(text).lines().next()?, tail(text).lines().next_back()?];
+    Some(Id::of(
+        &ends.concat().replace(|it: char| it.is_ascii_digit(), ""),
+    ))
+}
+
+/// The words with which people change course, and those with which they take back what they said.
+static TURNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [
+        r"\b(?i:actually|instead|rather|switch|stop|drop|cancel|undo|revert|ignore|forget|allowed|you (may|can)|is (fine|ok))\b|(?u:改成|改为|改用|换成|取消|还是|可以)",
+        concat!(
+            r"\b(?i:never ?mind|disregard|scrap|scratch that|no longer|any ?more|change of plans?|changed? my mind|second thoughts?|",
+            r"after all|take (that|it) back|revoked?|(forget|ignore|drop|lift) (that|what|about|my|the (\w+ )?rules?))\b|",
+            "(?u:算了|作废|不再|撤销|撤回|收回|改主意|忘[掉了]我?(刚才|之前))",
+        ),
+    ]
+    .map(pattern)
+});
+
+/// What the user said inside a result, as Cline and its kin mark it.
+pub(crate) fn feedback(output: &str) -> Option<&str> {
+    ["feedback", "user_message", "answer"]
+        .iter()
+        .find_map(|tag| inside(output, tag))
 }
 
 /// Whether a text has one of the words with which people lay down rules.
@@ -116,8 +185,32 @@ pub(crate) fn typed(text: &str) -> Cow<'_, str> {
         "environment_details",
     ];
     let text = text.trim();
-    if text.starts_with(SKILL_TEXT) || text.starts_with("<task-notification>") {
+    /// How the messages start in which a harness alone speaks.
+    const NOTICES: &[&str] = &[
+        SKILL_TEXT,
+        "<task-notification>",
+        "[ERROR] You did not use a tool",
+        "Please always provide EXACTLY ONE action",
+    ];
+    if NOTICES.iter().any(|start| text.starts_with(start)) {
         return "".into();
+    }
+    if text.starts_with("[TASK RESUMPTION]") {
+        return feedback(text).unwrap_or_default().into();
+    }
+    if let Some(task) = text
+        .starts_with("<task>")
+        .then(|| inside(text, "task"))
+        .flatten()
+        && text.ends_with("</environment_details>")
+    {
+        return task.into();
+    }
+    if written::is_aiders(text) {
+        let own = text
+            .split_inclusive('\n')
+            .filter(|line| !written::is_aiders_line(line));
+        return own.collect::<String>().trim().to_owned().into();
     }
     if let Some((name, (_, words))) = skill(text).zip(text.split_once("\n</skill>")) {
         return format!("/skill:{name} {}", words.trim())

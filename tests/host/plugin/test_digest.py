@@ -172,10 +172,10 @@ def test_a_subagents_report_and_the_users_goal_survive(session):
         assert session.command(f"/goal {order}")["kind"] == "success"
     session.evaluate("await agent.whenIdle()")
     text = digest(overflow(session)[-1])
-    reports = under(text, "What subagents reported")
+    reports = "".join(re.findall(r"Subagent \S+ reported:\n(?:>.*\n)+", text))
     assert finding in reports
     assert "That is all." in reports
-    assert finding not in under(text, "The dialogue")
+    assert not re.search(r"\] Agent \S+:", text)
     assert "Goal (paused):\n> Close the year" in text
 
 

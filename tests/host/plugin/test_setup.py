@@ -112,7 +112,7 @@ def test_settings_rename_tools_leave_some_out_and_name_a_misspelt_key(home, entr
     assert 'did you mean "fitRatio"' in warning
     assert json.loads(decision)["reason"] == "rescued"
     assert offered(turn) & (TOOLS | {"mark"}) == {"mark", "rewind"}
-    assert "## 对话" in turn.requests[-1].text
+    assert "## 经过" in turn.requests[-1].text
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::names::{DEFINING, Usage, each_name, is_file};
-use super::quoting::{clean, plain};
+use crate::digest::names::{DEFINING, Usage, each_name, is_file};
+use crate::digest::quoting::{clean, plain};
 use crate::session::journal::Arguments;
 
 /// How much of each text of an edit is searched, and how many of a call's replacements.

@@ -1,47 +1,41 @@
-//! The work in hand: goal, plan, to-do list, notes, instructions to load again, jobs, and what subagents reported.
+//! The work in hand: goal, plan, to-do list, notes, instructions to load again, and jobs.
 
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::passage::Passage;
-use super::quoting::line;
-use super::record::Record;
-use super::section::{Entry, Section, Topic};
+use super::{Entry, Section};
+use crate::digest::passage::Passage;
+use crate::digest::quoting::line;
+use crate::digest::record::Record;
+use crate::digest::topic::Topic;
 use crate::model::{Meaning, Notice, Seq, Todo, TodoStatus};
 use crate::session::journal::{Arguments, Deed, Ending, Step};
 
-/// What a goal, a plan or a report costs in brief, and at most. None takes more than this percentage of the room.
-const BRIEF_TOKENS: u64 = 150;
-const FULL_TOKENS: u64 = 1500;
-const FULL_SHARE: u64 = 12;
-/// Below this a quotation is all label.
-const LEAST_TOKENS: u64 = 40;
+/// What a goal, a plan or a note costs in brief. In a small room it gets a share, but never so little that it is all label.
+const BRIEF_TOKENS: std::ops::RangeInclusive<u64> = 40..=150;
+const BRIEF_SHARE: u64 = 12;
 const TODO_BYTES: usize = 240;
 const NAME_BYTES: usize = 200;
-/// Older reports have been acted on, and recall still finds them. A subagent often sends two: its result, and its last words.
-const MOST_REPORTS: usize = 8;
 
-pub(super) fn sections(record: &Record) -> [Section; 6] {
+pub(super) fn sections(record: &Record) -> [Section; 5] {
     let plan = goal(record).into_iter().chain(plan(record)).collect();
     [
-        record.section(Topic::Plan, plan),
+        Section::new(Topic::Plan, plan, record),
         todos(record),
         notes(record),
         instructions(record),
         jobs(record),
-        reports(record),
     ]
 }
 
 fn quotation(seq: Seq, label: &str, text: &str, record: &Record) -> Entry {
     let passage = Passage::new(format!("[{seq}] {label}"), text);
-    let full = record
+    let brief = record
         .scale
-        .percent(FULL_SHARE)
-        .clamp(LEAST_TOKENS, FULL_TOKENS);
-    Entry::new(seq.0, passage.within(full.min(BRIEF_TOKENS), record.scale))
-        .or_fuller(passage.within(full, record.scale))
+        .percent(BRIEF_SHARE)
+        .clamp(*BRIEF_TOKENS.start(), *BRIEF_TOKENS.end());
+    Entry::quoting(seq.0, passage, brief, record)
 }
 
 /// The host's own record outranks the calls, since the user can change the goal without one.
@@ -50,7 +44,7 @@ fn goal(record: &Record) -> Option<Entry> {
     let Some((seq, goal)) = &record.journal.goal else {
         let step =
             record.newest(|it| matches!(it.deed, Deed::Goal(_)) && it.ending == Ending::Done)?;
-        let text = super::record::subject(step);
+        let text = crate::digest::record::subject(step);
         return Some(quotation(step.called, &format!("{label}:"), text, record));
     };
     let goal = goal
@@ -63,7 +57,7 @@ fn goal(record: &Record) -> Option<Entry> {
 fn plan(record: &Record) -> Option<Entry> {
     let step = record.newest(|step| step.deed == Deed::Plan)?;
     let text = Arguments::new(&record.arguments(step)?).text(&["plan"])?;
-    let answer = record.words(step.answered).to_lowercase();
+    let answer = record.output(step.answered).to_lowercase();
     let approvals = [
         "plan approved",
         "user has approved",
@@ -105,7 +99,7 @@ fn todos(record: &Record) -> Section {
             format!("- {status}: {}\n", line(&todo.content, TODO_BYTES)),
         )
     });
-    record.long_section(Topic::Todos, todos.len(), entries)
+    Section::long(Topic::Todos, todos.len(), entries, record)
 }
 
 /// The newest list that was written whole. It is empty while the model still sees it.
@@ -180,11 +174,10 @@ fn notes(record: &Record) -> Section {
             notes.push((step.called, agents, text));
         }
     }
-    let entries = notes.iter().map(|(seq, label, text)| {
-        let passage = Passage::new(format!("[{seq}] {label}"), text);
-        Entry::new(seq.0, passage.within(BRIEF_TOKENS, record.scale)).or_fuller(passage.whole())
-    });
-    record.long_section(Topic::Notes, notes.len(), entries)
+    let entries = notes
+        .iter()
+        .map(|(seq, label, text)| quotation(*seq, label, text, record));
+    Section::long(Topic::Notes, notes.len(), entries, record)
 }
 
 /// The skills and rules whose newest text is folded.
@@ -202,7 +195,7 @@ fn instructions(record: &Record) -> Section {
             entries.push(Entry::new(seq.0, text));
         }
     }
-    record.section(Topic::Instructions, entries)
+    Section::new(Topic::Instructions, entries, record)
 }
 
 fn jobs(record: &Record) -> Section {
@@ -231,37 +224,5 @@ fn jobs(record: &Record) -> Section {
             format!("- [{seq}] {id}: {}{doubt}\n", record.describe(step)),
         )
     });
-    record.long_section(Topic::Jobs, jobs.len(), entries)
-}
-
-/// A report is a notice, or the result of a call that waited for it.
-fn reports(record: &Record) -> Section {
-    let journal = record.journal;
-    let task_of = |id: &str| {
-        let (index, _) = journal.jobs.iter().rfind(|(_, job)| job.id == id)?;
-        journal.steps.get(*index)
-    };
-    let notices = journal.notices.iter().rev();
-    let sent = notices.filter(|(seq, it)| it.meaning == Meaning::Report && record.holds(*seq));
-    let sent = sent
-        .take(MOST_REPORTS)
-        .map(|(seq, it)| (*seq, task_of(&it.about)));
-    let steps = record.steps().rev().map(|(_, step)| step);
-    let awaited = steps.filter(|step| {
-        matches!(step.deed, Deed::Delegate(_))
-            && step.ending == Ending::Done
-            && record.holds(step.called)
-    });
-    let awaited = awaited
-        .take(MOST_REPORTS)
-        .map(|step| (step.answered, Some(step)));
-    let mut reports: Vec<_> = sent.chain(awaited).collect();
-    reports.sort_by_key(|(seq, _)| std::cmp::Reverse(*seq));
-    reports.truncate(MOST_REPORTS);
-    let entries = reports.into_iter().map(|(seq, step)| {
-        let task = step.map(|step| record.describe(step));
-        let task = task.unwrap_or(record.language.pick("A subagent", "子代理").into());
-        quotation(seq, &format!("{task}:"), &record.words(seq), record)
-    });
-    record.section(Topic::Subagents, entries.collect())
+    Section::long(Topic::Jobs, jobs.len(), entries, record)
 }

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::record::Record;
-use super::section::{Entry, Section, Topic};
 use super::symbols::touched;
+use super::{Entry, Section};
+use crate::digest::record::Record;
+use crate::digest::topic::Topic;
 use crate::model::Seq;
 use crate::session::journal::{Deed, Effect, Ending, Step, is_absolute, is_scratch, is_within};
 
@@ -70,7 +71,7 @@ pub(super) fn sections(record: &Record) -> [Section; 2] {
     let entries = changed.iter().enumerate();
     let entries =
         entries.map(|(age, (path, file))| entry(path, file, age < DETAILED_FILES, record));
-    let changed_section = record.long_section(Topic::Changed, changed.len(), entries);
+    let changed_section = Section::long(Topic::Changed, changed.len(), entries, record);
 
     refused.sort_by_key(|(_, file)| Reverse(file.refused));
     let entries = refused
@@ -82,7 +83,7 @@ pub(super) fn sections(record: &Record) -> [Section; 2] {
         });
     [
         changed_section,
-        record.long_section(Topic::Refused, refused.len(), entries),
+        Section::long(Topic::Refused, refused.len(), entries, record),
     ]
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::command::{Check, Command, Purpose};
-use super::failure::{causes, failing_tests, gist, last_lines, shows_a_failure};
-use super::quoting::{line, plain};
-use super::record::Record;
-use super::section::{Entry, Section, Topic};
+use super::{Entry, Section};
+use crate::digest::command::{Check, Command, Purpose};
+use crate::digest::failure::{causes, failing_tests, gist, last_lines, shows_a_failure};
+use crate::digest::quoting::{line, plain};
+use crate::digest::record::Record;
+use crate::digest::topic::Topic;
 use crate::model::Seq;
 use crate::session::journal::{Deed, Effect, Ending, Step, is_scratch, is_within, states_success};
 
@@ -67,7 +68,7 @@ pub(super) fn section(record: &Record) -> Section {
     runs.sort_by_key(|run| run.is_overtaken);
     runs.truncate(MOST_CHECKS);
     let entries = runs.iter().map(|run| entry(run, record)).collect();
-    record.section(Topic::Checks, entries)
+    Section::new(Topic::Checks, entries, record)
 }
 
 /// Newest first.
@@ -85,7 +86,10 @@ fn newest_runs<'a>(record: &Record<'a>) -> Vec<Run<'a>> {
         edits += usize::from(checks.is_empty() && changes_files(step));
         let state = |check: &Check| known.get(&check.key).copied();
         let is_settled = checks.iter().all(|it| state(it) == Some(Known::Settled));
-        if is_settled || step.ending == Ending::Declined || reads == MOST_RUNS {
+        if reads == MOST_RUNS {
+            break;
+        }
+        if is_settled || step.ending == Ending::Declined {
             continue;
         }
         reads += 1;
@@ -154,7 +158,7 @@ impl<'a> Run<'a> {
             .and_then(|job| job.end)
             .unwrap_or((step.answered, step.ending));
         let printed = job.and_then(|job| job.output).unwrap_or(step.answered);
-        let words = record.words(printed);
+        let words = record.output(printed);
         let output = plain(&words).into_owned();
         let marks_failures = record.history.session.profile.marks_failures;
         let is_untold = job.is_none() && !marks_failures && !states_success(&words);
@@ -199,7 +203,7 @@ impl<'a> Run<'a> {
         } else {
             causes(&self.output, MOST_LINES)
         };
-        tests + &quoted(&lines, record)
+        tests + &record.quoted(&lines)
     }
 
     /// A line with their names, or nothing.
@@ -285,14 +289,8 @@ fn entry(run: &Run, record: &Record) -> Entry {
         _ if run.is_overtaken => run.failing_tests(record),
         (_, Some(earlier)) => earlier.failure(record),
         (Verdict::Failed | Verdict::Doubtful, None) => run.failure(record),
-        (Verdict::Unproved | Verdict::Untold, None) => quoted(&last_lines(&run.output, 1), record),
+        (Verdict::Unproved | Verdict::Untold, None) => record.quoted(&last_lines(&run.output, 1)),
         _ => String::new(),
     };
     Entry::new(run.step.answered.0, head + &detail)
-}
-
-/// Lines of output, under a list item.
-pub(super) fn quoted(lines: &[String], record: &Record) -> String {
-    let quote = |text: &String| format!("  > {}\n", record.root.line(text, text.len()));
-    lines.iter().map(quote).collect()
 }

@@ -75,7 +75,7 @@ impl Conversation {
     /// Folds the exploration from the newest open checkpoint up to the newest reply. `report` says what it
     /// found; without one, a digest does.
     pub fn rewind(&mut self, report: Option<&str>) -> Result<Rewound, RewindError> {
-        let usual = self.setup.host(&self.route().model);
+        let usual = self.setup.host(&self.request);
         let mut host = usual.clone();
         host.model = report.is_some();
         // The machine asks for a report only from a model with a name.

@@ -6,7 +6,7 @@ use super::Conversation;
 use super::history::Update;
 use super::journal::{Entry, Events, Journal};
 use crate::dialect::Transaction;
-use crate::dialect::api::{ConversationError, Edit, Replacement, Request, Shown};
+use crate::dialect::api::{ConversationError, Edit, Replacement, Request};
 use crate::machine::{Command, Input, Outcome, Reply, Ticket};
 use crate::model::Seq;
 use crate::text::Failure;
@@ -61,6 +61,11 @@ struct Trial {
 }
 
 impl Flight {
+    /// Whether its thinking may be handled the other way. That is done once.
+    pub fn turn_thinking(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_turned_thinking, true)
+    }
+
     pub fn journal_on_trial(&self) -> Option<&Journal> {
         self.trial.as_ref().map(|trial| &trial.journal)
     }
@@ -144,7 +149,7 @@ impl Conversation {
     /// # Ok::<(), ctxfold::ConversationError>(())
     /// ```
     pub fn refused(&mut self, failure: Failure) -> Verdict {
-        let verdict = if self.turn_thinking(&failure) {
+        let verdict = if self.meet_demand(&failure) {
             Verdict {
                 retry: true,
                 outcome: None,
@@ -205,34 +210,12 @@ impl Conversation {
         self.flight.is_out = false;
     }
 
-    /// Newer Claude models refuse thinking that was signed over another history, and older ones refuse a tool
-    /// round without its thinking. A refusal shows which kind this is. Says whether the body has changed.
-    fn turn_thinking(&mut self, failure: &Failure) -> bool {
-        let message = failure.message.to_lowercase();
-        let is_about_thinking = failure.status.is_none_or(|status| status == 400)
-            && message.contains("thinking")
-            && message.contains("block");
-        if !is_about_thinking || self.flight.has_turned_thinking || !self.is_changed() {
-            return false;
+    /// Takes every signature so far as void.
+    pub(super) fn unsign_all(&mut self) {
+        self.journal.unsign(..);
+        if let Some(trial) = &mut self.flight.trial {
+            trial.journal.unsign(..);
         }
-        let before = self.unsigned_replies();
-        if message.contains("signature") {
-            self.keeps_thinking = false;
-            self.journal.unsign(..);
-            if let Some(trial) = &mut self.flight.trial {
-                trial.journal.unsign(..);
-            }
-        } else if before > 0 {
-            self.keeps_thinking = true;
-        }
-        self.flight.has_turned_thinking = true;
-        self.unsigned_replies() != before
-    }
-
-    fn unsigned_replies(&self) -> usize {
-        let shown = self.changes().and_then(|changes| changes.surface);
-        let shown = shown.into_iter().flatten();
-        shown.filter(|it| matches!(it, Shown::Unsigned(_))).count()
     }
 
     /// The output to reserve, where that is less than the caller asks for.

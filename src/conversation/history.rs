@@ -8,7 +8,11 @@ use super::exchange::Awaited;
 use super::journal::{Entry, Events, Journal};
 use super::{Conversation, replay};
 use crate::dialect::api::{ConversationError, Request};
-use crate::model::Kind;
+use crate::model::{Kind, Seq};
+
+/// Each seq that a digest in the history stands for takes memory, and any text can claim to be one. Few sessions
+/// come to a tenth of this.
+const LAST_EARLIER_SEQ: Seq = Seq(50_000);
 
 /// How a history differs from the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,7 +38,7 @@ impl Conversation {
 
     pub(super) fn take(&mut self, request: Arc<Request>) -> Result<Update, ConversationError> {
         let known = self.loaded.as_ref().unwrap_or(&self.journal);
-        let (agreed, heard) = (known.agreement(&request), known.parts());
+        let (agreed, heard) = (self.agreement(&request), known.parts());
         let first_new = request.parts.get(agreed);
         let is_edit = agreed < heard;
         let update = Update {
@@ -45,9 +49,8 @@ impl Conversation {
         // A reply to the newest request shows that it was accepted, also if the caller did not say so.
         self.land(!is_edit && first_new.is_some_and(|it| it.kind == Kind::Assistant));
 
-        let is_same_machine = request.is_same_api(&self.request)
-            && request.system == self.request.system
-            && request.results_can_be_shortened() == self.request.results_can_be_shortened();
+        let is_same_machine =
+            request.is_same_api(&self.request) && request.system == self.request.system;
         if is_edit || self.loaded.is_some() || !is_same_machine {
             let loaded = self.loaded.take();
             let journal = loaded.as_ref().unwrap_or(&self.journal).edited(agreed);
@@ -67,6 +70,21 @@ impl Conversation {
             self.catch_up();
         }
         Ok(update)
+    }
+
+    /// How many parts at the start of `request` are the ones that arrived before.
+    pub(super) fn agreement(&self, request: &Request) -> usize {
+        let printed = self
+            .loaded
+            .as_ref()
+            .unwrap_or(&self.journal)
+            .agreement(request);
+        // A saved print is blind to some of what a digest tells, such as a speaker's name.
+        let mut pairs = self.request.parts.iter().zip(&request.parts).take(printed);
+        let is_comparable = request.api == self.request.api;
+        pairs
+            .position(|(old, new)| is_comparable && old.whole != new.whole)
+            .unwrap_or(printed)
     }
 
     /// Starts a new machine on `journal`. What was learned of the server stays.
@@ -97,7 +115,7 @@ impl Conversation {
 
     fn announce_request(&mut self) {
         let route = self.route();
-        self.machine.set_host(self.setup.host(&route.model));
+        self.machine.set_host(self.setup.host(&self.request));
         let fixed = self.request.fixed.texts.clone();
         self.machine.announce(route, self.request.reserve(), fixed);
     }
@@ -107,6 +125,11 @@ impl Conversation {
         let mut known = request.parts.iter().take(heard);
         let mut reply = known.rposition(|it| it.kind == Kind::Assistant);
         for (index, part) in request.parts.iter().enumerate().skip(heard) {
+            // In a request that was rescued before, each message keeps the seq that it had in the first.
+            let earlier = part.last_seq.filter(|seq| *seq <= LAST_EARLIER_SEQ);
+            while Some(self.journal.next_seq()) < earlier {
+                self.journal.push(Entry::Gap);
+            }
             let entry = match part.kind {
                 Kind::Assistant => {
                     reply = Some(index);

@@ -42,7 +42,7 @@ pub(super) enum Entry {
     Recalled(Replacement),
     /// The caller kept a message or wrote a note.
     Directed(String),
-    /// What stood here was edited away or undone. Later entries keep their seqs, which digests cite.
+    /// What stood here was edited away or undone, or folded before the history came. Later entries keep their seqs, which digests cite.
     Gap,
 }
 
@@ -170,6 +170,11 @@ impl Journal {
             spans < it.since() && it.since() <= Some(end)
         };
         laid == self.laid().len() && self.laid().iter().all(is_below) && self.surface().is_some()
+    }
+
+    /// The memory of its entries, without their texts.
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.entries.as_slice())
     }
 
     /// How many of the caller's parts have arrived.
@@ -364,7 +369,7 @@ impl Events<'_> {
             }
             Entry::Wrote { replacement, .. }
             | Entry::Laid { replacement, .. }
-            | Entry::Recalled(replacement) => replacement.event(seq),
+            | Entry::Recalled(replacement) => replacement.event(seq, self.request),
             Entry::Directed(directive) => Directive::read(directive).map(Body::Directive),
             Entry::Gap => Some(Body::Other),
         }

@@ -5,6 +5,7 @@
 //! offers them by name, and [`state`] saves it all. A [`Relay`] tells many conversations apart.
 
 mod actions;
+mod demands;
 mod exchange;
 mod history;
 mod journal;
@@ -31,7 +32,7 @@ use crate::dialect::api::{Changes, Request};
 use crate::machine::Machine;
 use crate::model::Seq;
 
-/// Keeps one conversation within its model's window, for Chat Completions, Anthropic Messages or Responses.
+/// Keeps one conversation within its model's window, for any [`Api`].
 ///
 /// The caller keeps its whole history, and hands it over before each request: as a request body, or as a bare
 /// array of messages. What comes back has the same shape and, but for what was folded or cut, the same bytes.
@@ -68,8 +69,7 @@ pub struct Conversation {
     marks: Option<String>,
     /// The end of the newest request that this process has sent, and so the seq of its reply.
     sent: Seq,
-    /// The server has demanded thinking that a fold had voided, so it checks no signature against the history.
-    keeps_thinking: bool,
+    demands: demands::Demands,
     flight: exchange::Flight,
     reply: exchange::Awaited,
 }
@@ -87,7 +87,7 @@ impl Conversation {
             loaded: None,
             marks: None,
             sent: Seq(0),
-            keeps_thinking: false,
+            demands: demands::Demands::default(),
             flight: exchange::Flight::default(),
             reply: exchange::Awaited::No,
         }
@@ -132,7 +132,7 @@ impl Conversation {
         let changes = Changes {
             surface: journal.shown(&self.request, self.unsigns()),
             reserve: self.lowered_reserve(),
-            alternating: self.setup.alternating,
+            alternating: self.setup.alternating || self.demands.takes_turns,
         };
         (changes.surface.is_some() || changes.reserve.is_some()).then_some(changes)
     }
@@ -140,7 +140,7 @@ impl Conversation {
     /// Whether thinking is left out where its signature is void.
     fn unsigns(&self) -> bool {
         let is_signed = !self.request.grammar.signed_types.is_empty();
-        is_signed && !self.keeps_thinking && !self.request.server_drops_thinking()
+        is_signed && !self.demands.keeps_thinking && !self.request.server_drops_thinking()
     }
 
     fn route(&self) -> Route {

@@ -183,7 +183,7 @@ impl Relay {
     ) -> (Conversation, u64) {
         let rated = self.candidates(endpoint, api).map(|(key, slot)| {
             let journal = &slot.conversation.journal;
-            let agreed = journal.agreement(request);
+            let agreed = slot.conversation.agreement(request);
             (agreed, agreed == journal.parts(), !slot.is_busy, *key)
         });
         let nearest = rated.max();
@@ -208,7 +208,7 @@ impl Relay {
                 .machine
                 .budget()
                 .load(trunk.machine.budget().learned());
-            (branch.loaded, branch.keeps_thinking) = (Some(journal), trunk.keeps_thinking);
+            (branch.loaded, branch.demands) = (Some(journal), trunk.demands);
         }
         let mut shared = request.parts.iter().take(agreed);
         let shares_a_reply = shared.any(|part| part.kind == Kind::Assistant);
@@ -267,6 +267,7 @@ fn weight(conversation: &Conversation) -> usize {
     CONVERSATION_BYTES
         + request.bytes()
         + request.parts.len() * MESSAGE_BYTES
+        + conversation.journal.bytes()
         + tools.chain(written).sum::<usize>()
 }
 

@@ -11,12 +11,11 @@ use crate::session::{Meter, Session};
 pub(super) fn start(setup: &Setup, request: &Request) -> Machine {
     let dialect = ApiDialect {
         grammar: request.grammar,
-        shortens_results: request.results_can_be_shortened(),
     };
     let meter = Meter(setup.counter.clone());
     let session = Session::new("conversation".into(), None, meter);
     let mut machine = Machine::speaking(Box::new(dialect), session, setup.config.clone());
-    machine.set_host(setup.host(""));
+    machine.set_host(setup.host(request));
     if !setup.is_closed {
         machine.refold_each_request();
     }

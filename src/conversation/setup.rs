@@ -5,6 +5,7 @@ use std::fmt;
 
 use crate::config::Config;
 use crate::dialect::Api;
+use crate::dialect::api::Request;
 use crate::machine::Host;
 use crate::session::Counter;
 
@@ -64,7 +65,7 @@ impl Setup {
     }
 
     /// Whether the model's chat template demands that the user and the assistant take turns. A digest then
-    /// joins the user's messages beside it.
+    /// joins the user's messages beside it. Without it, one refusal shows that.
     #[must_use]
     pub fn alternating(self, alternating: bool) -> Self {
         Self {
@@ -91,9 +92,11 @@ impl Setup {
     }
 
     /// A window in a live setup is what the caller believes, and a server may still state a smaller one.
-    pub(super) fn host(&self, model: &str) -> Host {
+    pub(super) fn host(&self, request: &Request) -> Host {
         let is_live = !self.is_closed;
-        let window = self.windows.get(model).copied().or(self.window);
+        let of_model = self.windows.get(&request.model().unwrap_or_default());
+        let windows = [of_model.copied().or(self.window), request.window()];
+        let window = windows.into_iter().flatten().min();
         Host {
             live: is_live,
             trials: is_live,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Conversation;
+use super::demands::Demands;
 use super::exchange::Awaited;
 use super::journal::Journal;
 use crate::budget::{Learned, Store};
@@ -22,6 +23,8 @@ struct State {
     #[serde(default, skip_serializing)]
     limits: Option<Store>,
     keeps_thinking: bool,
+    #[serde(default)]
+    takes_turns: bool,
     reply: Awaited,
 }
 
@@ -35,7 +38,8 @@ impl Conversation {
             marks: self.marks.clone(),
             learned: self.machine.budget().learned(),
             limits: None,
-            keeps_thinking: self.keeps_thinking,
+            keeps_thinking: self.demands.keeps_thinking,
+            takes_turns: self.demands.takes_turns,
             reply: self.reply,
         };
         let text = serde_json::to_string(&state);
@@ -48,7 +52,11 @@ impl Conversation {
         let state = State::parse(saved)?;
         let mut loaded = Self::new(self.setup.clone());
         (loaded.loaded, loaded.reply) = (Some(state.journal), state.reply);
-        (loaded.marks, loaded.keeps_thinking) = (state.marks, state.keeps_thinking);
+        loaded.marks = state.marks;
+        loaded.demands = Demands {
+            keeps_thinking: state.keeps_thinking,
+            takes_turns: state.takes_turns,
+        };
         let learned = state.limits.map_or(state.learned, Learned::from);
         loaded.machine.budget().load(learned);
         if let Some(marks) = &loaded.marks {

@@ -105,7 +105,7 @@ impl Machine {
         };
 
         // A fold that ended above its target may not last the step, and a later message may belong with one in it.
-        let units = self.session.units();
+        let units = self.session.units().released();
         loop {
             let mut later = points.iter().filter(|point| point.end > fold.point.end);
             let outgrown = (later.clone()).find(|it| !fold.size_at(**it).is_within(goal.quiet));

@@ -78,7 +78,7 @@ pub struct PastFold {
     pub start: Seq,
     /// The last one.
     pub end: Seq,
-    /// How many nodes it replaced.
+    /// How many nodes it replaced. None, if it came with a request that was rescued before.
     pub shadowed_nodes: usize,
     /// What they cost.
     pub shadowed_tokens: u64,
@@ -97,7 +97,7 @@ impl Machine {
                 messages.extend(self.seen(self.session.surface.iter(), log));
             }
             View::Digest => messages = self.newest_digest(log),
-            View::Folds => folds = self.past_folds(),
+            View::Folds => folds = self.past_folds(log),
         }
         if view == View::Outline {
             for message in &mut messages {
@@ -156,7 +156,7 @@ impl Machine {
         seen
     }
 
-    fn past_folds(&self) -> Vec<PastFold> {
+    fn past_folds(&self, log: &dyn Log) -> Vec<PastFold> {
         let (surface, goal) = (&self.session.surface, self.goal(self.route()));
         let is_fold = |node: &&Node| !node.shadowed.is_empty() && node.kind != Kind::System;
         let described = |node: &Node| {
@@ -172,7 +172,32 @@ impl Machine {
                 visible: surface.is_visible(node.seq),
             }
         };
-        surface.all().filter(is_fold).map(described).collect()
+        let earlier = |node: &Node| {
+            let (start, end) = node
+                .terms()
+                .stands_for
+                .filter(|_| node.shadowed.is_empty())?;
+            let kind = match node.kind {
+                Kind::Result => Kind::Result,
+                _ if self
+                    .history(log)
+                    .message(node)?
+                    .words()
+                    .contains("<ctxfold-excerpt ") =>
+                {
+                    Kind::Excerpt
+                }
+                _ => Kind::Digest,
+            };
+            Some(PastFold {
+                kind,
+                start,
+                end,
+                ..described(node)
+            })
+        };
+        let fold = |node| earlier(node).or_else(|| is_fold(&node).then(|| described(node)));
+        surface.all().filter_map(fold).collect()
     }
 }
 
@@ -219,7 +244,8 @@ impl PastFold {
             _ => "another writer's summary",
         };
         let whole = match self.shadowed_nodes {
-            1 if self.start == self.end => format!("seq {}", self.start),
+            0 | 1 if self.start == self.end => format!("seq {}", self.start),
+            0 => format!("seq {} to {}", self.start, self.end),
             nodes => format!("seq {} to {} ({nodes} messages)", self.start, self.end),
         };
         let since = if self.visible {
@@ -227,6 +253,12 @@ impl PastFold {
         } else {
             "; folded again since"
         };
+        if self.shadowed_nodes == 0 {
+            let (seq, tokens) = (self.seq, self.tokens);
+            return format!(
+                "[{seq}] {what} of {whole}, made from an earlier file: {tokens} tokens{since}"
+            );
+        }
         format!(
             "[{}] {what} of {whole}: {} tokens became {}{since}",
             self.seq, self.shadowed_tokens, self.tokens

@@ -1,5 +1,7 @@
 //! What an API says of a message beyond its words: whether it stays, what it belongs with, and what it weighs.
 
+use super::message::Seq;
+
 /// The default is plain history, which weighs what it shows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Terms {
@@ -20,6 +22,8 @@ pub(crate) struct Terms {
     pub supersedes: bool,
     /// The texts in it that the dialect sends on whatever replaces it.
     pub carried: Vec<String>,
+    /// ctxfold wrote it into an earlier request, in place of the messages from one seq to another.
+    pub stands_for: Option<(Seq, Seq)>,
 }
 
 /// Whether a fold may take a message. A later one is the stronger claim.

@@ -8,7 +8,7 @@ use super::{Edit, LEAST_SAVING_PARTS, Planner, fair_share};
 use crate::digest::quote;
 use crate::model::{Block, Content, Image, Kind, Message, RECALL_TOOL, Replaced, Seq};
 use crate::session::{Meter, Node, Size, Span};
-use crate::text::ExcerptOptions;
+use crate::text::{ExcerptOptions, excerpt_again, framed_parts};
 
 /// Below this, an excerpt would be all frame.
 const LEAST_SHARE: u64 = 250;
@@ -20,11 +20,19 @@ const PART_FRAME: u64 = 32;
 /// A part with less than this would say nothing but that it was cut.
 const LEAST_PART: u64 = 40;
 
+const SPEAKERS: [(Kind, &str); 3] = [
+    (Kind::User, "user's message"),
+    (Kind::Assistant, "assistant's message"),
+    (Kind::Result, "tool result"),
+];
+
 /// One original message within an excerpt.
 struct Part {
     seq: Seq,
     kind: Kind,
     failed: bool,
+    /// The text is what an earlier excerpt kept, and the original is gone.
+    is_cut: bool,
     text: String,
 }
 
@@ -50,6 +58,7 @@ impl Part {
             seq,
             kind: message.kind,
             failed: message.failed,
+            is_cut: false,
             text: message
                 .blocks
                 .iter()
@@ -59,13 +68,25 @@ impl Part {
         }
     }
 
+    /// Itself, or the parts of the excerpt that it is, so that no frame comes to stand in another.
+    fn unframed(self) -> Vec<Self> {
+        let parts = framed_parts(&self.text).into_iter().map(|part| Self {
+            seq: Seq(part.seq),
+            kind: SPEAKERS
+                .iter()
+                .find(|it| it.1 == part.speaker)
+                .map_or(Kind::Notice, |it| it.0),
+            failed: self.failed,
+            is_cut: true,
+            text: part.text.into(),
+        });
+        let parts: Vec<Self> = parts.collect();
+        if parts.is_empty() { vec![self] } else { parts }
+    }
+
     fn speaker(&self) -> &'static str {
-        match self.kind {
-            Kind::User => "user's message",
-            Kind::Assistant => "assistant's message",
-            Kind::Result => "tool result",
-            _ => "injected message",
-        }
+        let known = SPEAKERS.iter().find(|(kind, _)| *kind == self.kind);
+        known.map_or("injected message", |(_, speaker)| speaker)
     }
 }
 
@@ -123,6 +144,7 @@ impl<'a> Planner<'a> {
         );
         if self.abilities.shortens_results
             && !results.is_empty()
+            && rest.iter().all(|node| drops(node) == 0)
             && room >= share / 2
             && each >= LEAST_SHARE
         {
@@ -164,7 +186,7 @@ impl<'a> Planner<'a> {
                 self.history.originals(&[node])
             } {
                 let (seq, message) = self.history.whole_message(original)?;
-                parts.push(Part::new(seq, &message));
+                parts.extend(Part::new(seq, &message).unframed());
             }
             if !node.images.is_empty() {
                 let message = self.history.message(node)?;
@@ -262,6 +284,9 @@ impl<'a> Planner<'a> {
             let mut options = ExcerptOptions::new(tokens_each);
             options.edge_chars = self.options.excerpt_chars;
             options.about = self.request_about(part);
+            if part.is_cut {
+                return excerpt_again(&part.text, &options);
+            }
             (self.author.excerpt)(&part.text, &options)
         };
         let mut text = String::from("<ctxfold-excerpt v=\"1\">\n");

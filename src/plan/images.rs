@@ -19,6 +19,28 @@ struct Sent<'a> {
 }
 
 impl<'a> Planner<'a> {
+    /// A guessed limit on bytes is low enough for any server, and one screenshot may pass it. So the images that
+    /// the model has not seen come on top of it, unless the request would then be as large as one that was refused.
+    pub(super) fn make_room_for_unseen_images(&mut self) {
+        let Some(relaxed) = self.goal.relaxed(Size::UNLIMITED) else {
+            return;
+        };
+        let images = self.sent_images().into_iter();
+        let bytes: u64 = images
+            .filter(|it| !self.has_seen(it))
+            .map(|it| it.saving.bytes)
+            .sum();
+        let goal = &mut self.goal;
+        if goal.target.bytes.saturating_add(bytes) < relaxed.fit.bytes {
+            goal.target.bytes += bytes;
+            goal.fit.bytes = goal.fit.bytes.saturating_add(bytes).min(relaxed.fit.bytes);
+        }
+    }
+
+    fn has_seen(&self, image: &Sent) -> bool {
+        Some(image.node.origin.0) < self.session().last_reply
+    }
+
     /// The plan that only drops images, if the body is too large and that makes the request fit.
     pub fn without_oldest_images(&self) -> Option<Plan> {
         let bytes = self.size().bytes;
@@ -27,6 +49,8 @@ impl<'a> Planner<'a> {
         }
         let mut excess = bytes.saturating_sub(self.goal.target.bytes);
         let mut oldest = self.sent_images();
+        // The model waits for the newest. Rather than drop that too, the rest is folded.
+        oldest.pop_if(|image| !self.has_seen(image));
         oldest.retain(|image| {
             let is_needed = excess > 0;
             excess = excess.saturating_sub(image.saving.bytes);

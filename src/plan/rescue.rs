@@ -38,6 +38,7 @@ enum Division {
 impl<'a> Planner<'a> {
     /// T3 and T4: the least loss that makes the request fit.
     pub fn rescue(mut self) -> Result<Plan, Refusal> {
+        self.make_room_for_unseen_images();
         let refusal = match self.within_goal() {
             Err(refusal @ (Refusal::Overhead(_) | Refusal::TooLarge(_))) => refusal,
             settled => return settled,

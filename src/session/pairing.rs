@@ -179,7 +179,7 @@ impl<'a> Units<'a> {
         }
     }
 
-    /// Lets go of what stays only while it fits, until that takes at most half of what is protected leaves of `room`.
+    /// Lets go of what stays only while it fits, until that takes at most half of the `room` beside what is protected.
     /// The other half is for the digest and the newest messages. Of equal claims, the largest goes first.
     pub fn within(mut self, room: Size) -> Self {
         let held = |hold: fn(Hold) -> bool| {
@@ -218,6 +218,16 @@ impl<'a> Units<'a> {
             }
             is_tied
         });
+        self
+    }
+
+    /// With only that protected which no plan may take, whatever its room.
+    pub fn released(mut self) -> Self {
+        let yielding = self
+            .units
+            .iter_mut()
+            .filter(|unit| unit.hold != Hold::Protected);
+        yielding.for_each(|unit| unit.hold = Hold::Free);
         self
     }
 

@@ -75,7 +75,12 @@ impl Surface {
         self.all().find(|node| node.id == id)
     }
 
-    pub(super) fn append(&mut self, node: Node) {
+    pub(super) fn append(&mut self, mut node: Node) {
+        if node.terms().stands_for.is_some() {
+            // Its originals are gone, and their seqs are those that no node has.
+            let before = self.slots.last().map(|slot| slot.node.seq);
+            node.origin.0 = before.map_or(Seq(0), |Seq(seq)| Seq(seq + 1));
+        }
         if matches!(node.kind, Kind::User | Kind::Result | Kind::Notice) {
             // What came before the last message of its kind has lapsed already.
             let is_like = |earlier: &Node| earlier.kind == Kind::User || earlier.kind == node.kind;

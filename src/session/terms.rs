@@ -1,7 +1,7 @@
 //! What a node keeps of its message's [`Terms`](crate::model::Terms).
 
 use super::{Id, Meter, Size};
-use crate::model::{Kind, Message, Stay, Terms, Tie};
+use crate::model::{Kind, Message, Seq, Stay, Terms, Tie};
 
 #[derive(Clone, Debug)]
 pub(crate) struct NodeTerms {
@@ -13,6 +13,7 @@ pub(crate) struct NodeTerms {
     pub carried: Size,
     pub is_cleared: bool,
     pub hidden_this_turn: u64,
+    pub stands_for: Option<(Seq, Seq)>,
 }
 
 impl NodeTerms {
@@ -23,6 +24,7 @@ impl NodeTerms {
         carried: Size::ZERO,
         is_cleared: false,
         hidden_this_turn: 0,
+        stands_for: None,
     };
 
     /// Most messages have none.
@@ -46,6 +48,7 @@ impl NodeTerms {
                 .sum(),
             is_cleared: terms.is_cleared,
             hidden_this_turn: terms.hidden_this_turn,
+            stands_for: terms.stands_for,
         }))
     }
 

@@ -13,7 +13,6 @@ use crate::session::{History, Log, Reader, Session};
 #[derive(Clone, Copy)]
 pub(crate) struct ApiDialect {
     pub grammar: &'static Grammar,
-    pub shortens_results: bool,
 }
 
 impl Reader for ApiDialect {
@@ -26,7 +25,7 @@ impl Dialect for ApiDialect {
     fn abilities(&self, _: &Session, _: bool) -> Abilities {
         Abilities {
             is_writable: true,
-            shortens_results: self.shortens_results,
+            shortens_results: true,
             drops_images: false,
             // A new message is on the surface before anything is planned.
             cuts_incoming: false,

@@ -8,7 +8,7 @@ use super::rates::Rates;
 use super::reading::Draft;
 use super::request::Request;
 use super::{content, ollama};
-use crate::model::{Body, Content, Directive, Kind, Message, Op, Seq};
+use crate::model::{Body, Content, Directive, Kind, Message, Op, Seq, Terms};
 
 /// One event of a transaction. A caller has no log, so it is never a row.
 #[derive(Clone, Debug)]
@@ -60,28 +60,32 @@ impl Replacement {
     }
 
     /// The event that it is, at `seq`.
-    pub fn event(&self, seq: Seq) -> Option<Body> {
+    pub fn event(&self, seq: Seq, request: &Request) -> Option<Body> {
         let (start, end) = (self.start, self.end);
         Some(content::node(
-            self.message(seq)?,
+            self.message(seq, request.rates)?,
             Op::Replace { start, end },
         ))
     }
 
-    fn message(&self, seq: Seq) -> Option<Message> {
-        let mut draft = Draft::new(self.content.get(), Rates::default());
+    fn message(&self, seq: Seq, rates: Rates) -> Option<Message> {
+        let mut draft = Draft::new(self.content.get(), rates);
         draft.content(Some(self.content.get())).ok()?;
         let (kind, id) = match self.what.clone() {
             What::Digest => (Kind::Digest, format!("ctxfold-digest-{seq}")),
             What::Excerpt => (Kind::Excerpt, format!("ctxfold-excerpt-{seq}")),
             What::Report(id) => (Kind::Report, id),
             What::Result { call, failed } => {
-                let result = draft.result(call).message;
+                let result = Message {
+                    terms: Terms::default(),
+                    ..draft.result(call).message
+                };
                 return Some(Message { failed, ..result });
             }
         };
         Some(Message {
             id: Some(id),
+            terms: Terms::default(),
             ..draft.finish(kind).message
         })
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::reading::Reading;
-use crate::model::{Block, Message, Terms};
+use crate::model::{Block, Message};
 
 /// A 128-bit hash of what a message says. It is saved, so it is the same on every platform and in every release.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +49,12 @@ impl Print {
 
     /// What the engine sees in a message beyond its print. It is not saved.
     pub(super) fn of_rest(Reading { message, tool, .. }: &Reading) -> Self {
-        let terms = Some(&message.terms).filter(|terms| **terms != Terms::default());
+        // Weights depend on the model, and a change of that is no edit.
+        let terms = (
+            message.terms.stay,
+            &message.terms.ties,
+            message.terms.is_cleared,
+        );
         let facts = format!("{:?}", (&message.speaker, message.failed, tool, terms));
         let beside = message.blocks.iter().filter_map(|block| match block {
             Block::Reasoning(text) => Some(text.as_str()),

@@ -10,7 +10,8 @@ use super::kinds::{self, Bond, Carry, Rule, Weight};
 use super::print::Print;
 use super::rates::{self, Rates};
 use super::tools;
-use crate::model::{Block, Image, Kind, Message, Stay, Tie};
+use crate::model::{Block, Image, Kind, Message, Seq, Stay, Tie};
+use crate::text::framed_seqs;
 
 /// The fields that mark the end of a prefix for the provider's cache.
 const MARKS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
@@ -284,6 +285,14 @@ impl<'a> Draft<'a> {
         let mut reading = self.reading;
         reading.message.kind = kind;
         reading.print = Print::of(&reading.message);
+        let message = &mut reading.message;
+        if !matches!(kind, Kind::System | Kind::Assistant) {
+            let words = message.words();
+            // A tool may well return a text that quotes a frame.
+            let is_ours = kind != Kind::Result || words.starts_with("<ctxfold-excerpt ");
+            let seqs = (is_ours && words.contains("ctxfold")).then(|| framed_seqs(&words));
+            message.terms.stands_for = seqs.flatten().map(|(first, last)| (Seq(first), Seq(last)));
+        }
         for (index, seen) in self.seen {
             if let Some(block) = reading.message.blocks.get_mut(index) {
                 *block = seen;

@@ -48,6 +48,8 @@ pub(crate) struct Part {
     pub blocks: Option<Range<usize>>,
     /// A reply with items that the server has stored.
     pub is_stored: bool,
+    /// The last seq that it stands for, if ctxfold wrote it into an earlier request.
+    pub last_seq: Option<Seq>,
     pub(super) is_a_run: bool,
     /// The call that a result answers, where only its order tells.
     answers: Option<String>,
@@ -75,6 +77,7 @@ impl Part {
             items,
             blocks: reading.blocks.clone(),
             is_stored: reading.is_stored,
+            last_seq: reading.message.terms.stands_for.map(|(_, last)| last),
             is_a_run: reading.is_in_a_run,
             answers: None,
         }
@@ -212,6 +215,7 @@ impl Request {
         }
         if let Some(head) = parts.first_mut().filter(|it| it.kind == Kind::System) {
             self.system = std::mem::take(&mut head.print);
+            head.whole = head.print;
         }
         self.parts = parts;
         // A stored reply is another one once results show that it made calls.
@@ -379,11 +383,6 @@ impl Request {
         let (first, last) = (pieces.first()?, pieces.last()?);
         let all = first.reading.blocks.as_ref()?.start..last.reading.blocks.as_ref()?.end;
         Some(json::splice(&self.item(index), [(all, blocks.into())]))
-    }
-
-    /// Whether every result could hold an excerpt.
-    pub fn results_can_be_shortened(&self) -> bool {
-        true
     }
 
     /// Whether both go to one model, with the same tools, window and reserve.

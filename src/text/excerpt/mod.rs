@@ -5,6 +5,7 @@
 //! share rare words with the [`question`], and both end in [`render`], once [`reversals`] has seen to it
 //! that no step stands without the line that took it back.
 
+mod again;
 mod bare;
 mod choose;
 mod failures;
@@ -20,6 +21,7 @@ mod select;
 mod shapes;
 
 use super::estimate;
+pub(crate) use again::excerpt_again;
 use render::Draft;
 
 /// In less room than this, a shape's notes and gaps would leave none for the text.

@@ -2,6 +2,7 @@
 
 mod edits;
 mod native;
+mod rescued;
 mod stays;
 mod ties;
 mod weights;

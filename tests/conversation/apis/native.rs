@@ -113,3 +113,30 @@ fn a_history_that_the_server_holds_is_left_alone() {
         assert_eq!(error, ConversationError::Stored(key));
     }
 }
+
+#[test]
+fn ollamas_request_is_fitted_to_its_own_window() {
+    let mut conversation = Conversation::default();
+    for (window, is_folded) in [(8192, true), (131_072, false)] {
+        let request =
+            json!({ "messages": buried(&[]), "options": { "num_ctx": window, "num_predict": -1 } });
+        conversation.fit(request.to_string()).unwrap();
+        assert_eq!(conversation.is_changed(), is_folded);
+        assert!(world::count(&json!(sent(&conversation))) < window);
+    }
+}
+
+#[test]
+fn another_speaker_or_image_is_an_edit() {
+    for (api, key, values) in [
+        (Api::Chat, "name", [json!("ada"), json!("bob")]),
+        (Api::Ollama, "images", [json!(["QUJD"]), json!(["REVG"])]),
+    ] {
+        let mut conversation = conversation(api);
+        let edits = values.map(|value| {
+            let items = json!([{ "role": "user", "content": "Look.", key: value }]);
+            conversation.update(items.to_string()).unwrap().edited
+        });
+        assert_eq!(edits, [None, Some(0)]);
+    }
+}

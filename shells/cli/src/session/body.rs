@@ -36,9 +36,13 @@ impl Body {
         let mut conversation = Conversation::new(setup.closed());
         let updated = conversation.update(json);
         updated.map_err(|error| Error::unreadable(&path, error))?;
-        // Responses passes items of unknown types as the model's own, so any list of typed objects gets this far.
+        // Responses passes items of unknown types, so any list of typed objects gets this far.
         let kinds: Vec<Kind> = conversation.nodes().map(|node| node.kind).collect();
-        if !kinds.is_empty() && kinds.iter().all(|kind| *kind == Kind::Assistant) {
+        let is_unspoken = |kind: &Kind| matches!(kind, Kind::Assistant | Kind::Notice);
+        if conversation.api() == Api::Responses
+            && !kinds.is_empty()
+            && kinds.iter().all(is_unspoken)
+        {
             let cause = "nothing in its list is said to the model, so it is no request; a session log has one row in each line";
             return Err(Error::unreadable(&path, cause));
         }

@@ -54,6 +54,7 @@ mod session;
 #[cfg(test)]
 mod testing;
 pub mod text;
+pub mod tools;
 
 pub use budget::{Confidence, Detection, Evidence, Ground, Limit, Route, Source};
 pub use config::Config;

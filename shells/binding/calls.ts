@@ -1,6 +1,7 @@
 // What each export of the module takes and answers. `src/` is the other side.
 import type {
   Api,
+  Call,
   Command,
   Config,
   Detection,
@@ -9,11 +10,15 @@ import type {
   Host,
   Input,
   Moment,
+  Offer,
   Outcome,
   Recall,
   Recalled,
+  Reply,
   RewindError,
   Rewound,
+  Ticket,
+  Turn,
   Update,
   Verdict,
 } from "./protocol.js";
@@ -71,7 +76,12 @@ export interface Calls {
   set_host: [Host, undefined];
   drafts: [Moment, unknown[]];
   load_marks: [string, undefined];
-  step: [Input, Command];
+  step: [Input, [Command, notice: string | null]];
+  offer: [null, Offer];
+  needs_idle: [Call, boolean];
+  call: [[Call, [Ticket, Reply] | null], Turn];
+  gauge: [null, string | null];
+  undo: [from: number | null, [file: string, message: string]];
 
   recall_tool: [null, [tool: object, pendingResult: string]];
   conversation_open: [Setup, undefined];
@@ -106,5 +116,5 @@ export interface Calls {
 }
 
 export type Name = keyof Calls;
-export type Argument<Call extends Name> = Calls[Call][0];
-export type Answer<Call extends Name> = Calls[Call][1];
+export type Argument<Export extends Name> = Calls[Export][0];
+export type Answer<Export extends Name> = Calls[Export][1];

@@ -1,13 +1,23 @@
 // One session's state machine. The log and the mark store are its whole state, so it can always be built again.
-import type { Answer, Argument } from "./calls.js";
+import type { Answer as Given, Argument } from "./calls.js";
 import type { Engine } from "./engine.js";
 import { type Instance, newSession } from "./instance.js";
-import type { Command, Host, Input, Moment, Reply } from "./protocol.js";
+import type {
+  Answer,
+  Call,
+  Command,
+  Host,
+  Input,
+  Moment,
+  Reply,
+  Ticket,
+} from "./protocol.js";
 
 /** A command that the shell carries out and replies to. */
 export type Errand = Extract<Command, { ticket: unknown }>;
-/** A command that ends an exchange. */
-export type Ending = Exclude<Command, Errand>;
+/** A command that ends an exchange, and what to tell the person of it. */
+export type Ending = Exclude<Command, Errand> & { notice?: string | null };
+type CarryOut = (errand: Errand) => Promise<Reply>;
 
 /** The part of a session that the engine reads. */
 export interface Log {
@@ -56,22 +66,28 @@ export class Machine {
   }
 
   /** Hands over an input, and has each errand carried out, until a command ends the exchange. */
-  async exchange(
-    input: Input,
-    carryOut: (errand: Errand) => Promise<Reply>,
-  ): Promise<Ending> {
-    let command = this.#ask("step", input);
-    const opened = this.#opened;
+  async exchange(input: Input, carryOut: CarryOut): Promise<Ending> {
+    let [command, notice] = this.#ask("step", input);
     while ("ticket" in command) {
-      if (command.do === "saveMarks") this.#marks = command.store;
-      const reply = await carryOut(command);
-      if (this.#opened !== opened || opened?.instance.trapped)
-        throw new Error(
-          "the session was closed, or the engine stopped, during this job",
-        );
-      command = this.#ask("step", { reply: { ticket: command.ticket, reply } });
+      const [ticket, reply] = await this.#replyTo(command, carryOut);
+      [command, notice] = this.#ask("step", { reply: { ticket, reply } });
     }
-    return command;
+    return { ...command, notice };
+  }
+
+  /** The same for a tool or a slash command. */
+  async call(call: Call, carryOut: CarryOut): Promise<Answer> {
+    let turn = this.#ask("call", [call, null]);
+    while ("errand" in turn) {
+      const reply = await this.#replyTo(turn.errand as Errand, carryOut);
+      turn = this.#ask("call", [call, reply]);
+    }
+    return turn.answer;
+  }
+
+  /** How full the session is, where the host's own gauge cannot be trusted. */
+  gauge(): string | undefined {
+    return this.#ask("gauge", null) ?? undefined;
   }
 
   /** The drafts of the entries that make the host's own context agree with the surface. */
@@ -87,11 +103,22 @@ export class Machine {
       opened.instance.call("close", null, opened.session);
   }
 
+  async #replyTo(errand: Errand, carryOut: CarryOut): Promise<[Ticket, Reply]> {
+    const opened = this.#opened;
+    if (errand.do === "saveMarks") this.#marks = errand.store;
+    const reply = await carryOut(errand);
+    if (this.#opened !== opened || opened?.instance.trapped)
+      throw new Error(
+        "the session was closed, or the engine stopped, during this job",
+      );
+    return [errand.ticket, reply];
+  }
+
   /** A call that may read the log, once the machine has caught up with it. */
-  #ask<Call extends "step" | "drafts">(
-    call: Call,
-    argument: Argument<Call>,
-  ): Answer<Call> {
+  #ask<Name extends "step" | "call" | "gauge" | "drafts">(
+    call: Name,
+    argument: Argument<Name>,
+  ): Given<Name> {
     return this.#guarded((opened) => {
       const { instance, session } = opened;
       // First, because it also says how to read the events.

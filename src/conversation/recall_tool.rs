@@ -1,6 +1,6 @@
 //! The tool by which a model reads folded text back.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use serde_json::value::RawValue;
 
@@ -8,6 +8,7 @@ use super::Conversation;
 use crate::dialect::Api;
 use crate::model::Block;
 use crate::recall::Recall;
+use crate::tools::Declaration;
 
 /// The name of the recall tool. Digests mention it only in requests that offer it.
 pub const RECALL_TOOL: &str = crate::model::RECALL_TOOL;
@@ -24,21 +25,8 @@ pub const RECALL_PENDING: &str =
 /// assert_eq!(tool["name"], ctxfold::RECALL_TOOL);
 /// ```
 pub fn recall_tool(api: Api) -> Value {
-    let integer = |description: &str| json!({ "type": "integer", "description": description });
-    let schema = json!({
-        "type": "object",
-        "properties": {
-            "query": { "type": "string", "description": "Words or a \"phrase\" to find, within seq if given." },
-            "role": { "type": "string", "enum": ["user", "assistant", "tool"] },
-            "seq": integer("The message to read."),
-            "endSeq": integer("The last message of a range."),
-            "startLine": integer("The first line to read, from 1."),
-            "endLine": integer("The last line to read."),
-            "startColumn": integer("Where to go on in a very long line."),
-        },
-    });
-    let description = "Get back history that a digest, report or excerpt replaced: search it by query, or read it exactly by seq.";
-    api.tool(RECALL_TOOL, description, schema)
+    let tool = Declaration::recall();
+    api.tool(&tool.name, &tool.description, tool.parameters)
 }
 
 impl Conversation {

@@ -48,6 +48,16 @@ pub(crate) trait Dialect: Reader + Send + Sync {
         Profile::default()
     }
 
+    /// Whether a host keeps the session. Otherwise it is the messages of a request.
+    fn has_log(&self) -> bool {
+        true
+    }
+
+    /// Whether the host's pruner has cut this tool result.
+    fn is_pruned(&self, _result: &Message) -> bool {
+        false
+    }
+
     /// Who writes the digests and excerpts.
     fn author(&self) -> Author {
         Author::default()

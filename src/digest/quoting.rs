@@ -1,11 +1,10 @@
 //! How folded text enters a digest: made plain, redacted, cut, disarmed, and never at the start of a line.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use anstream::adapter::strip_str;
 
-use crate::text::{pattern, redact, redact_part};
+use crate::text::{redact, redact_part};
 
 /// Stands where text was cut out.
 pub(super) const GAP: &str = "\n[…]\n";
@@ -105,8 +104,6 @@ fn opens_a_tag(rest: &str) -> bool {
 
 /// A text without colour and control codes, which could hide a credential from redaction or drive a terminal.
 pub(super) fn plain(text: &str) -> Cow<'_, str> {
-    static ESCAPES: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)"));
     // The first bytes of every letter that `printable` changes. Folding, unlike searching, is vectorised.
     let is_suspect = |byte| matches!(byte, 0..=8 | 11..=31 | 0x7F | 0xC2 | 0xE2 | 0xF3);
     let has_suspect = text
@@ -115,8 +112,9 @@ pub(super) fn plain(text: &str) -> Cow<'_, str> {
     if !has_suspect || text.chars().all(|letter| printable(letter) == Some(letter)) {
         return text.into();
     }
-    let bare = ESCAPES.replace_all(text.as_bytes(), b"");
-    let bare = String::from_utf8_lossy(&bare).replace("\r\n", "\n");
+    // By lines, so that a code which never ends takes only the rest of its own.
+    let lines = text.split('\n').map(|line| strip_str(line).to_string());
+    let bare = lines.collect::<Vec<_>>().join("\n").replace("\r\n", "\n");
     bare.chars().filter_map(printable).collect()
 }
 

@@ -11,6 +11,7 @@ mod protocol;
 mod questions;
 mod refold;
 mod reserve;
+mod restore;
 mod rewind;
 mod rows;
 mod show;
@@ -20,6 +21,8 @@ mod summary;
 
 use std::collections::BTreeMap;
 use std::fmt;
+
+use serde_json::value::RawValue;
 
 pub use host::Host;
 pub use marks::{Mark, MarksError};
@@ -49,6 +52,8 @@ pub struct Machine {
     marks: marks::Marks,
     /// Only for a caller that sends its whole history with each request.
     refolds: Option<refold::Refolds>,
+    /// Summaries and shortened results that [`restore`] has not looked at yet.
+    replacements: Vec<Seq>,
     /// Commands that the shell is carrying out.
     waiting: BTreeMap<Ticket, Job>,
     last_ticket: Ticket,
@@ -72,6 +77,8 @@ enum Job {
     Ladder(Box<ladder::Climb>, ladder::Rung),
     Rewind(rewind::Rewinding),
     Steer(steer::Recording),
+    /// The incoming messages of the step that follows a restoration.
+    Restore(Vec<Box<RawValue>>),
     /// The command that ends the exchange once no change is unfinished, and how many tries are left.
     Recover(Box<Command>, u8),
     /// Whatever the reply, this ends the exchange.
@@ -90,6 +97,7 @@ impl Machine {
             memory: ladder::Memory::default(),
             marks: marks::Marks::default(),
             refolds: None,
+            replacements: Vec::new(),
             waiting: BTreeMap::new(),
             last_ticket: Ticket::default(),
         };
@@ -124,6 +132,13 @@ impl Machine {
                 op: Op::Append,
                 ..
             } if message.kind == Kind::Assistant => self.memory.note_answer(),
+            Body::Node {
+                message,
+                op: Op::Replace { .. },
+                ..
+            } if matches!(message.kind, Kind::Summary | Kind::Result) => {
+                self.replacements.push(event.seq);
+            }
             Body::TurnEnd {
                 failure: Some(failure),
                 ..
@@ -156,7 +171,7 @@ impl Machine {
         self.aim_at_next_route();
         match input {
             Input::Failed(failure) => self.failed(&failure, log),
-            Input::Step { incoming } => self.preflight(&incoming, log),
+            Input::Step { incoming } => self.before_step(&incoming, log),
             Input::Rescue { force } => self.requested(ladder::Errand::Rescue { force }, log),
             Input::Fold { span } => self.requested(ladder::Errand::Fold(span), log),
             Input::Status { preview } => Command::Status {
@@ -183,6 +198,7 @@ impl Machine {
                 Some(Job::Ladder(climb, rung)) => self.climbed(*climb, rung, reply, log),
                 Some(Job::Rewind(rewinding)) => self.resume_rewind(rewinding, reply, log),
                 Some(Job::Steer(recording)) => self.recorded(recording, reply == Reply::Done, log),
+                Some(Job::Restore(incoming)) => self.restored(&incoming, log),
                 Some(Job::Recover(last, tries)) => self.recover(*last, tries),
                 Some(Job::Then(command)) => *command,
                 None => Command::Pass { outcome: None },
@@ -199,7 +215,7 @@ impl Machine {
     /// The loop has moved on, so no rescue still waits. A service's call may, and must get an answer.
     fn overtake_jobs(&mut self) {
         self.waiting
-            .retain(|_, job| !matches!(job, Job::Ladder(..)));
+            .retain(|_, job| !matches!(job, Job::Ladder(..) | Job::Restore(_)));
         for job in self.waiting.values_mut() {
             if matches!(job, Job::Rewind(rewind::Rewinding::Reporting { .. })) {
                 *job = Job::Then(Box::new(RewindError::Changed.into()));

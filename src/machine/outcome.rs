@@ -6,6 +6,7 @@ use super::Machine;
 use crate::budget::{Goal, Limit};
 use crate::dialect::Written;
 use crate::plan::{Cut, Folded, Plan, Refusal};
+use crate::tools::remedy::Reader;
 
 /// How a rescue, a preflight or a fold ended.
 #[derive(Clone, Debug, Serialize)]
@@ -41,9 +42,6 @@ pub struct Outcome {
     pub cuts: Vec<Cut>,
     /// The output reserve, where it was lowered.
     pub max_tokens: Option<u64>,
-    /// The message again, where nothing was changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub skipped: Option<String>,
 }
 
 /// The size of a request.
@@ -214,7 +212,7 @@ pub(super) type Verdict = (Reason, String);
 impl Machine {
     /// Why there is no plan, and what to do about it.
     pub(super) fn explain(&self, refusal: &Refusal, goal: &Goal) -> Verdict {
-        let (reason, message) = explain(refusal, goal);
+        let (reason, message) = explain(refusal, goal, self.reader());
         let is_too_large = matches!(refusal, Refusal::Overhead(_) | Refusal::TooLarge(_));
         match self.kept_obstacle().filter(|_| is_too_large) {
             Some(kept) => (reason, format!("{message} {kept}")),
@@ -223,12 +221,12 @@ impl Machine {
     }
 }
 
-fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
+fn explain(refusal: &Refusal, goal: &Goal, reader: Reader) -> Verdict {
     let (limit, fit) = (&goal.limit, goal.limit.fit_tokens);
     match refusal {
         Refusal::Overhead(_) | Refusal::TooLarge(_) if goal.is_guess => (
             Reason::NoRoom,
-            "The server states no limit, and nothing more can be folded or cut. Check the model's window and its output reserve (maxTokens).".into(),
+            format!("The server states no limit, and nothing more can be folded or cut. Check the model's window and {}.", reader.reserve()),
         ),
         Refusal::Overhead(size) | Refusal::TooLarge(size) if size.bytes > goal.fit.bytes => (
             Reason::Hopeless,
@@ -261,7 +259,7 @@ fn explain(refusal: &Refusal, goal: &Goal) -> Verdict {
             Reason::OpenBracket,
             "A compaction is still open. Switch repairTransactions on, or close DSH and run `ctxfold repair`.".into(),
         ),
-        Refusal::NotOnSurface(seq) => (Reason::BadSpan, format!("Seq {seq} is not on the surface. `ctxfold status --json` lists the nodes that are.")),
+        Refusal::NotOnSurface(seq) => (Reason::BadSpan, format!("Seq {seq} is not on the surface. {} lists the messages that are.", reader.show())),
         Refusal::Reversed => (Reason::BadSpan, "The span's start comes after its end on the surface. Swap the two.".into()),
         Refusal::SplitsPair { start, end } => (Reason::BadSpan, format!("The span parts a tool call from its result. Fold {start} to {end} instead.")),
         Refusal::Unreadable => (Reason::WriteFailed, "An event could not be read back from the log. Run `ctxfold check`.".into()),

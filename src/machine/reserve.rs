@@ -80,7 +80,7 @@ impl Machine {
                 "then rescue again"
             };
             let message = format!(
-                "The server counts the reserved output of {reserve} tokens against its window of {window}. Set the model's maxTokens to at most {lowered}; {then}."
+                "The server counts the reserved output of {reserve} tokens against its window of {window}. Set {} to at most {lowered}; {then}.", self.reader().reserve()
             );
             Remedy::Refuse((Reason::Reserve, message))
         })

@@ -37,8 +37,6 @@ pub enum State {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
-    /// Always true.
-    pub ok: bool,
     /// The session's id.
     pub session_id: String,
     /// Its title.
@@ -194,7 +192,6 @@ impl Machine {
         let mounted = |has: bool| if has { "mounted" } else { "absent" };
         let taken = goal.tokens(size).saturating_add(goal.limit.reserve_tokens);
         let mut status = Status {
-            ok: true,
             session_id: session.id.clone(),
             title: session.title.clone(),
             updated_at: session.time,

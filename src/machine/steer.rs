@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::show::opening;
 use super::{Command, Job, Machine};
 use crate::model::{Directive, Kind, Seq};
-use crate::session::{Log, Node};
+use crate::session::{Log, Node, Session};
 
 /// Every digest repeats a note, so it is a finding and not a document.
 const LONGEST_NOTE: usize = 2000;
@@ -26,9 +26,14 @@ pub enum Steer {
     Unnote(usize),
     /// Changes nothing, and says what is kept and noted.
     List,
-    /// One of these as a person types it: `keep 12`, `keep last`, `keep SOME WORDS`, `unkeep 12`, `unkeep all`,
-    /// `note TEXT`, `unnote 2` or `unnote all`. A verb alone lists.
-    Typed(String),
+    /// Keeps the user's last message.
+    KeepLast,
+    /// Keeps the newest message that holds these words.
+    KeepWords(String),
+    /// Takes back all that is kept.
+    UnkeepAll,
+    /// Takes back every note.
+    UnnoteAll,
 }
 
 /// The answer to a [`Steer`].
@@ -107,24 +112,34 @@ impl Machine {
         )
     }
 
-    /// The kept nodes that the model sees, in order.
+    /// The kept messages, in order. Another writer's summary may hold some of them.
     pub(super) fn kept(&self) -> impl Iterator<Item = &Node> {
-        let session = &self.session;
-        session
-            .surface
-            .iter()
-            .filter(|node| session.steering.keeps(node))
+        let Session {
+            surface, steering, ..
+        } = &self.session;
+        surface.iter().flat_map(|node| {
+            let held = steering.held_by(node).filter_map(|seq| surface.node(seq));
+            held.chain(steering.has_chosen(node).then_some(node))
+        })
     }
 
     /// What to add to the verdict that nothing fits, if kept messages take some of the room.
     pub(super) fn kept_obstacle(&self) -> Option<String> {
         let (units, goal) = (self.session.units(), self.goal(self.route()));
-        let named = self.kept().filter_map(|node| {
-            let tokens = goal.tokens(units.size(units.find(node.seq)?));
-            Some(format!("seq {} ({tokens} tokens)", node.seq))
+        let named = self.kept().map(|node| {
+            let size = units
+                .find(node.seq)
+                .map_or(node.size, |unit| units.size(unit));
+            format!("seq {} ({} tokens)", node.seq, goal.tokens(size))
         });
         let named: Vec<String> = named.collect();
-        (!named.is_empty()).then(|| format!("What you keep cannot be folded: {}. Take it back with `/rescue unkeep SEQ` or `--unkeep SEQ`.", named.join(", ")))
+        let remedy = self.reader().unkeep();
+        (!named.is_empty()).then(|| {
+            format!(
+                "What you keep cannot be folded: {}. {remedy}",
+                named.join(", ")
+            )
+        })
     }
 
     fn steered(&self, ok: bool, message: String, log: &dyn Log) -> Command {
@@ -160,47 +175,33 @@ impl Machine {
                 directives: Vec::new(),
                 message: self.listing(log),
             }),
-            Steer::Typed(line) => self.typed(line.trim(), log),
-        }
-    }
-
-    fn typed(&self, line: &str, log: &dyn Log) -> Result<Order, String> {
-        let (verb, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let (verb, rest) = (verb.to_lowercase(), rest.trim());
-        // `show` prints a seq in brackets, and people copy them.
-        let number = rest.trim_matches(['[', ']']).parse::<usize>().ok();
-        let seq = number.map(|number| Seq(number as u64));
-        let is_all = rest.eq_ignore_ascii_case("all");
-        match (verb.as_str(), seq, number) {
-            ("keep" | "unkeep" | "note" | "unnote", ..) if rest.is_empty() => self.order(Steer::List, log),
-            ("keep", Some(seq), _) => self.keep(seq, log),
-            ("keep", None, _) => self.keep(self.described_by(rest, log)?, log),
-            ("unkeep", Some(seq), _) => self.unkeep(&[seq], log),
-            ("unkeep", ..) if is_all => self.unkeep(&self.kept().map(|node| node.seq).collect::<Vec<_>>(), log),
-            ("note", ..) => note(rest),
-            ("unnote", _, Some(number)) => self.unnote(&[number]),
-            ("unnote", ..) if is_all => self.unnote(&self.session.steering.notes().map(|(number, _)| number).collect::<Vec<_>>()),
-            _ => Err("Say `keep SEQ`, `keep last`, `keep SOME WORDS`, `unkeep SEQ|all`, `note TEXT` or `unnote NUMBER|all`.".into()),
-        }
-    }
-
-    /// The user's last message, or the newest message that holds these words.
-    fn described_by(&self, words: &str, log: &dyn Log) -> Result<Seq, String> {
-        let (history, words) = (self.history(log), words.to_lowercase());
-        let holds_them = |node: &Node| {
-            history
-                .message(node)
-                .is_some_and(|message| message.text().to_lowercase().contains(&words))
-        };
-        let nodes: Vec<&Node> = self.session.surface.iter().collect();
-        let found = nodes.into_iter().rfind(|node| {
-            if words == "last" {
-                node.from_user
-            } else {
-                holds_them(node)
+            Steer::KeepLast => self.keep(self.newest(|node| node.from_user)?, log),
+            Steer::KeepWords(words) => {
+                let (history, words) = (self.history(log), words.to_lowercase());
+                let holds_them = |node: &Node| {
+                    let message = history.message(node);
+                    message.is_some_and(|message| message.text().to_lowercase().contains(&words))
+                };
+                self.keep(self.newest(holds_them)?, log)
             }
-        });
-        found.map(|node| node.seq).ok_or_else(|| "No message that the model sees holds these words. Give its seq, which `show` lists.".into())
+            Steer::UnkeepAll => {
+                let seqs: Vec<Seq> = self.kept().map(|node| node.seq).collect();
+                self.unkeep(&seqs, log)
+            }
+            Steer::UnnoteAll => {
+                let notes = self.session.steering.notes();
+                self.unnote(&notes.map(|(number, _)| number).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn newest(&self, is_it: impl Fn(&Node) -> bool) -> Result<Seq, String> {
+        let nodes: Vec<&Node> = self.session.surface.iter().collect();
+        let found = nodes.into_iter().rfind(|node| is_it(node));
+        found.map(|node| node.seq).ok_or_else(|| {
+            let show = self.reader().show();
+            format!("No message that the model sees holds these words. Give its seq, which {show} lists.")
+        })
     }
 
     fn keep(&self, seq: Seq, log: &dyn Log) -> Result<Order, String> {
@@ -227,7 +228,7 @@ impl Machine {
                 goal.tokens(goal.fit)
             ));
         }
-        let is_new = !self.session.steering.keeps(node);
+        let is_new = !self.session.steering.has_chosen(node);
         Ok(Order {
             directives: is_new.then_some(Directive::Keep(id)).into_iter().collect(),
             message: format!("Seq {seq} is kept, and no fold will take it: {opening}"),
@@ -238,7 +239,7 @@ impl Machine {
         let mut directives = Vec::new();
         for &seq in seqs {
             let node = self.session.surface.node(seq);
-            let kept = node.filter(|node| self.session.steering.keeps(node));
+            let kept = node.filter(|node| self.session.steering.has_chosen(node));
             let kept =
                 kept.ok_or_else(|| format!("Seq {seq} is not kept. {}", self.listing(log)))?;
             directives.push(Directive::Unkeep(self.identify(kept, log)?.0));
@@ -285,7 +286,8 @@ impl Machine {
                 "Seq {seq} is already folded. Recall it, or undo the fold and keep it then."
             )),
             None => Err(format!(
-                "Seq {seq} is no message. `show` lists the messages with their seqs."
+                "Seq {seq} is no message. {} lists the messages with their seqs.",
+                self.reader().show()
             )),
         }
     }

@@ -3,6 +3,7 @@
 use super::{Machine, State, Status};
 use crate::budget::{Detection, Ground};
 use crate::text::Cause;
+use crate::text::numbers::{counted, grouped};
 
 /// Enough of a server's words to recognise the failure by.
 const QUOTED_CHARS: usize = 160;
@@ -46,26 +47,22 @@ impl Machine {
                 "That limit is a guess from a refusal. It holds for this conversation alone, and the whole request is tried again from time to time."
             }
         };
-        let remedy = if self.refolds.is_some() {
-            "A new Conversation starts without it."
-        } else if self.host.live {
-            "`/rescue limit auto` drops it."
-        } else {
-            "--window overrules it."
-        };
-        format!("{evidence} {remedy}")
+        format!("{evidence} {}", self.reader().drop_limit())
     }
 
     /// What to do about a failure that is no overflow, if there is anything to say. It starts with a space.
-    pub(super) fn advice(&self, failure: &Detection) -> &'static str {
+    pub(super) fn advice(&self, failure: &Detection) -> String {
+        let reader = self.reader();
         if failure.reading.kind == Cause::Pairing {
-            " A tool call and its result are parted: run `ctxfold repair`."
+            format!(
+                " A tool call and its result are parted: {}.",
+                reader.mend_pairs()
+            )
         } else if failure.overflow || !failure.is_unexplained_refusal() {
-            ""
-        } else if self.host.live {
-            " The server names no cause. If it is size, give the model's limit with `/rescue limit N`."
+            String::new()
         } else {
-            " The server names no cause. If it is size, give the model's limit with --window."
+            let how = reader.give_limit();
+            format!(" The server names no cause. If it is size, give the model's limit {how}.")
         }
     }
 }
@@ -164,17 +161,5 @@ impl Status {
     fn last_rescue_sentence(&self) -> Option<String> {
         let attempt = self.history.iter().rfind(|it| !it.tiers.is_empty())?;
         Some(format!("Last rescue: {}", attempt.message))
-    }
-}
-
-fn counted(number: u64, noun: &str) -> String {
-    let plural = if number == 1 { "" } else { "s" };
-    format!("{} {noun}{plural}", grouped(number))
-}
-
-fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
     }
 }

@@ -3,6 +3,7 @@
 mod abilities;
 mod adapter;
 mod call;
+pub(crate) mod carried;
 mod change;
 mod directive;
 mod error;

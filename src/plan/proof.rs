@@ -101,7 +101,7 @@ impl Planner<'_> {
             Edit::Digest { span, text, .. } => Change::Fold {
                 span: span.seqs(),
                 digest: text.clone(),
-                headline: self.headline(),
+                headline: self.headline(plan.folded.as_ref().map_or(0, |it| it.shadowed_nodes)),
             },
             Edit::Pointer(span, text) => Change::Point {
                 span: span.seqs(),

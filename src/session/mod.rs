@@ -172,7 +172,12 @@ impl Session {
     fn add(&mut self, seq: Seq, message: &Message, price: u64, op: Op) -> Result<(), Error> {
         let mut node = Node::new(seq, message, price, &self.meter);
         if let Op::Replace { start, end } = op {
-            return self.surface.replace(start, end, node);
+            self.surface.replace(start, end, node)?;
+            if let Some(node) = self.surface.node(seq) {
+                let shadowed = node.shadowed.iter().filter_map(|it| self.surface.node(*it));
+                self.steering.replace(node, shadowed);
+            }
+            return Ok(());
         }
         node.is_standing = self.journal.is_standing(message);
         if node.kind == Kind::Assistant {

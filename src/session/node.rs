@@ -1,9 +1,11 @@
 //! What is kept of a surface event: its seq, kind, ids and sizes.
 
+use std::hash::Hasher;
 use std::iter::Sum;
 use std::ops::{Add, Sub};
 use std::sync::Arc;
 
+use fnv::FnvHasher;
 use smallvec::SmallVec;
 
 use super::NodeTerms;
@@ -231,10 +233,9 @@ impl Id {
     }
 
     pub fn of_all<const N: usize>(parts: [&str; N]) -> Self {
-        let bytes = parts.into_iter().flat_map(str::bytes);
-        Self(bytes.fold(0xCBF2_9CE4_8422_2325, |hash, byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
-        }))
+        let mut hasher = FnvHasher::default();
+        parts.iter().for_each(|part| hasher.write(part.as_bytes()));
+        Self(hasher.finish())
     }
 }
 

@@ -4,6 +4,7 @@ mod classify;
 mod estimate;
 mod excerpt;
 mod frame;
+pub(crate) mod numbers;
 mod redact;
 mod utf16;
 

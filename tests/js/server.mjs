@@ -25,11 +25,12 @@ export const WORDINGS = {
 
 /**
  * Runs until the test ends. Its fields may be set at any time:
- * `wording` and `inStream` say how it refuses a size, `script` holds the coming answers (then "Done."),
+ * `window`, `wording` and `inStream` say which size it refuses and how, `script` holds the coming answers (then "Done."),
  * and `handle(request, response)`, if it returns true, has answered in the model's place.
  */
 export async function startServer(test, fields = {}) {
   const model = {
+    window: WINDOW,
     wording: "stated",
     inStream: false,
     script: [],
@@ -80,7 +81,7 @@ function answer(model, request, response) {
   const prompt = promptOf(body);
   const [tokens, reserve] = [countTokens(prompt), reserveOf(body)];
   const isTooLarge =
-    tokens + (model.wording === "reserve" ? reserve : 0) > WINDOW;
+    tokens + (model.wording === "reserve" ? reserve : 0) > model.window;
   const fault = faultOf(api, body);
   Object.assign(request, {
     body,

@@ -4,6 +4,7 @@ import { EventEmitter, on, once } from "node:events";
 import {
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   rmSync,
   writeFileSync,
@@ -70,6 +71,9 @@ export async function makeHome(
         .trim()
         .split("\n")
         .map((row) => JSON.parse(row)),
+    openSessions: () => readdirSync(join(folder, "ctxfold-open")),
+    ctxfold: (...words) =>
+      promisify(execFile)(process.env.CTXFOLD_BIN, words, { cwd: root, env }),
     uninstall: () => run("remove", EXTENSION),
     start: (name = "s.jsonl") =>
       new Agent(
@@ -87,6 +91,8 @@ export async function makeHome(
 class Agent {
   /** What the person was told. */
   notices = [];
+  /** The extension's line in the footer. */
+  footer;
   #records = new EventEmitter();
 
   constructor(test, server, child) {
@@ -95,6 +101,7 @@ class Agent {
     createInterface({ input: child.stdout }).on("line", (line) => {
       const record = JSON.parse(line);
       if (record.method === "notify") this.notices.push(record.message);
+      if (record.method === "setStatus") this.footer = record.statusText;
       if (record.type === "extension_error") this.notices.push(record.error);
       this.#records.emit("record", record);
     });

@@ -202,3 +202,82 @@ test("with the setting, /compact writes the digest and asks no model", async (t)
   assert.deepEqual(server.verdicts(), []);
   assert.ok(!(await agent.say("Go on.")).seen.includes("step_0_89"));
 });
+
+test("notes and a kept message outlast pi's own summary, also once the extension is gone", async (t) => {
+  const settings = { compaction: { keepRecentTokens: 1000 } };
+  const { home, agent } = await begin(t, {}, { settings });
+  await agent.say(
+    TASK,
+    call("context_note", { text: "The bug is in line 88." }),
+  );
+  await agent.command("/rescue keep leave vendor/ alone");
+  await agent.command("/rescue note Staging is read-only.");
+  await agent.say("Read on.", ...reads(home, 0, 3));
+  await agent.order({ type: "compact" });
+  const promised = [TASK, "line 88", "Staging is read-only."];
+  const lost = ({ seen }) => promised.filter((text) => !seen.includes(text));
+  const after = await agent.say("Go on.");
+  assert.deepEqual(lost(after), []);
+  assert.ok(!after.seen.includes("step_0_89"));
+  await agent.stop();
+
+  await home.uninstall();
+  assert.deepEqual(lost(await home.start().say("Once more.")), []);
+});
+
+test("a person is told of a fold, reads it back, and takes it back for a larger model", async (t) => {
+  const { server, home, agent } = await begin(t);
+  await agent.say(TASK, ...reads(home, 0, 24));
+  assert.match(
+    agent.notices[0],
+    /folded \d+ older messages.*\n.*\/rescue undo/,
+  );
+  assert.match(agent.footer, /^ctxfold: \d\d% of \d+k$/);
+  assert.equal(home.openSessions().length, 1);
+  const [how] = /\/rescue show \d+$/.exec(
+    await agent.command("/rescue recall step_0_89"),
+  );
+  assert.match(await agent.command(how), /step_0_0\b[^]*step_0_89/);
+
+  server.window = 1_000_000;
+  await agent.command("/rescue limit 1m");
+  assert.match(await agent.command("/rescue undo"), /Undo again/);
+  assert.match(await agent.command("/rescue undo all"), /s\.jsonl\.bak2$/);
+  const { seen, verdicts } = await agent.say("Go on.");
+  assert.deepEqual(verdicts, ["ok"]);
+  assert.ok(!seen.includes(DIGEST));
+  for (let part = 0; part < 24; part++)
+    assert.ok(seen.includes(`step_${part}_89`));
+  await agent.stop();
+  assert.deepEqual(home.openSessions(), []);
+});
+
+test("pi resumes what the command line has rescued, with its prompt and its tools", async (t) => {
+  const { server, home, agent } = await begin(t, { window: 1_000_000 });
+  await agent.say(TASK, ...reads(home, 0, 24));
+  const rescue = [
+    "rescue",
+    home.file("s.jsonl"),
+    "--window",
+    String(WINDOW),
+    "--in-place",
+  ];
+  await assert.rejects(
+    home.ctxfold(...rescue),
+    /is open in pi \(process \d+\)/,
+  );
+  await agent.stop();
+  await home.uninstall();
+  const plain = home.start();
+  await plain.say("Thanks.");
+  const { tools, messages } = server.requests.at(-1).body;
+  await plain.stop();
+
+  await home.ctxfold(...rescue);
+  server.window = WINDOW;
+  const { seen, verdicts } = await home.start().say("Go on.");
+  assert.deepEqual(verdicts, ["ok"]);
+  assert.ok(seen.includes(DIGEST) && seen.includes(TASK));
+  const { body } = server.requests.at(-1);
+  assert.deepEqual([body.tools, body.messages[0]], [tools, messages[0]]);
+});

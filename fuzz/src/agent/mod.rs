@@ -236,7 +236,7 @@ impl<W: World> Agent<W> {
                 None,
             ),
             Request::Keep(at) => return self.steer(Steer::Keep(node(at))),
-            Request::UnkeepAll => return self.steer(Steer::Typed("unkeep all".into())),
+            Request::UnkeepAll => return self.steer(Steer::UnkeepAll),
             Request::Note => {
                 return self.steer(Steer::Note(format!("Mind note {}.", self.world.next_seq())));
             }
@@ -251,7 +251,7 @@ impl<W: World> Agent<W> {
         };
         match steer {
             Steer::Keep(seq) if steered.ok => self.kept.push(seq.0 as usize),
-            Steer::Typed(_) => self.kept.clear(),
+            Steer::UnkeepAll => self.kept.clear(),
             _ => {}
         }
         command

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ctxfold::tools::{self, Call, Offer};
 use ctxfold::{Machine, hosts};
 use serde_json::from_str;
 
@@ -39,7 +40,28 @@ exports! {
         Ok(None)
     }
     step(engine, session, input) {
-        reply(engine.machine(session)?.step(from_str(input)?, &boundary::HostLog))
+        let command = engine.machine(session)?.step(from_str(input)?, &boundary::HostLog);
+        reply((&command, tools::notice(&command)))
+    }
+    offer(engine, _, _) {
+        reply(Offer::of(&engine.config))
+    }
+    needs_idle(engine, _, call) {
+        reply(from_str::<Call>(call)?.needs_idle(&engine.config))
+    }
+    call(engine, session, turn) {
+        let (call, answer): (Call, _) = from_str(turn)?;
+        reply(call.step(engine.machine(session)?, answer, &boundary::HostLog))
+    }
+    gauge(engine, session, _) {
+        reply(tools::gauge(engine.machine(session)?, &boundary::HostLog))
+    }
+    undo(_, _, from) {
+        let file = boundary::attachment();
+        let rows: Vec<&[u8]> = file.lines().filter(|row| !row.is_empty()).map(str::as_bytes).collect();
+        let host = hosts::of(Path::new(""), file.as_bytes()).ok_or("this is no file of a known host")?;
+        let undone = host.undo(&rows, from_str(from)?)?;
+        reply((String::from_utf8(undone.rows.join(&b'\n'))? + "\n", undone.message))
     }
     drafts(engine, session, moment) {
         let drafts = engine.machine(session)?.drafts(from_str(moment)?, &boundary::HostLog);

@@ -1,16 +1,10 @@
 // The slash commands. None of them throws.
-import {
-  type Command,
-  EXPLORATION_COMMANDS,
-  RESCUE_COMMAND,
-  runCommand,
-  type Runner,
-} from "./binding/commands.js";
-import type { Caller, SlashCommand } from "./host.js";
+import type { SlashCommand as Offered } from "./binding/protocol.js";
+import type { Caller, CommandResult, SlashCommand } from "./host.js";
 import { messageOf, type Shell } from "./shell.js";
 
 /** Changes the surface between turns, and holds off the next one meanwhile. */
-async function whileIdle<T>(
+export async function whileIdle<T>(
   { agent, signal }: Caller,
   job: (caller: Caller) => Promise<T>,
 ): Promise<T> {
@@ -31,45 +25,27 @@ async function whileIdle<T>(
   }
 }
 
-function runner(shell: Shell, caller: Caller): Runner {
-  return {
-    run: (input) =>
-      input === "dropMark" || (typeof input === "object" && "mark" in input)
-        ? shell.runOnMarks(caller.agent.session, input)
-        : shell.run(caller, input),
-    runWhileIdle: (input) =>
-      whileIdle(caller, (idle) => shell.run(idle, input)),
-  };
-}
-
-function slashCommand(shell: Shell, command: Command): SlashCommand {
-  const { name, description, hint } = command;
+export function slashCommand(
+  shell: Shell,
+  { name, description, hint }: Offered,
+): SlashCommand {
+  async function answer(caller: Caller, line: string): Promise<CommandResult> {
+    const call = { command: { name, line, now: Date.now() } };
+    const { ok, text, ending } = await (shell.engine.call("needs_idle", call)
+      ? whileIdle(caller, (idle) => shell.call(idle, call))
+      : shell.call(caller, call));
+    const written = ending?.do === "done" && ending.outcome.written;
+    const source = ok && written && { sourceEventSeq: written.metaSeq };
+    return { kind: ok ? "success" : "error", text, ...source };
+  }
   return {
     name,
     description,
-    input: { hint },
-    async handler({ agent, signal, rawInput }) {
-      const { ok, text, written } = await runCommand(
-        command,
-        rawInput,
-        runner(shell, { agent, signal }),
-      );
-      const source = ok && written && { sourceEventSeq: written.metaSeq };
-      return { kind: ok ? "success" : "error", text, ...source };
-    },
+    ...(hint && { input: { hint } }),
+    handler: ({ agent, signal, rawInput }) =>
+      answer({ agent, signal }, rawInput).catch((error: unknown) => ({
+        kind: "error",
+        text: messageOf(error),
+      })),
   };
 }
-
-export function rescueCommands(shell: Shell): SlashCommand[] {
-  const rescue = slashCommand(shell, RESCUE_COMMAND);
-  const status: SlashCommand = {
-    name: "rescue-status",
-    description: "Show how full the context is",
-    handler: (invocation) =>
-      rescue.handler({ ...invocation, rawInput: "status" }),
-  };
-  return [rescue, status];
-}
-
-export const explorationCommands = (shell: Shell): SlashCommand[] =>
-  EXPLORATION_COMMANDS.map((command) => slashCommand(shell, command));

@@ -72,15 +72,18 @@ export function attachHooks(shell: Shell): void {
       // Before the host's compaction can fail on a session that is too large.
       const early = await preflight(payload.messages);
       if (early?.do === "enter") cut = early.messages ?? undefined;
+      const { seq } = payload.agent.session;
       const decision = await next();
       if (decision.kind !== "enter") return decision;
 
-      // Other listeners add to the step, such as the project's rules after a fold, so it is measured again.
+      // Other listeners add to the step, such as the project's rules after a fold, or compact it, so it is looked at again.
       const byId = new Map(cut?.map((message) => [message.id, message]));
       const messages = decision.messages.map((it) => byId.get(it.id) ?? it);
       const claimed = new Set(payload.messages.map((message) => message.id));
-      if (messages.every((message) => claimed.has(message.id)))
-        return cut ? { ...decision, messages } : decision;
+      const isSame =
+        payload.agent.session.seq === seq &&
+        messages.every((message) => claimed.has(message.id));
+      if (isSame) return cut ? { ...decision, messages } : decision;
       // A second cut starts from the whole messages again.
       const late = await preflight(decision.messages);
       const final = late?.do === "enter" ? late.messages : null;

@@ -77,6 +77,7 @@ export interface Hooks {
     context: Partial<Caller>,
     next: () => Promise<Assembly>,
   ) => Promise<Assembly>;
+  "session/event": (session: Session, event: SessionEvent) => void;
   "session/disposed": (session: Session) => void;
 }
 
@@ -122,7 +123,15 @@ export interface ModelInfo {
   reasoning?: { efforts: { id: string }[] };
 }
 
+/** What a compaction has written. */
+export interface Compacted {
+  shadowedSeqs: number[];
+  shadowedTokenCount: number;
+  summarySeq: number;
+}
+
 export interface Services {
+  agents: { get(id: string): Agent | undefined };
   agentPresets: {
     serviceFor<Name extends keyof Services>(
       agent: Agent,
@@ -136,6 +145,15 @@ export interface Services {
       trigger: "context-overflow",
       signal?: AbortSignal,
     ): Promise<unknown>;
+    /** What its threshold calls. */
+    compactRegion(
+      start: number,
+      end: number,
+      agent: Agent,
+      signal?: AbortSignal,
+    ): Promise<Compacted | null>;
+    /** What `/compact` calls. */
+    compactNow(agent: Agent, signal?: AbortSignal): Promise<Compacted | null>;
   };
   dshHomePath: (...segments: string[]) => string;
   llm: {
@@ -155,7 +173,10 @@ export interface Services {
     await(): Promise<unknown>;
     entries(): Iterable<{ disabled: boolean; options: { name: string } }>;
   };
-  sessions: { get(id: string): Session | undefined };
+  sessions: {
+    get(id: string): Session | undefined;
+    flush(session: Session): Promise<unknown>;
+  };
   systemPrompt: {
     section(section: { name: string; order: number; text: string }): unknown;
   };
@@ -168,6 +189,8 @@ export interface Services {
 export interface Context {
   logger: Record<"info" | "warn", (format: string, text: string) => void>;
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined;
+  /** What `start` returns runs when the plugin is unloaded. */
+  effect(start: () => () => void): unknown;
   provide(name: string, service: object): unknown;
   /** Runs `then` whenever the services are there, which may be never. */
   inject<Name extends keyof Services>(

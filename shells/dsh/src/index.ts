@@ -1,30 +1,32 @@
 // The DSH plugin. It registers names and hooks; every decision is the engine's.
-import { explorationCommands, rescueCommands } from "./commands.js";
+import type { Family } from "./binding/protocol.js";
+import { slashCommand } from "./commands.js";
+import { takeOverCompaction } from "./compaction.js";
 import { attachHooks } from "./hooks.js";
-import type { Context, SlashCommand, Tool } from "./host.js";
-import { noteTool } from "./note.js";
-import { recallTool } from "./recall.js";
-import { rescueTools } from "./rescue.js";
-import {
-  checkpointService,
-  explorationSections,
-  explorationTools,
-  rewindService,
-} from "./rewind.js";
+import type { Context } from "./host.js";
+import { checkpointService, rewindService } from "./services.js";
 import { messageOf, Shell } from "./shell.js";
+import { tool } from "./tools.js";
 
-export type { CheckpointService, RewindService } from "./rewind.js";
-export { RewindError } from "./rewind.js";
+export type { CheckpointService, RewindService } from "./services.js";
+export { RewindError } from "./services.js";
 export { Config } from "./schema.js";
 
 export const name = "ctxfold";
 export const inject = ["tools"];
 
+/** Where the tools' guidelines start in the system prompt, and what the host knows them by. */
+const GUIDELINE_ORDER = 150;
+const GUIDELINE_NAMES = ["tool:checkpoint", "tool:rewind"];
+
 export function apply(ctx: Context, settings?: unknown): void {
   const shell = new Shell(ctx, settings);
   const { config } = shell;
   if (!config.enabled) return;
+  const { tools, commands } = shell.engine.call("offer", null);
   attachHooks(shell);
+  if (config.digestCompaction && config.mode !== "diagnose")
+    takeOverCompaction(shell);
 
   function claim(name: string, register: () => unknown): void {
     try {
@@ -37,21 +39,17 @@ export function apply(ctx: Context, settings?: unknown): void {
     }
   }
 
-  function offer(tools: Tool<never, object>[]): void {
-    for (const tool of tools)
-      claim(`the tool ${tool.name}`, () => ctx.get("tools")?.register(tool));
-  }
-
-  function offerCommands(
-    offered: SlashCommand[],
-    turn?: Promise<unknown>,
-  ): void {
-    if (!config.registerCommands) return;
-    ctx.inject(["commands"], ({ commands }) => {
+  /** Registers a family's tools, and its commands once it is their `turn`. */
+  function offer(family: Family, turn?: Promise<unknown>): void {
+    for (const declared of tools.filter((it) => it.family === family))
+      claim(`the tool ${declared.name}`, () =>
+        ctx.get("tools")?.register(tool(shell, declared)),
+      );
+    ctx.inject(["commands"], ({ commands: registry }) => {
       const claimAll = (): void => {
-        for (const command of offered)
+        for (const command of commands.filter((it) => it.family === family))
           claim(`the command /${command.name}`, () =>
-            commands.register(command),
+            registry.register(slashCommand(shell, command)),
           );
       };
       if (turn) void turn.then(claimAll, claimAll);
@@ -73,20 +71,14 @@ export function apply(ctx: Context, settings?: unknown): void {
     return row !== undefined;
   }
 
-  if (config.registerTools) offer([recallTool(shell), noteTool()]);
-
-  if (!isStillInstalled("dsh-context-rescue")) {
-    if (config.registerTools) offer(rescueTools(shell));
-    offerCommands(rescueCommands(shell));
-  }
-
+  offer("memory");
+  if (!isStillInstalled("dsh-context-rescue")) offer("rescue");
   if (
     config.checkpoint.enabled &&
     !isStillInstalled("@dpskh/tool-checkpoint", "@dpskh/tool-rewind")
   ) {
-    offer(explorationTools(shell));
     // Other plugins use these plain names too, and would fail to load if they found them taken.
-    offerCommands(explorationCommands(shell), ctx.get("loader")?.await());
+    offer("exploration", ctx.get("loader")?.await());
     claim("the service checkpoint", () =>
       ctx.provide("checkpoint", checkpointService(shell)),
     );
@@ -94,11 +86,13 @@ export function apply(ctx: Context, settings?: unknown): void {
       ctx.provide("rewind", rewindService(shell)),
     );
     ctx.inject(["systemPrompt"], ({ systemPrompt }) => {
-      for (const section of explorationSections(shell)) {
-        claim(`the prompt section ${section.name}`, () =>
-          systemPrompt.section(section),
+      const guidelines = tools.flatMap(({ guideline }) => guideline ?? []);
+      guidelines.forEach((text, nth) => {
+        const name = GUIDELINE_NAMES[nth] ?? `ctxfold:${nth}`;
+        claim(`the prompt section ${name}`, () =>
+          systemPrompt.section({ name, order: GUIDELINE_ORDER + nth, text }),
         );
-      }
+      });
     });
   }
 

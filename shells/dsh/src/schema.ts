@@ -2,6 +2,7 @@
 // graph to dump, and that graph as a table for the settings form.
 import type { JsonSchema } from "./binding/calls.js";
 import { Engine } from "./binding/engine.js";
+import { type Label, labelOf } from "./labels.js";
 
 interface Shape<Child> {
   type: string;
@@ -13,6 +14,7 @@ interface Shape<Child> {
     step?: number;
     required?: boolean;
     volatile?: boolean;
+    extra?: Label;
   };
   value?: string;
   dict?: Record<string, Child>;
@@ -45,17 +47,12 @@ const branded = (node: SchemaNode): SchemaNode => ({
   [Symbol.for("schemastery")]: true,
 });
 
-function graph({
-  type,
-  properties,
-  items,
-  enum: words,
-  minimum,
-  maximum,
-  ...described
-}: JsonSchema): SchemaNode {
+function graph(schema: JsonSchema, path: string[] = []): SchemaNode {
+  const { type, properties, items, enum: words, minimum, maximum } = schema;
   const meta = {
-    ...described,
+    default: schema.default,
+    description: schema.description,
+    extra: labelOf(path.join("."), schema.description),
     min: minimum,
     max: maximum,
     step: type === "integer" ? 1 : undefined,
@@ -73,7 +70,10 @@ function graph({
     dict:
       properties &&
       Object.fromEntries(
-        Object.entries(properties).map(([key, field]) => [key, graph(field)]),
+        Object.entries(properties).map(([key, field]) => [
+          key,
+          graph(field, [...path, key]),
+        ]),
       ),
   });
 }

@@ -10,6 +10,9 @@ import {
 } from "./binding/machine.js";
 import type { Agent, Caller, Context, Services, Session } from "./host.js";
 import type {
+  Answer,
+  Call,
+  Command,
   Config,
   Host,
   Input,
@@ -17,7 +20,6 @@ import type {
   Transaction,
 } from "./binding/protocol.js";
 import type { StoreFile } from "./binding/store.js";
-import { rewoundText } from "./binding/tools.js";
 import { writeReport } from "./report.js";
 import { Routes } from "./routes.js";
 import { limitFile, markFile } from "./stores.js";
@@ -58,17 +60,24 @@ export class Shell {
 
   /** An exchange about an agent's next request. */
   async run(caller: Caller, input: Input): Promise<Ending> {
-    const host = await this.#describe(caller);
-    const { session } = caller.agent;
-    const open = this.#opened(session);
-    const isA = (name: string): boolean =>
-      input === name || (typeof input === "object" && name in input);
-    if (["rewind", "status", "setLimit"].some(isA)) await this.#loadMarks(open);
-    open.machine.setHost(host);
-    await this.shareLimits(session);
+    const open = await this.#prepared(caller);
+    if (input === "rewind") await this.#loadMarks(open);
     const end = await this.#exchange(open, input, caller);
-    if (["failed", "setLimit"].some(isA)) await this.shareLimits(session);
+    if (typeof input === "object" && "failed" in input)
+      await this.shareLimits(caller.agent.session);
     return end;
+  }
+
+  /** A use of a tool or a slash command. */
+  async call(caller: Caller, call: Call): Promise<Answer> {
+    const open = await this.#prepared(caller);
+    await this.#loadMarks(open);
+    const answer = await open.machine.call(call, (errand) =>
+      this.#attempt(errand, open, caller),
+    );
+    if (answer.ending) this.#report(open, answer.ending, answer.text);
+    await this.shareLimits(caller.agent.session);
+    return answer;
   }
 
   /** A question that the engine answers from the log alone. */
@@ -111,6 +120,14 @@ export class Shell {
     this.#closed.add(log);
   }
 
+  async #prepared(caller: Caller): Promise<Open> {
+    const host = await this.#describe(caller);
+    const open = this.#opened(caller.agent.session);
+    open.machine.setHost(host);
+    await this.shareLimits(caller.agent.session);
+    return open;
+  }
+
   #opened(log: Log): Open {
     if (this.#closed.has(log)) throw new Error("the session is closed");
     const open = this.#open.get(log) ?? {
@@ -134,6 +151,11 @@ export class Shell {
     const command = await open.machine.exchange(input, (errand) =>
       this.#attempt(errand, open, caller),
     );
+    this.#report(open, command, command.notice ?? "");
+    return command;
+  }
+
+  #report(open: Open, command: Command, told: string): void {
     const outcome = "outcome" in command ? command.outcome : null;
     const session = open.machine.log.id;
     if (outcome && this.config.debug)
@@ -141,8 +163,7 @@ export class Shell {
     if (outcome && this.config.verbose && outcome.reason !== "not-overflow")
       this.log("info", `${session}: ${outcome.message}`);
     if (command.do === "rewound" && this.config.verbose)
-      this.log("info", `${session}: ${rewoundText(command.rewound)}`);
-    return command;
+      this.log("info", `${session}: ${told}`);
   }
 
   async #attempt(errand: Errand, open: Open, caller?: Caller): Promise<Reply> {
@@ -171,12 +192,12 @@ export class Shell {
     const { agent, signal } = caller;
     switch (errand.do) {
       case "prune":
-        await this.#service(agent, "toolResultPruner")?.pruneSession(
+        await this.service(agent, "toolResultPruner")?.pruneSession(
           agent.session,
         );
         return "done";
       case "compact":
-        await this.#service(agent, "compaction")?.compactIfNeeded(
+        await this.service(agent, "compaction")?.compactIfNeeded(
           agent,
           "context-overflow",
           signal,
@@ -218,8 +239,8 @@ export class Shell {
       );
     return {
       live: true,
-      pruner: this.#service(agent, "toolResultPruner") !== undefined,
-      compactor: this.#service(agent, "compaction") !== undefined,
+      pruner: this.service(agent, "toolResultPruner") !== undefined,
+      compactor: this.service(agent, "compaction") !== undefined,
       model: llm !== undefined,
       route: route ?? null,
       declaredWindow: info?.context?.contextWindow ?? null,
@@ -231,7 +252,7 @@ export class Shell {
   }
 
   /** In the web profile, each agent preset hides its own pruner and compactor from the root. */
-  #service<Name extends keyof Services>(
+  service<Name extends keyof Services>(
     agent: Agent,
     name: Name,
   ): Services[Name] | undefined {

@@ -6,7 +6,7 @@ type Parameters = {
   type: "object";
   properties: Record<
     string,
-    { type: "string" | "integer"; description: string }
+    { type: "string" | "integer"; description?: string }
   >;
 };
 

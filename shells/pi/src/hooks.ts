@@ -62,12 +62,9 @@ export function attachHooks(shell: Shell): void {
     const end = await shell.run(ctx, input);
     const outcome = "outcome" in end ? end.outcome : null;
     if (outcome && config.debug) shell.tell(ctx, JSON.stringify(outcome));
-    if (
-      outcome &&
-      config.verbose &&
-      !["not-overflow", "resent"].includes(outcome.reason)
-    )
-      shell.tell(ctx, outcome.message, outcome.ok ? "info" : "warning");
+    if (end.notice && config.verbose)
+      shell.tell(ctx, end.notice, outcome?.ok ? "info" : "warning");
+    if (end.notice) shell.showGauge(ctx);
     return end;
   }
 
@@ -87,6 +84,19 @@ export function attachHooks(shell: Shell): void {
         }
       : undefined;
   };
+
+  // pi's own gauge knows the size again only at a reply that follows the compaction, so a tool loop folds here.
+  const endTurn: Hooks["turn_end"] = async (event, ctx) => {
+    if (event.toolResults.length > 0 && event.outcome === "completed")
+      await aloud(ctx, { step: { incoming: [] } });
+    shell.showGauge(ctx);
+    return adding(event, shell.drafts(ctx, "boundary"));
+  };
+
+  const showGauge = guarded((_: unknown, ctx) => {
+    shell.showGauge(ctx);
+    return undefined;
+  });
 
   const lowerReserve: Hooks["before_provider_request"] = async (
     { payload },
@@ -149,17 +159,15 @@ export function attachHooks(shell: Shell): void {
 
   pi.on("context", guarded(preflight));
   pi.on("before_provider_request", guarded(lowerReserve));
-  pi.on(
-    "turn_end",
-    guarded((event: Boundary, ctx) =>
-      adding(event, shell.drafts(ctx, "boundary")),
-    ),
-  );
+  pi.on("turn_end", guarded(endTurn));
+  pi.on("session_tree", showGauge);
+  pi.on("session_compact", showGauge);
+  pi.on("model_select", showGauge);
   pi.on("agent_before_settle", guarded(settle));
   if (config.mode !== "diagnose")
     pi.on("session_before_compact", guarded(compact));
-  pi.on("session_shutdown", () => {
-    shell.close();
+  pi.on("session_shutdown", async () => {
+    await shell.leave();
     return undefined;
   });
 }

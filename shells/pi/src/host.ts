@@ -58,6 +58,7 @@ export interface Projected {
 export interface Model {
   provider: string;
   id: string;
+  baseUrl: string;
   contextWindow: number;
   maxTokens: number;
 }
@@ -67,10 +68,15 @@ export interface Context {
   model: Model | undefined;
   signal: AbortSignal | undefined;
   isIdle(): boolean;
-  ui: { notify(text: string, level: "info" | "warning" | "error"): void };
+  ui: {
+    notify(text: string, level: "info" | "warning" | "error"): void;
+    /** A line of the footer. */
+    setStatus(key: string, text: string | undefined): void;
+  };
   sessionManager: {
     getHeader(): Header | null;
     getBranch(): Entry[];
+    getSessionFile(): string | undefined;
     buildSessionProjection(): { entries: Projected[] };
   };
   modelRegistry: {
@@ -81,6 +87,14 @@ export interface Context {
       options: { maxTokens: number; signal?: AbortSignal },
     ): { result(): Promise<Message> };
   };
+}
+
+export interface CommandContext extends Context {
+  /** This context is stale afterwards. */
+  switchSession(
+    path: string,
+    options: { withSession(ctx: Context): Promise<void> },
+  ): Promise<{ cancelled: boolean }>;
 }
 
 export interface Boundary {
@@ -99,7 +113,10 @@ export interface Hooks {
   session_shutdown: Handler<unknown, never>;
   context: Handler<unknown, { messages: Message[] }>;
   before_provider_request: Handler<{ payload: unknown }, unknown>;
-  turn_end: Handler<Boundary, Partial<Boundary>>;
+  session_tree: Handler<unknown, never>;
+  session_compact: Handler<unknown, never>;
+  model_select: Handler<unknown, never>;
+  turn_end: Handler<Boundary & { toolResults: unknown[] }, Partial<Boundary>>;
   agent_before_settle: Handler<Boundary, Partial<Boundary>>;
   session_before_compact: Handler<
     {
@@ -133,7 +150,7 @@ export interface Pi {
     name: string,
     command: {
       description: string;
-      handler(input: string, ctx: Context): Promise<void>;
+      handler(input: string, ctx: CommandContext): Promise<void>;
     },
   ): void;
   appendEntry(customType: string, data: unknown): void;

@@ -1,55 +1,27 @@
 // The extension for pi. It registers names and hooks; every decision is the engine's.
-import {
-  type Command,
-  EXPLORATION_COMMANDS,
-  RESCUE_COMMAND,
-  runCommand,
-} from "./binding/commands.js";
+import { registerCommand } from "./commands.js";
 import { attachHooks } from "./hooks.js";
 import type { Context, Pi } from "./host.js";
 import { Shell } from "./shell.js";
-import { registerContextTools, registerExplorationTools } from "./tools.js";
+import { tool } from "./tools.js";
 
 export default function ctxfold(pi: Pi): void {
-  let isStarted = false;
+  let shell: Shell | undefined;
   // The settings can be read only once a session has started.
-  pi.on("session_start", (_, ctx) => {
-    if (!isStarted) start(new Shell(pi), ctx);
-    isStarted = true;
+  pi.on("session_start", async (_, ctx) => {
+    shell ??= start(new Shell(pi), ctx);
+    if (shell.config.enabled) await shell.enter(ctx);
     return undefined;
   });
 }
 
-function start(shell: Shell, ctx: Context): void {
-  const { config } = shell;
+function start(shell: Shell, ctx: Context): Shell {
   for (const warning of shell.warnings) shell.tell(ctx, warning, "warning");
-  if (!config.enabled) return;
-  attachHooks(shell);
-  if (config.registerTools) registerContextTools(shell);
-  if (config.checkpoint.enabled) registerExplorationTools(shell);
-  if (!config.registerCommands) return;
-  const commands = [
-    RESCUE_COMMAND,
-    ...(config.checkpoint.enabled ? EXPLORATION_COMMANDS : []),
-  ];
-  for (const command of commands) offer(shell, command);
-}
-
-function offer(shell: Shell, command: Command): void {
-  shell.pi.registerCommand(command.name, {
-    description: `${command.description}: ${command.hint}`,
-    async handler(line, ctx) {
-      const { ok, text } = await runCommand(command, line, {
-        run: (input) => shell.run(ctx, input),
-        async runWhileIdle(input) {
-          if (!ctx.isIdle())
-            throw new Error(
-              "Nothing was changed. Try again when the agent is idle.",
-            );
-          return shell.run(ctx, input);
-        },
-      });
-      shell.tell(ctx, text, ok ? "info" : "error");
-    },
-  });
+  if (shell.config.enabled) attachHooks(shell);
+  const { tools, commands } = shell.engine.call("offer", null);
+  // pi's prompt is small by design, and its rescue needs no help from the model.
+  for (const declared of tools.filter(({ family }) => family !== "rescue"))
+    shell.pi.registerTool(tool(shell, declared));
+  for (const command of commands) registerCommand(shell, command);
+  return shell;
 }

@@ -1,4 +1,5 @@
 // The loop: hands the engine an input, and carries out its commands until one ends the exchange.
+import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
@@ -12,6 +13,8 @@ import {
   messageOf,
 } from "./binding/machine.js";
 import type {
+  Answer,
+  Call,
   Config,
   Host,
   Input,
@@ -22,11 +25,20 @@ import type {
 import { Branch, contextWith, MARKS } from "./branch.js";
 import type { Context, Draft, Entry, Pi } from "./host.js";
 import { tryRequest, writeReport } from "./model.js";
+import { Presence } from "./presence.js";
 
 interface Open {
   branch: Branch;
   machine: Machine;
 }
+
+type CarryOut = (errand: Errand) => Promise<Reply>;
+
+/** The key of our line in the footer. */
+const STATUS = "ctxfold";
+/** A trial waits for a whole reply, and pi shows nothing of it. */
+const TRYING =
+  "ctxfold: the server gave no reason, so a smaller request is being tried…";
 
 type Custom = Extract<Draft, { type: "custom" }>;
 
@@ -45,12 +57,13 @@ function agentFolder(): string {
 export class Shell {
   readonly config: Config;
   readonly warnings: string[];
-  readonly #engine = new Engine();
+  readonly engine = new Engine();
   readonly #limits = new LimitFile(join(agentFolder(), "ctxfold-limits.json"));
+  readonly #presence = new Presence(agentFolder());
   #open: Open | undefined;
 
   constructor(readonly pi: Pi) {
-    [this.config, this.warnings] = this.#engine.configure(
+    [this.config, this.warnings] = this.engine.configure(
       pi.getSettings().ctxfold,
     );
   }
@@ -67,23 +80,35 @@ export class Shell {
   }
 
   async run(ctx: Context, input: Input): Promise<Ending> {
-    const { branch, machine } = this.#opened(ctx);
+    return this.#exchange(ctx, (it, carryOut) => it.exchange(input, carryOut));
+  }
+
+  /** A use of a tool or a slash command. */
+  async call(ctx: Context, call: Call): Promise<Answer> {
+    return this.#exchange(ctx, (it, carryOut) => it.call(call, carryOut));
+  }
+
+  /** pi has opened a session. */
+  async enter(ctx: Context): Promise<void> {
+    try {
+      await this.#presence.enter(this.branch(ctx).id);
+      if (ctx.hasUI) await this.#prepared(ctx);
+      this.showGauge(ctx);
+    } catch (error) {
+      this.tell(ctx, `ctxfold: ${messageOf(error)}`, "warning");
+    }
+  }
+
+  async leave(): Promise<void> {
+    this.close();
+    await this.#presence.leave();
+  }
+
+  showGauge(ctx: Context): void {
+    if (!ctx.hasUI) return;
+    const { machine } = this.#opened(ctx);
     machine.setHost(hostOf(ctx));
-    const warn = (text: string): void => {
-      this.tell(ctx, text, "warning");
-    };
-    await this.#limits.share(machine, warn);
-    const end = await machine.exchange(input, async (errand) => {
-      const reply = await this.#carryOut(ctx, errand).catch(
-        (error: unknown) => ({ failed: messageOf(error) }),
-      );
-      branch.follow(ctx);
-      return ctx.signal?.aborted && errand.do !== "commit"
-        ? "cancelled"
-        : reply;
-    });
-    await this.#limits.share(machine, warn);
-    return end;
+    ctx.ui.setStatus(STATUS, machine.gauge());
   }
 
   /** The entries that pi's own context still lacks. */
@@ -100,11 +125,43 @@ export class Shell {
     this.#open = undefined;
   }
 
+  /** Runs a job between two trades of limits. */
+  async #exchange<End>(
+    ctx: Context,
+    job: (machine: Machine, carryOut: CarryOut) => Promise<End>,
+  ): Promise<End> {
+    const { branch, machine } = await this.#prepared(ctx);
+    const end = await job(machine, async (errand) => {
+      const reply = await this.#carryOut(ctx, errand).catch(
+        (error: unknown) => ({ failed: messageOf(error) }),
+      );
+      branch.follow(ctx);
+      return ctx.signal?.aborted && errand.do !== "commit"
+        ? "cancelled"
+        : reply;
+    });
+    await this.#shareLimits(ctx, machine);
+    return end;
+  }
+
+  async #prepared(ctx: Context): Promise<Open> {
+    const open = this.#opened(ctx);
+    open.machine.setHost(hostOf(ctx));
+    await this.#shareLimits(ctx, open.machine);
+    return open;
+  }
+
+  async #shareLimits(ctx: Context, machine: Machine): Promise<void> {
+    await this.#limits.share(machine, (text) => {
+      this.tell(ctx, text, "warning");
+    });
+  }
+
   #opened(ctx: Context): Open {
     if (this.#open?.branch.follow(ctx)) return this.#open;
     this.close();
     const branch = new Branch(ctx);
-    this.#open = { branch, machine: new Machine(this.#engine, branch) };
+    this.#open = { branch, machine: new Machine(this.engine, branch) };
     if (branch.marks !== undefined) this.#open.machine.loadMarks(branch.marks);
     return this.#open;
   }
@@ -121,11 +178,14 @@ export class Shell {
         this.pi.appendEntry(MARKS, errand.store);
         return "done";
       case "try":
+        ctx.ui.setStatus(STATUS, TRYING);
         return tryRequest(
           ctx,
           errand,
           contextWith(ctx, this.#draftsAfter(ctx, errand.transaction)),
-        );
+        ).finally(() => {
+          ctx.ui.setStatus(STATUS, undefined);
+        });
       case "writeReport":
         return writeReport(
           ctx,
@@ -147,7 +207,7 @@ export class Shell {
       ...record,
       id: `trial-${nth}`,
     }));
-    const machine = new Machine(this.#engine, new Branch(ctx, records));
+    const machine = new Machine(this.engine, new Branch(ctx, records));
     try {
       return machine.drafts("retry") as Draft[];
     } finally {
@@ -168,5 +228,7 @@ function hostOf({ model }: Context): Host {
     givenWindow: null,
     reserve: model?.maxTokens,
     adapter: "pi",
+    // Without the key: asking pi for it may run a command, and a login's token changes by the hour.
+    account: model && createHash("sha256").update(model.baseUrl).digest("hex"),
   };
 }

@@ -1,17 +1,5 @@
-// The agent's tools. pi turns what one throws into an error result.
-import { ending } from "./binding/machine.js";
-import type { Recall } from "./binding/protocol.js";
-import {
-  type Declaration,
-  explorationDeclarations,
-  checkNote,
-  NOTE,
-  NOTED,
-  RECALL,
-  recalledText,
-  recallOf,
-  rewoundText,
-} from "./binding/tools.js";
+// The engine's tools, as pi takes them. pi turns what one throws into an error result.
+import type { Declaration } from "./binding/protocol.js";
 import type { Block, Context, Tool } from "./host.js";
 import type { Shell } from "./shell.js";
 
@@ -21,76 +9,30 @@ interface ImagePlace {
   block: number;
 }
 
-const text = (text: string): Block[] => [{ type: "text", text }];
-
-function tool<Arguments>(
-  declaration: Declaration,
-  run: (input: Arguments, ctx: Context) => Promise<Block[]> | Block[],
-): Tool<Arguments> {
+export function tool(
+  shell: Shell,
+  { name, description, parameters, guideline }: Declaration,
+): Tool<unknown> {
+  function image(ctx: Context, { seq, block }: ImagePlace): Block | [] {
+    const entry = shell.branch(ctx).eventAt(seq);
+    const content = entry?.message?.content ?? entry?.content;
+    return typeof content === "object" ? (content[block] ?? []) : [];
+  }
   return {
-    ...declaration,
-    label: declaration.name,
-    execute: async (_id, input, _signal, _onUpdate, ctx) => ({
-      content: await run(input, ctx),
-      details: undefined,
-    }),
+    name,
+    label: name,
+    description,
+    parameters,
+    promptGuidelines: guideline ? [guideline] : undefined,
+    async execute(_id, input, _signal, _onUpdate, ctx) {
+      const call = { tool: { name, arguments: input } };
+      const { ok, text, images } = await shell.call(ctx, call);
+      if (!ok) throw new Error(text);
+      const blocks = (images as ImagePlace[]).flatMap((it) => image(ctx, it));
+      return {
+        content: [{ type: "text", text }, ...blocks],
+        details: undefined,
+      };
+    },
   };
-}
-
-export function registerContextTools(shell: Shell): void {
-  const recall = async (request: Recall, ctx: Context): Promise<Block[]> => {
-    const { recalled } = ending(
-      await shell.run(ctx, { recall: recallOf(request) }),
-      "recalled",
-    );
-    if (!recalled.ok) throw new Error(recalled.message);
-    const images = ((recalled.page?.images ?? []) as ImagePlace[]).flatMap(
-      ({ seq, block }) => {
-        const entry = shell.branch(ctx).eventAt(seq);
-        const content = entry?.message?.content ?? entry?.content;
-        return typeof content === "object" ? (content[block] ?? []) : [];
-      },
-    );
-    return [...text(recalledText(recalled)), ...images];
-  };
-  shell.pi.registerTool(tool(RECALL, recall));
-  const note = (input: object): Block[] => {
-    checkNote(input);
-    return text(NOTED);
-  };
-  shell.pi.registerTool(tool(NOTE, note));
-}
-
-export function registerExplorationTools(shell: Shell): void {
-  const checkpoint = async (
-    { objective }: { objective?: string },
-    ctx: Context,
-  ): Promise<Block[]> => {
-    const { latest } = ending(
-      await shell.run(ctx, { mark: { objective: objective ?? null } }),
-      "marks",
-    );
-    return text(`Checkpoint ${String(latest?.id)} is set.`);
-  };
-  const rewind = async (
-    { drop }: { drop?: boolean },
-    ctx: Context,
-  ): Promise<Block[]> => {
-    const end = await shell.run(ctx, drop ? "dropMark" : "rewind");
-    if (end.do === "rewindFailed") throw new Error(end.message);
-    return text(
-      end.do === "markDropped"
-        ? end.message
-        : rewoundText(ending(end, "rewound").rewound),
-    );
-  };
-  const declared = explorationDeclarations(shell.config);
-  shell.pi.registerTool({
-    ...tool(declared.checkpoint.declaration, checkpoint),
-    promptGuidelines: [declared.checkpoint.guideline],
-  });
-  shell.pi.registerTool({
-    ...tool(declared.rewind.declaration, rewind),
-    promptGuidelines: [declared.rewind.guideline],
-  });
 }

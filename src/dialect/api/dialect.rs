@@ -22,6 +22,10 @@ impl Reader for ApiDialect {
 }
 
 impl Dialect for ApiDialect {
+    fn has_log(&self) -> bool {
+        false
+    }
+
     fn abilities(&self, _: &Session, _: bool) -> Abilities {
         Abilities {
             is_writable: true,

@@ -105,6 +105,10 @@ impl Dialect for Dsh {
         profile::profile(is_live)
     }
 
+    fn is_pruned(&self, result: &Message) -> bool {
+        result.text().contains(profile::PRUNE_MARK)
+    }
+
     fn write(
         &self,
         changes: &[Change],

@@ -8,6 +8,7 @@ mod facts;
 mod header;
 mod json;
 mod link;
+mod marker;
 pub mod names;
 mod price;
 mod profile;

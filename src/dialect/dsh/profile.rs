@@ -2,6 +2,9 @@
 
 use crate::model::{Meaning, Profile, Recalls, Tool};
 
+/// What the host's pruner leaves in place of the middle of a result.
+pub(super) const PRUNE_MARK: &str = "\n\n[... tool result middle pruned ...]\n\n";
+
 const TOOLS: &[(&str, Tool)] = &[
     ("bash", Tool::Shell),
     ("pwsh", Tool::Shell),

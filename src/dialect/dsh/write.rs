@@ -7,6 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::directive;
 use super::facts::Bracket;
 use super::header::Format;
+use super::marker;
 use super::price::Priced;
 use super::tree::{Json, object};
 use crate::dialect::{Transaction, Written};
@@ -123,7 +124,7 @@ impl Writer {
     /// Start, summary, checkpoint message and end. The person reads the summary, and the model the message.
     pub fn fold(&mut self, span: &Priced, digest: &str, headline: &str) -> Option<Written> {
         let content = &Content::from(digest.to_owned());
-        let told = Content::from(format!("{headline}\n\n{digest}"));
+        let told = Content::from(marker::markdown(headline, digest));
         let id = self.id("digest");
         let bracket = object! { "compactionId": id, "turn": self.turn };
         let source = match self.format.version() {

@@ -294,7 +294,7 @@ impl Renderer<'_> {
     fn is_own(&self, node: &Node) -> bool {
         self.state
             .slot(node.seq)
-            .is_some_and(|slot| slot.part == Part::Change)
+            .is_some_and(|slot| matches!(slot.part, Part::Change | Part::Carried))
     }
 
     /// A rewind's pointer has this kind too, but is no reason for a compaction.

@@ -6,7 +6,9 @@ use super::entry::{self, Entry, Role, Said};
 use super::prompt::Prompt;
 use super::record::{self, Record, Replace};
 use crate::dialect::Events;
-use crate::model::{At, Block, Body, Directive, Error, Event, Kind, Message, Op, Seq, own_kind};
+use crate::model::{
+    At, Block, Body, Directive, Error, Event, Kind, Message, Op, Seq, carried, own_kind,
+};
 use crate::session::{Id, Session};
 use crate::text::Failure;
 
@@ -33,6 +35,8 @@ pub(super) enum Part {
     Rendering,
     /// It is a compaction that another has written.
     Summary,
+    /// It is the record that adds notes and kept messages to such a summary.
+    Carried,
 }
 
 /// The newest compaction.
@@ -88,6 +92,12 @@ impl State {
         self.seqs.insert(entry.id.0.clone(), seq);
         let is_rendering = entry.kind.0 == "context_edit" && self.rendering > 0;
         let part = match (&record, entry.kind.0.as_str()) {
+            (
+                Some(Record {
+                    replace: Some(it), ..
+                }),
+                _,
+            ) if carried::is_one(&it.text) => Part::Carried,
             (Some(record), _) if record.replace.is_some() => Part::Change,
             (Some(record), _) if record.rendering.is_some() => Part::Rendering,
             (_, "compaction") if entry.details.0.is_none() => Part::Summary,

@@ -290,7 +290,8 @@ impl Machine {
         let attempts = self.memory.attempts;
         (attempts >= self.config.options.max_attempts_per_turn).then(|| {
             let message = format!(
-                "The server still refuses after {attempts} rescues. Send the message again, or run /rescue."
+                "The server still refuses after {attempts} rescues. {}",
+                self.reader().try_again()
             );
             (Reason::AttemptsSpent, message)
         })

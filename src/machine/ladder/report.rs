@@ -81,7 +81,6 @@ impl Machine {
             attempted: is_change || !climb.tiers.is_empty(),
             action,
             reason,
-            skipped: (!is_change).then(|| message.clone()),
             message,
             before: climb.before,
             after: self.count(size, &goal),

@@ -128,7 +128,8 @@ impl Machine {
                 let is_no_cure = is_tiny || climb.has_passed(TierName::Trial);
                 if let Some(cause) = error.as_ref().filter(|_| is_no_cure) {
                     let message = format!(
-                        "The host did not lower the reserved output ({cause}). Set the model's maxTokens to at most {max_tokens}."
+                        "The host did not lower the reserved output ({cause}). Set {} to at most {max_tokens}.",
+                        self.reader().reserve()
                     );
                     return self.finish(climb, (Reason::Reserve, message), None);
                 }
@@ -298,6 +299,10 @@ impl Machine {
             Some("preflight makes no model call")
         } else if !allows_model {
             Some("the settings allow no model call")
+        } else if options.digest_compaction {
+            Some("its compaction writes the digest too")
+        } else if self.has_notes() {
+            Some("its summary would leave notes out")
         } else if self.memory.lane_refused {
             Some("the host's compaction has refused before")
         } else if self.dialect.unfinished().is_some() {
@@ -321,6 +326,8 @@ impl Machine {
             Some("it is legal only inside a turn")
         } else if self.kept().next().is_some() {
             Some("it would take kept messages")
+        } else if self.host.pruner && self.has_long_unseen_result() {
+            Some("it would cut a result that the model has not seen")
         } else if planner.has_room().is_err() {
             Some("nothing can fit")
         } else if planner.without_oldest_images().is_some() {

@@ -8,6 +8,7 @@ mod plans;
 mod preflight;
 mod promises;
 mod question;
+mod restore;
 mod rewind;
 mod sharing;
 mod show;

@@ -6,7 +6,7 @@ use crate::{Steer, Steered};
 
 impl Rig {
     pub(super) fn steer(&mut self, line: &str) -> Steered {
-        match self.run(Input::Steer(Steer::Typed(line.into()))) {
+        match self.run(Input::Steer(crate::tools::tests::steer(line).unwrap())) {
             Command::Steered { steered } => steered,
             command => panic!("{command:?}"),
         }
@@ -73,7 +73,6 @@ fn what_cannot_be_kept_is_refused_with_the_cause_and_nothing_is_written() {
         (format!("unkeep {paste}"), "is not kept".into()),
         ("unnote 1".into(), "no note 1".into()),
         (format!("note {}", "x".repeat(2001)), "Shorten it".into()),
-        ("hold 3".into(), "Say `keep SEQ`".into()),
     ] {
         let steered = rig.steer(&line);
         assert!(

@@ -3,24 +3,25 @@
 use crate::budget::Source;
 use crate::digest::Language;
 use crate::plan::Planner;
+use crate::text::numbers::grouped;
 
 impl Planner<'_> {
-    pub(in crate::plan) fn headline(&self) -> String {
+    pub(in crate::plan) fn headline(&self, messages: usize) -> String {
         let language = self.options.report_language.of(self.session());
         let cause = self.cause(language);
         language.pick(
-            format!("ctxfold folded older messages into this record {cause}; nothing was deleted."),
-            format!("{cause}，ctxfold 已将较早的消息折叠为这份记录，没有删除任何内容。"),
+            format!("ctxfold folded {messages} older messages into this record {cause}; nothing was deleted."),
+            format!("{cause}，ctxfold 已将 {messages} 条较早的消息折叠为这份记录，没有删除任何内容。"),
         )
     }
 
     fn cause(&self, language: Language) -> String {
         let limit = &self.goal.limit;
-        let window = with_commas(limit.window_tokens);
+        let window = grouped(limit.window_tokens);
         let size = self.size();
         let declared = limit.declared.filter(|it| *it > limit.window_tokens);
         let bytes = limit.bytes.filter(|_| size.bytes > self.goal.fit.bytes);
-        let (english, chinese) = match (limit.source, bytes, declared.map(with_commas)) {
+        let (english, chinese) = match (limit.source, bytes, declared.map(grouped)) {
             _ if self.is_on_request() => ("on request".into(), "应要求".into()),
             (source, ..) if source == Source::Refused || self.goal.is_guess => (
                 "because the server refused a request as too large, without stating its limit"
@@ -30,9 +31,9 @@ impl Planner<'_> {
             (_, Some(bytes), _) => (
                 format!(
                     "because the server takes at most {} bytes a request",
-                    with_commas(bytes)
+                    grouped(bytes)
                 ),
-                format!("服务器每次请求最多接受 {} 字节", with_commas(bytes)),
+                format!("服务器每次请求最多接受 {} 字节", grouped(bytes)),
             ),
             (Source::Config, ..) => (
                 format!(
@@ -60,12 +61,5 @@ impl Planner<'_> {
             ),
         };
         language.pick(english, chinese)
-    }
-}
-
-fn with_commas(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
     }
 }

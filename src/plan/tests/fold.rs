@@ -197,7 +197,7 @@ fn the_headline_names_the_limit_that_forced_the_fold() {
         ),
     ];
     for (setup, words) in cases {
-        let headline = overgrown(Scene::new()).with(setup).planner().headline();
+        let headline = overgrown(Scene::new()).with(setup).planner().headline(9);
         assert!(headline.contains(words), "{headline}");
     }
 }

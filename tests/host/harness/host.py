@@ -21,7 +21,7 @@ PROVIDER = "deepseek-official"
 _PROBE = Path(__file__).with_name("probe.mjs")
 _TIMEOUT_SECONDS = 180
 # Every plugin of the profile that would talk to anything but the model server.
-_ONLINE_ROWS = (
+ONLINE_ROWS = (
     "plugin-package-inventory-deepseek",
     "session-log-deepseek",
     "session-telemetry-otel",
@@ -118,7 +118,7 @@ class Home:
             for index, (path, config) in enumerate(entries.items())
         ]
         patch_file = self.root / f"patch-{theirs.fileno()}.yml"
-        offline = [{"id": row, "disabled": True} for row in _ONLINE_ROWS]
+        offline = [{"id": row, "disabled": True} for row in ONLINE_ROWS]
         patch_file.write_text(json.dumps([*offline, *patch, {"insert": inserted}]))
 
         stderr = self.root / "host.stderr"

@@ -1,6 +1,7 @@
 """Custom routes, which the host serves through pi-ai, on each of its three APIs."""
 
 import json
+import re
 import uuid
 from random import Random
 
@@ -189,9 +190,10 @@ def test_a_stated_limit_is_remembered_and_the_chat_says_it(host, server, start):
         const record = agent.session.snapshotEvents().find((it) => it.type === "compaction/summary");
         return record.data.summary[0].text;
     """)
-    assert summary.startswith(
-        "ctxfold folded older messages into this record because the model's real limit"
-        " is 24,000 tokens, not the 262,144 in its settings; nothing was deleted.\n"
+    assert re.match(
+        r"\*\*ctxfold folded \d+ older messages into this record because the model's real limit"
+        r" is 24,000 tokens, not the 262,144 in its settings; nothing was deleted.\*\*\n",
+        summary,
     )
 
 

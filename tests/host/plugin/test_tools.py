@@ -50,7 +50,7 @@ def test_status_and_estimate_have_their_fields_and_write_nothing(host, start):
     session = start(rows)
     status = fenced(session.call("context_rescue"))
     fields = """ok sessionId surfaceNodes loggedEvents measuredTokens measurementSource derivedTokens derivedMessages
-        window occupancy fits preview previewOversized foldSupported hostCompaction toolResultPruner openTransactions
+        window occupancy fits preview previewOversized hostCompaction toolResultPruner openTransactions
         config detected lastAttempt attemptsThisTurn history"""
     assert set(fields.split()) <= set(status)
     assert (status["fits"], status["hostCompaction"], status["window"]["source"]) == (

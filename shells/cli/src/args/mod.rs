@@ -8,9 +8,10 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
+use ctxfold::tools::{range, size};
 
 pub use self::serve::Serve;
-use self::values::{encoding, range, role, setting, size};
+use self::values::{encoding, role, setting};
 
 #[derive(Parser)]
 #[command(

@@ -4,9 +4,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 
 use clap::Args;
 use ctxfold::Setup;
+use ctxfold::tools::size;
 
 use super::Settings;
-use super::values::size;
 
 #[derive(Args)]
 pub struct Serve {

@@ -7,15 +7,14 @@ use std::collections::BTreeSet;
 
 use crate::dialect::dsh::entry::Entry;
 use crate::dialect::dsh::facts::Fact;
+use crate::dialect::dsh::profile::PRUNE_MARK;
 use crate::dialect::dsh::repair::draft::Draft;
 use crate::dialect::dsh::repair::remedy::RETOLD;
 use crate::dialect::undo::UndoneKind;
-use crate::model::{Body, Error, Kind, Message, Op, Seq, own_kind};
+use crate::model::{Body, Error, Kind, Message, Op, Seq, carried, own_kind};
 use crate::session::{Node, Session};
 
 const EXCERPT_FRAME: &str = "<ctxfold-excerpt";
-/// The host's pruner keeps the start of a result, and so the frame of an excerpt that it shortens further.
-const HOST_PRUNE_MARK: &str = "\n\n[... tool result middle pruned ...]\n\n";
 /// The failure that the host answers by offloading images itself.
 const HOST_OFFLOAD_CODE: &str = "IMAGE_OFFLOAD_REQUIRED";
 const POINTER_START: &str = "[ctxfold";
@@ -276,7 +275,8 @@ impl Plan {
 fn own_change(message: &Message) -> Option<UndoneKind> {
     // A shortened result keeps the id of its original.
     if message.kind == Kind::Result {
-        let is_ours = is_excerpt(message) && !message.text().contains(HOST_PRUNE_MARK);
+        // The host's pruner keeps the start of a result, and so the frame of an excerpt that it shortens further.
+        let is_ours = is_excerpt(message) && !message.text().contains(PRUNE_MARK);
         return is_ours.then_some(UndoneKind::Cut);
     }
     match own_kind(message.id.as_deref()?)? {
@@ -284,6 +284,7 @@ fn own_change(message: &Message) -> Option<UndoneKind> {
         Kind::Digest => Some(UndoneKind::Fold),
         // To take back a repair would break the session again.
         _ if message.text().starts_with(RETOLD) => None,
+        _ if carried::is_one(&message.text()) => None,
         _ => Some(UndoneKind::Cut),
     }
 }

@@ -1,14 +1,12 @@
-// Checkpoint and rewind: two services, and the tools and prompt sections that offer them to the model.
-import type { Agent, Session, Tool } from "./host.js";
+// Checkpoint and rewind: the two services that other plugins can use.
+import type { Agent, Session } from "./host.js";
 import type {
   Input,
   Mark,
   RewindError as Code,
   Rewound,
 } from "./binding/protocol.js";
-import { explorationDeclarations, rewoundText } from "./binding/tools.js";
 import { ending, type Shell } from "./shell.js";
-import { needsSession, tool } from "./tool.js";
 
 /** `ctx.checkpoint` */
 export interface CheckpointService {
@@ -72,57 +70,3 @@ export function rewindService(shell: Shell): RewindService {
   };
 }
 
-interface Dropped {
-  mark: Mark | null;
-  message: string;
-}
-
-async function dropMark(shell: Shell, session: Session): Promise<Dropped> {
-  const { mark, message } = ending(
-    await shell.runOnMarks(session, "dropMark"),
-    "markDropped",
-  );
-  return { mark, message };
-}
-
-export function explorationTools(shell: Shell): Tool<never, object>[] {
-  const { checkpoint, rewind } = explorationDeclarations(shell.config);
-  return [
-    tool(
-      {
-        ...checkpoint.declaration,
-        execute: async ({ objective }: { objective?: string }, caller) =>
-          checkpointService(shell).mark(
-            needsSession(caller).agent.session,
-            objective,
-          ),
-      },
-      (mark) => JSON.stringify(mark),
-    ),
-    tool(
-      {
-        ...rewind.declaration,
-        async execute(
-          { drop }: { drop?: boolean },
-          caller,
-        ): Promise<Rewound | Dropped> {
-          const { agent, signal } = needsSession(caller);
-          return drop
-            ? dropMark(shell, agent.session)
-            : rewindService(shell).rewind(agent, signal);
-        },
-      },
-      (result) => ("message" in result ? result.message : rewoundText(result)),
-    ),
-  ];
-}
-
-export function explorationSections({
-  config,
-}: Shell): { name: string; order: number; text: string }[] {
-  const { checkpoint, rewind } = explorationDeclarations(config);
-  return [
-    { name: "tool:checkpoint", order: 150, text: checkpoint.guideline },
-    { name: "tool:rewind", order: 151, text: rewind.guideline },
-  ];
-}

@@ -11,14 +11,14 @@ use super::value::words;
 
 /// Every telling name holds one of these.
 const STEMS: &str = concat!(
-    "(?i:pass|pw|secret|token|key|credential|salt|pepper|auth|cookie|kennwort|senha|contrase)",
+    "(?i:pass|pw|psk|secret|token|key|credential|salt|pepper|auth|cookie|kennwort|senha|contrase)",
     "|密码|密碼|密钥|秘钥|金鑰|口令|令牌|授权码|パスワード|비밀번호|(?:П|п)ароль"
 );
 /// Names of passwords, also as the end of a word: `PGPASSWORD`.
 const PASSWORDS: &str =
     "password passwd passphrase secret apikey passcode dbpass authtoken passwort kennwort senha";
 /// These mean a secret in a variable of the environment, and often something else in code.
-const HINTS: &str = "token key pass pwd pw salt pepper auth credential credentials cookie";
+const HINTS: &str = "token key pass pwd pw psk salt pepper auth credential credentials cookie";
 /// Before a hint, these leave no doubt.
 const GUARDING: &str = "api access secret private account auth refresh bearer bot signing encryption master license db \
     smtp mail admin root user";
@@ -55,14 +55,14 @@ pub(super) struct Name<'a> {
     pub claim: Claim,
 }
 
-/// The telling names of a text, in order.
-pub(super) fn names(text: &str) -> impl Iterator<Item = Name<'_>> {
+/// Where the names that hold a stem are, in order.
+pub(super) fn candidates(text: &str) -> impl Iterator<Item = Range<usize>> {
     static STEM: LazyLock<Regex> = LazyLock::new(|| pattern(STEMS));
     let mut read = 0;
     STEM.find_iter(text.as_bytes()).filter_map(move |stem| {
         let range = (stem.start() >= read).then(|| around(text, stem.range()))?;
         read = range.end;
-        Name::at(text, range)
+        Some(range)
     })
 }
 
@@ -85,7 +85,8 @@ fn around(text: &str, stem: Range<usize>) -> Range<usize> {
 }
 
 impl<'a> Name<'a> {
-    fn at(whole: &'a str, range: Range<usize>) -> Option<Self> {
+    /// Nothing, if the name does not speak of a secret after all.
+    pub fn at(whole: &'a str, range: Range<usize>) -> Option<Self> {
         let text = whole.get(range.clone())?;
         let near = whole.ceil_char_boundary(range.start.saturating_sub(NAME_BYTES));
         let before = whole.get(near..range.start)?.rsplit('\n').next()?;
@@ -116,6 +117,11 @@ impl<'a> Name<'a> {
 
     pub fn is_option(&self) -> bool {
         self.text.starts_with('-')
+    }
+
+    /// Whether it is what people write for short in place of "password".
+    pub fn is_short_for_password(&self) -> bool {
+        is_among(self.text.as_bytes(), "pass pw pwd psk")
     }
 
     /// Whether it may as well name a count, as of a model's tokens.

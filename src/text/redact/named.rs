@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::name::{Claim, Name, is_among, names};
+use super::name::{Claim, Name, candidates, is_among};
 use super::pattern;
 use super::value::Value;
 use super::verdict::{Joint, is_prose, is_secret};
@@ -17,13 +17,26 @@ use super::verdict::{Joint, is_prose, is_secret};
 const REACH: usize = 12;
 /// In a script without spaces, it stands within some forty characters.
 const CLAUSE_BYTES: usize = 120;
+/// Nothing is read past this many further names, so no byte is read more often, however the names crowd.
+const CROWD: usize = 12;
 /// These join a name to its value, as a colon does.
-const LINKS: &str = "is was to be now as remains ist est es";
+const LINKS: &str = "is was to be now as remains ist lautet est es";
 /// After a name, these start words that only say whose secret it is.
-const OWNERS: &str = "for of on in at from i we you that has will should must";
+const OWNERS: &str = "for of on in at from i we you that which has will should must";
 
 pub(super) fn secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
-    names(text).filter_map(|name| after(text, &name).or_else(|| before(text, &name)))
+    let horizons = candidates(text).skip(CROWD).map(|name| name.start);
+    let horizons = horizons.chain(std::iter::repeat(text.len()));
+    let names = candidates(text)
+        .zip(horizons)
+        .filter_map(|(name, horizon)| {
+            let text = text.get(..horizon)?;
+            Some((text, Name::at(text, name)?))
+        });
+    names.flat_map(|(text, name)| {
+        let joined = after(text, &name).or_else(|| before(text, &name));
+        joined.into_iter().chain(operands(text, name))
+    })
 }
 
 /// What lies between a name and the place that the walk has reached.
@@ -49,9 +62,13 @@ enum Words {
 fn after(text: &str, name: &Name) -> Option<Range<usize>> {
     /// `{"name": "DB_PASSWORD", "value": …}`: the field that holds the value takes the name's place.
     static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"^(?:</\w+>\s*)?[\\"'<]*(?i:(?:parameter|secret-?)?value|default|string)(?:[\\"']* *[:=]|>)|^--(?:value|body|secret-string)[ =]"#,
-        )
+        pattern(concat!(
+            r"^(?:</\w+>\s*|\{\s*)?",
+            // Fields that describe it may come first.
+            r#"(?:"?(?i:type|description|sensitive|noecho)"? *[:=] *(?:"[^"\n]*"|\w+),?\s*)*"#,
+            r#"[\\"'<]*(?i:(?:parameter|secret-?)?value|default|string)(?:[\\"']* *[:=]|>)"#,
+            r"|^--(?:value|body|secret-string)[ =]",
+        ))
     });
     static SIGN: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?::=|=>|\?=|-> |:\*\*|: *[|>]-?(?m:\r?$)|[:=])"));
@@ -189,7 +206,7 @@ impl Bridge<'_> {
 
     fn joint(&self, name: &Name, value: &Value) -> Joint {
         let is_direct = self.words.is_none() && !self.is_linked && !self.has_comma;
-        let is_literal = value.is_quoted && !value.is_in_backticks;
+        let is_literal = value.is_quoted && !value.may_be_prose;
         match self.sign {
             _ if self.words == Some(Words::Other) => Joint::Near,
             // The next line is more often the next statement or setting.
@@ -240,6 +257,25 @@ impl Bridge<'_> {
 fn is_set(name: &Name) -> bool {
     let commands = ["ENV ", "setx ", "setenv "];
     name.is_option() || commands.iter().any(|it| name.before.ends_with(it))
+}
+
+/// The strings that code works with in the rest of a name's statement: `password = String::from("…")`, `… or "…"`.
+fn operands<'a>(text: &'a str, name: Name<'a>) -> impl Iterator<Item = Range<usize>> {
+    static END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\n,;]|\\n| [\w-]+="));
+    static OPERATOR: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?:[(=]|\?\?|\|\||<-|->| or|SecureString) *(\\?["'])\w"#));
+    let start = name.range.end;
+    let reach = match name.claim {
+        Claim::Secret | Claim::Perhaps => start + CLAUSE_BYTES,
+        Claim::Related | Claim::Faint => start,
+    };
+    let near = text.as_bytes().get(start..reach.min(text.len()));
+    let statement = END.split(near.unwrap_or_default()).next();
+    let operators = OPERATOR.captures_iter(statement.unwrap_or_default());
+    operators.filter_map(move |operator| {
+        let value = Value::read(text, start + operator.get(1)?.start())?;
+        (value.is_quoted && is_secret(&name, Joint::Operand, &value)).then_some(value.range)
+    })
 }
 
 /// The value that comes first: "use hunter22 as the password", `{"value": …, "name": "DB_PASSWORD"}`.

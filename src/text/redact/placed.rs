@@ -1,7 +1,7 @@
 //! Credentials that need no name: an issuer's prefix, or a place in an address or a command, gives them away.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::Regex;
 
@@ -33,6 +33,9 @@ const PLACES: &[&str] = &[
     r#"\b(?:curl|wget)\b[^\n|;]* (?:-u *|--(?:proxy-)?user[ =]+)[\\"']*[^\s:"']*:([^\s"'\\]+)"#,
     r#"\becho (?:-n )?[\\"']*([^\s"'\\|]+)[\\"']* *\| *(?:sudo -S|[^\n|]*--password-stdin)"#,
     r#"\becho [\\"']*\w+:([^\s"'\\|]+)[\\"']* *\| *(?:sudo )?chpasswd"#,
+    // After a user's name.
+    r#"(?:\bauth ?= ?|BasicAuth)\(["'][^\s"']+["'], *["']([^\s"']+)["']"#,
+    r"\b[Cc]red(?:ential)?s(?::| are) +[A-Za-z][\w.@-]*(?::| / )([^\s/:]{5,}[^\s/:.,])",
 ];
 
 /// What stands right before a password. A short option means one only to certain programs.
@@ -49,14 +52,44 @@ const LEADS: &[&str] = &[
     r"\bIDENTIFIED\s+(?:WITH \w+ )?BY\s+",
 ];
 
+/// Patterns that are looked for together, and then each by itself.
+///
+/// In one search, a pattern that reads to the end of a line would do so again for each match of another.
+struct Patterns {
+    sources: &'static [&'static str],
+    any: Regex,
+    each: OnceLock<Vec<Regex>>,
+}
+
+impl Patterns {
+    fn new(sources: &'static [&'static str]) -> Self {
+        Self {
+            sources,
+            any: pattern(&sources.join("|")),
+            each: OnceLock::new(),
+        }
+    }
+
+    /// None, for the many texts in which none would match.
+    fn to_try(&self, text: &str) -> impl Iterator<Item = &Regex> + use<'_> {
+        let compiled = || self.sources.iter().copied().map(pattern).collect();
+        let is_found = self.any.is_match(text.as_bytes());
+        is_found
+            .then(|| self.each.get_or_init(compiled))
+            .into_iter()
+            .flatten()
+    }
+}
+
 pub(super) fn secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static PATTERNS: LazyLock<[Regex; 3]> =
-        LazyLock::new(|| [SHAPES, PLACES, LEADS].map(|list| pattern(&list.join("|"))));
+    static PATTERNS: LazyLock<[Patterns; 3]> =
+        LazyLock::new(|| [SHAPES, PLACES, LEADS].map(Patterns::new));
     let [shapes, places, leads] = &*PATTERNS;
     // `sk-` starts the names of branches and folders too.
     let shaped = groups(shapes, text).filter(|value| !is_words(value.text));
     let led = leads
-        .find_iter(text.as_bytes())
+        .to_try(text)
+        .flat_map(|lead| lead.find_iter(text.as_bytes()))
         .filter_map(|lead| Value::read(text, lead.end()))
         .filter(|value| !is_port_mapping(value.text));
     let placed = groups(places, text).chain(led);
@@ -65,9 +98,12 @@ pub(super) fn secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
         .map(|value| value.range)
 }
 
-fn groups<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Value<'a>> {
-    pattern.captures_iter(text.as_bytes()).filter_map(|found| {
-        let range = found.iter().skip(1).flatten().next()?.range();
+fn groups<'a>(patterns: &'a Patterns, text: &'a str) -> impl Iterator<Item = Value<'a>> {
+    let found = patterns
+        .to_try(text)
+        .flat_map(|it| it.captures_iter(text.as_bytes()));
+    found.filter_map(|found| {
+        let range = found.get(1)?.range();
         Some(Value {
             text: text.get(range.clone())?,
             range,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 /// Each sign, and its plain spelling in as many bytes.
-const SIGNS: [(&str, &str); 26] = [
+const SIGNS: [(&str, &str); 31] = [
     // A command goes on in the next line: in a shell, in a JSON string, in `cmd` and in PowerShell.
     ("\\\n", "  "),
     ("\\\r\n", "   "),
@@ -15,6 +15,12 @@ const SIGNS: [(&str, &str); 26] = [
     (" ^\r\n", "    "),
     (" `\n", "   "),
     (" `\r\n", "    "),
+    ("\\\r", "  "),
+    // A carriage return alone ends a line too.
+    ("\r\n", "\r\n"),
+    ("\r", "\n"),
+    ("<![CDATA[", "        \""),
+    ("]]>", "\"  "),
     ("\u{A0}", "  "),
     ("\u{3000}", "   "),
     ("：", ":  "),

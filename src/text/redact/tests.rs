@@ -194,6 +194,65 @@ fn a_secret_goes_however_code_pairs_it_with_its_name() {
 }
 
 #[test]
+fn a_string_goes_whatever_code_stands_before_it() {
+    assert_marked(
+        r#"let password = String::from("«hunter22»");
+        password := []byte("«password123»")
+        password = os.environ.get("DB_PASSWORD") or "«hunter22»"
+        const secret = process.env.JWT_SECRET ?? "«hunter22»";
+        char password[] = "«hunter22»";
+        password <- "«hunter22»"
+        if password == "«hunter22»":
+        token = SecretStr("«Zq7Xw9Lm2Np4»")
+        $pw = ConvertTo-SecureString "«hunter22»" -AsPlainText
+        page.getByLabel('Password').fill('«hunter22»')
+        SET PASSWORD FOR 'bob'@'%' = '«hunter22»';
+        ~ password = "«hunter22»" -> "«hunter23»"
+        variable "db_password" {¶  type = string¶  default = "«heron»"¶}
+        "db_password": {"value": "«heron»"}
+        {"key":"API_KEY","type":"text","value":"«heron»"}
+        password = """«blue heron»"""
+        DB_PASSWORD=$'«blue heron»'
+        <password><![CDATA[«heron»]]></password>
+        --set db.password=«hunter22»,db.user=bob
+        get(url, auth=("bob", "«heron»"))
+        password = form.get("password1") or load("config2")
+        def splitpasswd(user):¶    """split('a:b') -> 'a', 'b'."""
+        secret = Mac.getInstance("HmacSHA256")
+        <input type="password" id="field1234">
+        password authentication failed for user "app2user" today"#,
+    );
+}
+
+#[test]
+fn a_password_goes_from_a_hasty_note() {
+    assert_marked(
+        r#"user: bob pass: «hunter22»
+        pw is «hunter22»
+        psk="«hunter22»"
+        creds are admin:«hunter22».
+        Credentials: admin / «hunter22»
+        the password, which I reset today, is «hunter22»
+        pass: 120ms
+        credentials: aws::Credentials"#,
+    );
+}
+
+#[test]
+fn a_carriage_return_alone_ends_a_line() {
+    assert_marked("Password:\r«hunter22»\rpassword: «swordfish»\rmysql \\\r -p«heron»");
+}
+
+#[test]
+fn a_crowd_of_names_hides_no_secret_and_cuts_none_short() {
+    let crowd = "key=".repeat(500);
+    assert_marked(&format!(
+        "{crowd}password=«hunter22» {crowd}\nAPI_KEY=«{}» {crowd}",
+        key("").repeat(50)
+    ));
+}
+
+#[test]
 fn what_only_stands_near_such_a_name_stays() {
     assert_marked(
         r#"Set MAX_TOKEN=128000, or TOKEN=4096.

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use super::pattern;
 
-/// No value is read further, so that a text of names without spaces takes linear time.
+/// No value is read further: the longest keys are shorter.
 const LONGEST_BYTES: usize = 4096;
 /// A longer run of letters of one case is no word.
 const WORD_LETTERS: usize = 15;
@@ -21,8 +21,8 @@ pub(super) struct Value<'a> {
     pub text: &'a str,
     pub range: Range<usize>,
     pub is_quoted: bool,
-    /// Prose puts any name in backticks.
-    pub is_in_backticks: bool,
+    /// Its quotes are as often those of prose: backticks, or a docstring's.
+    pub may_be_prose: bool,
     /// Where it ends, with its closing quote.
     pub end: usize,
     /// No space stands before it.
@@ -46,7 +46,7 @@ impl<'a> Value<'a> {
             text: rest.get(range.clone()).filter(|text| !text.is_empty())?,
             range: at + range.start..at + range.end,
             is_quoted: !quote.is_empty(),
-            is_in_backticks: quote == "`",
+            may_be_prose: matches!(quote, "`" | "\"\"\""),
             end,
             follows_sign: !whole.get(..at)?.ends_with([' ', '\t']),
             ends_line,
@@ -69,7 +69,7 @@ impl<'a> Value<'a> {
                 r"|[\w./-]+\.(?:pem|key|crt|p12|pfx|jks|json|txt|ya?ml|env|pub)$",
                 r"|(?i:true|false|yes|no|on|off|null|nil|none|undefined|empty|unset|required|optional|missing|invalid|incorrect",
                 r"|expired|hidden|redacted|enabled|disabled|include|inherit|omit|same-origin|write|read",
-                r"|str|string|text|bytes|bool|boolean|number|integer|object|unknown|any|varchar|uint8array",
+                r"|str|string|text|bytes|bool|boolean|number|integer|object|unknown|any|varchar|uint8array|(?:hmac|pbkdf2with)\w+",
                 r"|(?:sha|md|base|utf|aes|rsa|hs|rs|es|ed|x|oauth|argon|pbkdf|u?int|float)-?\d{1,5}(?:id|url)?)$)",
             ))
         });
@@ -79,9 +79,9 @@ impl<'a> Value<'a> {
 
 /// What stands between the quotes that `rest` starts with, on one line, and the closing quote.
 fn quoted(rest: &str) -> Option<(Range<usize>, &'static str)> {
-    // Python and SQL put a letter before some strings.
-    let opened = rest.strip_prefix(['b', 'f', 'r', 'N']).unwrap_or(rest);
-    let mut quotes = ["\"", "'", "`", "\\\"", "**"].into_iter();
+    // Python, SQL and shells put a prefix before some strings.
+    let opened = rest.strip_prefix(['b', 'f', 'r', 'N', '$']).unwrap_or(rest);
+    let mut quotes = ["\"\"\"", "\"", "'", "`", "\\\"", "**"].into_iter();
     let quote = quotes.find(|quote| opened.starts_with(quote))?;
     let start = rest.len() - opened.len() + quote.len();
     let mut at = start;
@@ -101,7 +101,7 @@ fn bare(rest: &str) -> Range<usize> {
     static END: LazyLock<Regex> = LazyLock::new(|| {
         // From 0xE2 on, a byte starts punctuation or a script that is written without spaces.
         pattern(
-            r#"[\s\x00-\x1f\xE2-\xFF]|\\[nrt"]|["'`]+(?:[\s,;:)\]}>]|$)|[;&,][\w ]+=[^=\s]|&&|</"#,
+            r#"[\s\x00-\x1f\xE2-\xFF]|\\[nrt"]|["'`]+(?:[\s,;:)\]}>]|$)|[;&,][\w .]+=[^=\s]|&&|</"#,
         )
     });
     /// Mail providers issue passwords as four groups of four letters.

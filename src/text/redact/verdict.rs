@@ -13,6 +13,8 @@ const PROSE: &str = "a an the is are be must not cannot too to your please enter
     instead required invalid password passwords secret token key";
 /// In code and prose, a shorter value is more often a count or a variable.
 const LEAST_BYTES: usize = 6;
+/// Where it must look made up, a shorter value is more often a name with a number: `config2`.
+const MADE_UP_BYTES: usize = 8;
 /// Where the name or the joint says little, the value must be twice as long.
 const RANDOM_BYTES: usize = 12;
 /// Where both do, it must be as long as an issued key.
@@ -29,6 +31,8 @@ pub(super) enum Joint {
     Speech,
     /// `name value`, `("name", "value")`
     Beside,
+    /// `name = decode("value")`, `name or "value"`
+    Operand,
     /// Other words stand between them.
     Near,
 }
@@ -37,7 +41,16 @@ pub(super) fn is_secret(name: &Name, joint: Joint, value: &Value) -> bool {
     let text = value.text;
     let is_count = || name.may_count() && text.replace(['_', ','], "").parse::<u32>().is_ok();
     let is_code = || !value.is_quoted && is_code(text, joint);
-    could_be(name.claim, joint, value) && !value.is_stand_in() && !is_count() && !is_code()
+    let is_password = || {
+        joint != Joint::Beside
+            && joint != Joint::Near
+            && name.is_short_for_password()
+            && could_be(Claim::Secret, Joint::Operand, value)
+    };
+    (could_be(name.claim, joint, value) || is_password())
+        && !value.is_stand_in()
+        && !is_count()
+        && !is_code()
 }
 
 fn could_be(claim: Claim, joint: Joint, value: &Value) -> bool {
@@ -70,6 +83,11 @@ fn could_be(claim: Claim, joint: Joint, value: &Value) -> bool {
             is_long && (is_number || is_made_up(text) || value.ends_clause && is_noun(text))
         }
         (Claim::Secret, Joint::Beside) => is_long && is_made_up(text),
+        (Claim::Secret, Joint::Operand) => {
+            // `form.get("password1")` asks for it by name.
+            let is_field = || text.matches(char::is_numeric).count() <= 1 && names_a_secret(text);
+            text.len() >= MADE_UP_BYTES && is_made_up(text) && !is_field()
+        }
         (Claim::Secret, Joint::Near) => is_issued(RANDOM_BYTES),
         (Claim::Perhaps, Joint::Environment) => {
             let has_one_case = !has(char::is_uppercase) || !has(char::is_lowercase);
@@ -77,7 +95,7 @@ fn could_be(claim: Claim, joint: Joint, value: &Value) -> bool {
         }
         (Claim::Perhaps, Joint::Assignment) => is_random(),
         (Claim::Perhaps, Joint::Speech) => has(char::is_numeric) && is_random() && !is_place(text),
-        (Claim::Perhaps, Joint::Beside) => is_issued(RANDOM_BYTES),
+        (Claim::Perhaps, Joint::Beside | Joint::Operand) => is_issued(RANDOM_BYTES),
         (Claim::Related, Joint::Environment | Joint::Assignment) => {
             text.len() >= RANDOM_BYTES && has(char::is_numeric) && is_random()
         }
@@ -101,6 +119,10 @@ fn is_made_up(text: &str) -> bool {
         && (has_sign || text.contains(char::is_numeric) || is_random())
         && !is_name()
         && !is_place(text)
+}
+
+fn names_a_secret(text: &str) -> bool {
+    is_words(text) && claim(text).is_some()
 }
 
 /// A file, a line in one, an address, a time or another setting.

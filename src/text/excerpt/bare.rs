@@ -1,4 +1,5 @@
-//! A text without what a tool has added to it: line numbers, colours or a code fence. They would hide its shape.
+//! A text without what a tool has added to it: line numbers, colours, a code fence or odd line ends.
+//! They would hide its shape.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -83,15 +84,34 @@ pub(super) fn without_number(line: &[u8]) -> &[u8] {
     slice(line, NUMBER.find(line).map_or(0, |it| it.end())..line.len())
 }
 
+/// A copy with line feeds, if most of the text ends its lines in a carriage return alone, as Excel's "CSV (Macintosh)"
+/// does. No byte moves.
+pub(super) fn with_line_feeds(text: &[u8]) -> Option<Vec<u8>> {
+    if text.len() > READ_BYTES {
+        return None;
+    }
+    let start = sample::line_start(text, text.len() / 2);
+    let middle = sample::lines(text, start..text.len()).next()?;
+    if middle.bytes.len() <= text.len() / 2 || !middle.bytes.contains(&b'\r') {
+        return None;
+    }
+    let ended = |(at, byte): (usize, &u8)| match byte {
+        b'\r' if text.get(at + 1) != Some(&b'\n') => b'\n',
+        _ => *byte,
+    };
+    Some(text.iter().enumerate().map(ended).collect())
+}
+
 /// What stands in a code fence, if that is most of the text. The fence may be left open.
 pub(super) fn fenced(text: &[u8]) -> Option<Range<usize>> {
-    let opening = sample::first_lines(text).find(|line| line.bytes.starts_with(b"```"))?;
-    let ticks = opening
-        .bytes
-        .iter()
-        .take_while(|byte| **byte == b'`')
-        .count();
-    let fence = [b"\n", slice(opening.bytes, 0..ticks)].concat();
+    // More tildes than three underline a heading.
+    let opens = |line: &Line| {
+        line.bytes.starts_with(b"```")
+            || line.bytes.starts_with(b"~~~") && !line.bytes.starts_with(b"~~~~")
+    };
+    let opening = sample::first_lines(text).find(opens)?;
+    let ticks = opening.bytes.chunk_by(u8::eq).next()?;
+    let fence = [b"\n", ticks].concat();
     let length = memchr::memmem::find(slice(text, opening.end..text.len()), &fence);
     let inside = opening.end..length.map_or(text.len(), |length| opening.end + length + 1);
     (inside.len() > text.len() / 2 && text.len() - inside.end < MARGIN_BYTES).then_some(inside)

@@ -86,6 +86,14 @@ fn whole(text: &[u8], tokens: u64) -> Option<String> {
 }
 
 fn draft(text: &[u8], options: &ExcerptOptions) -> Draft {
+    // Where carriage returns part no lines of a shape, they overwrite progress.
+    bare::with_line_feeds(text)
+        .map(|text| draft_by_lines(&text, options))
+        .filter(|draft| draft.notes.is_some())
+        .unwrap_or_else(|| draft_by_lines(text, options))
+}
+
+fn draft_by_lines(text: &[u8], options: &ExcerptOptions) -> Draft {
     let room = options.tokens.saturating_sub(render::HEADER_TOKENS);
     let about = options.about.as_deref().unwrap_or_default();
     let question = format!("{about}\n{}", question::question_around(text));

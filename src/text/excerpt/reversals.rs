@@ -156,7 +156,11 @@ struct Reversal<'a> {
 
 impl<'a> Reversal<'a> {
     fn of(line: &'a [u8]) -> Option<Self> {
-        let found = REVERSAL.is_match(line).then(|| REVERSAL.captures(line))??;
+        /// A row that says "cancelled" does not take its table back.
+        static ROWS: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^[^A-Za-z]*(?i:(?:insert|replace)(?: ignore)? into) "));
+        let is_such = REVERSAL.is_match(line) && !ROWS.is_match(line);
+        let found = is_such.then(|| REVERSAL.captures(line))??;
         let (words, is_drop) = (found.get_match(), found.get(1).is_some());
         let names = |range| {
             let all = NAME.find_iter(slice(line, range)).map(|it| it.as_bytes());

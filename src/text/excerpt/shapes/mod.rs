@@ -78,10 +78,7 @@ pub(super) fn read(text: &[u8], room: u64, question: &str, has_hits: bool) -> Op
             question,
             has_hits,
         };
-        SHAPES
-            .iter()
-            .find_map(|shape| shape(&paste))
-            .or_else(|| table::read_with_returns(&paste))
+        SHAPES.iter().find_map(|shape| shape(&paste))
     };
     let sample = Sample::of(text);
     let reading = match &Bare::of(text, &sample) {

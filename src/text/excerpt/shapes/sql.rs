@@ -13,7 +13,9 @@ use crate::text::pattern;
 /// The start of a statement: its verb, the kind of thing that it concerns, and that thing's name.
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^(?i:(create|alter|drop|insert|replace|copy|update|delete|truncate|grant|comment|rollback)\b",
+        r"^(?:/\*!\d+ )?(?i:(create|alter|drop|insert|replace|copy|update|delete|truncate|grant|comment|rollback)\b",
+        // MySQL says who made a trigger, a view or a routine, partly in comments that only it reads.
+        r"(?:\*/)?(?: +(?:/\*!\d+|definer ?= ?\S+|algorithm ?= ?\w+|sql security \w+))*",
         r"(?: +(?:or \w+|unique|temp|temporary|unlogged|materialized|virtual|(?:non)?clustered|ignore|into|from|on))*",
         r"(?: +(table|view|function|procedure|trigger|type|index|sequence|schema|database|extension)\b)?",
         r#"(?: +(?:if(?: not)? exists|only|concurrently)\b)*) *((?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w.$\x80-\xFF])*)"#
@@ -44,6 +46,12 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
             if parts.len() > MOST_PARTS {
                 return None;
             }
+        }
+        // A dump's settings and comments follow each table, and are no part of it.
+        if line.bytes.ends_with(b";")
+            && let Some(table) = parts.last_mut().filter(|part| part.group == "table")
+        {
+            table.ends_at.get_or_insert(line.end);
         }
     }
     let tables = parts.iter().filter(|part| part.group == "table").count();
@@ -104,7 +112,10 @@ fn start(paste: &Paste) -> Option<usize> {
 
 /// The part that a line opens, and the line up to the end of its name.
 fn statement<'a>(text: &[u8], line: &Line<'a>) -> Option<(Part, &'a [u8])> {
-    line.bytes.first().filter(|it| it.is_ascii_alphabetic())?;
+    let is_comment = line.bytes.starts_with(b"/*!");
+    line.bytes
+        .first()
+        .filter(|it| it.is_ascii_alphabetic() || is_comment)?;
     let found = STATEMENT.captures(line.head())?;
     let word = |nth| found.get(nth).map_or(&b""[..], |it| it.as_bytes());
     let lower = |nth| String::from_utf8_lossy(word(nth)).to_lowercase();
@@ -114,6 +125,7 @@ fn statement<'a>(text: &[u8], line: &Line<'a>) -> Option<(Part, &'a [u8])> {
     let (group, weight) = match (&*verb, &*kind) {
         ("create", "" | "index" | "sequence") => ("index", Weight::Dull),
         ("create", kind) => (kind, Weight::Plain),
+        _ if is_comment => return None,
         ("insert" | "replace", _) if has(b" into ") => ("rows", Weight::Minor),
         ("insert" | "copy", _) if word(1).iter().all(u8::is_ascii_uppercase) => {
             ("rows", Weight::Minor)

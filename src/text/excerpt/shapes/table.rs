@@ -9,7 +9,7 @@ use super::values::{Values, number};
 use super::{Paste, counted, templates, thinned};
 use crate::text::excerpt::item::{Item, Reading, clipped, fading, listing, squeezed, turns};
 use crate::text::excerpt::pieces::slice;
-use crate::text::excerpt::sample::{self, Line, MARGIN_BYTES, READ_BYTES, Sample};
+use crate::text::excerpt::sample::{self, Line, READ_BYTES};
 
 /// A space stands for columns that are lined up, as `ps` and `kubectl` print them.
 const DELIMITERS: [u8; 5] = *b"\t;,| ";
@@ -133,22 +133,6 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
         reading.add(item(range, fading(6.0, turn, 8)));
     }
     Some(reading)
-}
-
-/// A table whose rows end in a carriage return alone, as Excel's "CSV (Macintosh)" does.
-pub(super) fn read_with_returns(paste: &Paste) -> Option<Reading> {
-    let start = slice(paste.text, 0..MARGIN_BYTES);
-    let count = |end| memchr::memchr_iter(end, start).count();
-    if count(b'\r') <= 2 * count(b'\n') || paste.text.len() > READ_BYTES {
-        return None;
-    }
-    let ended = |byte: &u8| if *byte == b'\r' { b'\n' } else { *byte };
-    let text: Vec<u8> = paste.text.iter().map(ended).collect();
-    read(&Paste {
-        text: &text,
-        sample: Sample::of(&text),
-        ..*paste
-    })
 }
 
 /// The first row of a table with this delimiter, if that is what the paste is.

@@ -245,3 +245,33 @@ fn settings_keep_each_section() {
     });
     keeping_each(&text, 700, 24, |n| format!("[{}]", noun(n)));
 }
+
+#[test]
+fn a_mysql_dump_shows_its_triggers_and_routines_but_not_its_settings() {
+    let tables = dump().replace("\n);\n", "\n);\n/*!40101 SET client = @saved */;\n");
+    let routines = "/*!50003 CREATE*/ /*!50017 DEFINER=`app`@`%`*/ /*!50003 TRIGGER `audit` AFTER INSERT ON `refund`\n\
+        FOR EACH ROW SET @n = 1 */;;\n\
+        CREATE DEFINER=`app`@`%` PROCEDURE `close_day`()\nBEGIN\n  SELECT 1;\nEND ;;\n\
+        /*!50001 CREATE VIEW `late` AS SELECT\n 1 AS `id`*/;\n";
+    let wanted = ["TRIGGER `audit`", "PROCEDURE `close_day`", "VIEW `late`"];
+    let short = keeping(&format!("{tables}{routines}{tables}"), 1500, &wanted);
+    assert!(!short.contains("@saved"), "{short}");
+}
+
+#[test]
+fn a_carriage_return_alone_hides_no_shape() {
+    for (text, wanted) in [
+        (dump(), ["creates 11 tables", "\nCREATE TABLE tariff (\n"]),
+        (manifests(), ["20 documents", " image: shop/ledger:0\n"]),
+        (plan(), ["96 resources", "aws_db.r93"]),
+    ] {
+        let text = format!("See this.\n{}\nAny idea?", text.replace('\n', "\r"));
+        assert_has(&short(&text, 2000), &wanted);
+    }
+}
+
+#[test]
+fn a_fence_may_be_of_tildes() {
+    let text = format!("Look:\n~~~yaml\n{}~~~\n", manifests());
+    assert_has(&short(&text, 1000), &["20 documents"]);
+}

@@ -97,6 +97,16 @@ fn a_table_that_is_dropped_later_says_so() {
 }
 
 #[test]
+fn a_cancelled_row_does_not_take_its_table_back() {
+    let text = joined(11, |n| {
+        let rows = joined(200, |row| format!("({row},'cancelled'),"));
+        format!("CREATE TABLE t_{n} (\n  id INT\n);\nINSERT INTO t_{n} VALUES {rows}(0,'');\n")
+    });
+    let short = short(&text, 400);
+    assert_eq!(short.matches("CREATE TABLE").count(), 11, "{short}");
+}
+
+#[test]
 fn a_cell_cannot_pose_as_a_marker_through_a_remark() {
     let state = |n| {
         if n == 300 {

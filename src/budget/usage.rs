@@ -8,7 +8,7 @@ use crate::session::Size;
 const PRIOR: f64 = 1000.0;
 /// Usage outside these multiples of the estimate counts something else than the prompt.
 const CREDIBLE: std::ops::RangeInclusive<f64> = 0.3..=3.0;
-/// No model has a smaller window. A lower figure that never moves is made up.
+/// No model has a smaller window. A lower figure that never moves is made up, but a server may keep half as much.
 const LEAST_WINDOW: u64 = 2000;
 /// Usage that stays exactly the same while this many tokens are added has stopped counting.
 const GROWTH_AT_THE_SAME_FIGURE: u64 = 200;
@@ -48,10 +48,15 @@ pub(super) struct Usage {
     last: Option<Size>,
     /// The first request that reached the highest usage since the request last shrank.
     peak: Option<Sample>,
+    /// The newest request that was read, since the request last shrank.
+    previous: Option<Sample>,
     /// Usage has fallen from this count to that peak, though the request grew.
     fallen_from: Option<u64>,
     /// A count that has come back for a request that added another amount, so it is not that of the new part.
     repeated: Option<u64>,
+    /// The first count, and whether any other has differed from it.
+    first: Option<u64>,
+    has_moved: bool,
     /// The ratio of the newest count, if it was too far above the estimate to be believed at once.
     leap: Option<f64>,
 }
@@ -61,7 +66,7 @@ impl Usage {
     pub fn read(&mut self, table: &mut Table, size: Size, usage: u64, scale: f64) -> Option<f64> {
         let last = self.last.replace(size);
         if last.is_some_and(|last| size.tokens < last.tokens) {
-            (self.peak, self.fallen_from) = (None, None);
+            (self.peak, self.previous, self.fallen_from) = (None, None, None);
         }
         let ratio = (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR);
         if self.is_a_lone_leap(ratio, scale) {
@@ -75,14 +80,15 @@ impl Usage {
         };
         table.test(Subject::Cutoff, |limit| usage <= just_over(limit));
 
-        if self.peak.is_some_and(|peak| sample.repeats(peak)) {
-            self.repeated = Some(usage);
-        }
+        self.note_a_repeat(sample);
         let is_stuck = self.repeated == Some(usage);
-        let is_only_the_new_part = sample.is_only_the_new_part() && !is_stuck;
+        let may_be_the_new_part = sample.may_be_the_new_part() && !is_stuck;
+        let is_only_the_new_part = may_be_the_new_part && sample.cached() >= LEAST_CACHED;
         self.leaves_out_cache |= is_only_the_new_part;
+        self.has_moved |= *self.first.get_or_insert(usage) != usage;
+        let least = LEAST_WINDOW / if self.has_moved { 2 } else { 1 };
         match self.peak {
-            Some(peak) if !is_only_the_new_part && sample.has_stalled_at(peak) => {
+            Some(peak) if !may_be_the_new_part && sample.has_stalled_at(peak, least) => {
                 let cutoff = self.cutoff(peak, usage, table.figure(Subject::Cutoff));
                 table.record(Subject::Cutoff, cutoff, Ground::Truncated);
                 // The peak was cut short too, so the scale that it gave is taken back.
@@ -108,6 +114,19 @@ impl Usage {
     /// The tokens of the newest request that had a count.
     pub fn newest(&self) -> u64 {
         self.last.map_or(0, |size| size.tokens)
+    }
+
+    /// A count that comes back is not that of the new part, even if the first of its kind was taken for that.
+    fn note_a_repeat(&mut self, sample: Sample) {
+        let previous = self.previous.replace(sample);
+        let mut earlier = self.peak.into_iter().chain(previous);
+        let Some(first) = earlier.find(|it| sample.repeats(*it)) else {
+            return;
+        };
+        self.repeated = Some(sample.usage);
+        if let Some(peak) = self.peak.filter(|peak| first.has_fallen_from(*peak)) {
+            (self.peak, self.fallen_from) = (Some(first), Some(peak.usage));
+        }
     }
 
     /// A server that runs tools itself may sum the prompts of all its steps. So a count far above the estimate is
@@ -140,12 +159,16 @@ impl Sample {
         self.size.tokens.saturating_sub(self.before)
     }
 
+    /// The server's count of the request before.
+    fn cached(self) -> f64 {
+        self.before as f64 * self.scale
+    }
+
     /// Whether the usage is about what was added since the request before, and far from the whole.
-    fn is_only_the_new_part(self) -> bool {
-        let cached = self.before as f64 * self.scale;
+    fn may_be_the_new_part(self) -> bool {
         let added = self.added() as f64 * self.scale;
         let usage = self.usage as f64;
-        cached >= LEAST_CACHED && usage <= added * MISS + BLOCK && usage < cached + added / 2.0
+        usage <= added * MISS + BLOCK && usage < self.cached() + added / 2.0
     }
 
     /// Whether the usage is that of `peak` to the token, though the two requests added different amounts.
@@ -159,8 +182,8 @@ impl Sample {
         counted < peak.usage as f64 * NEAR_THE_PEAK
     }
 
-    /// Whether the request has grown since `peak` and its usage has not.
-    fn has_stalled_at(self, peak: Self) -> bool {
+    /// Whether the request has grown since `peak` and its usage, of at least `least`, has not.
+    fn has_stalled_at(self, peak: Self, least: u64) -> bool {
         // Servers drop old reasoning and price images in their own way, so only plain text shows growth.
         let plain = |size: Size| size.tokens.saturating_sub(size.unsure);
         let growth = plain(self.size).saturating_sub(plain(peak.size));
@@ -172,7 +195,7 @@ impl Sample {
         };
         // Dropped reasoning could hide the growth, but would not cancel it to the very token.
         let could_be_hidden = self.usage != peak.usage && peak.size.unsure >= growth / 2;
-        peak.usage >= LEAST_WINDOW
+        peak.usage >= least
             && growth >= least_growth
             && !could_be_hidden
             && self.usage as f64 >= peak.usage as f64 * NEAR_THE_PEAK

@@ -198,3 +198,23 @@ fn a_count_that_has_come_back_once_is_not_later_taken_for_the_uncached_part() {
     let usage = after(1.0, &[(12_000, 8400), (12_010, 8400), (24_100, 8400)]);
     assert_eq!(usage.truncates_at(), Some(8400));
 }
+
+#[test]
+fn half_of_the_smallest_window_is_a_limit_once_the_count_has_moved() {
+    let usage = after(1.0, &[(1800, 1800), (2300, 1024), (2600, 1024)]);
+    assert_eq!(usage.truncates_at(), Some(2048));
+    let made_up = after(1.0, &[(1800, 1024), (2300, 1024), (2600, 1024)]);
+    assert_eq!(made_up.truncates_at(), None);
+}
+
+#[test]
+fn half_a_window_that_looked_like_the_uncached_part_is_a_limit_once_it_comes_back() {
+    let usage = after(1.0, &[(9000, 9000), (17_000, 6000), (22_000, 6000)]);
+    assert_eq!(usage.truncates_at(), Some(12_000));
+}
+
+#[test]
+fn two_like_steps_after_a_tiny_prompt_are_no_truncation() {
+    let usage = after(1.0, &[(10, 10), (950, 1100), (1890, 1100)]);
+    assert_eq!(usage.truncates_at(), None);
+}

@@ -3,6 +3,9 @@
 use serde::Serialize;
 
 use super::Ground;
+use super::echo::is_echo;
+use crate::model::Change;
+use crate::session::History;
 use crate::text::{Cause, Classification, Classifier, Failure, Scope, Unit};
 
 /// The code of a reply that ended because the request had left it no room.
@@ -124,6 +127,22 @@ impl Detection {
     /// Whether the same request may well be taken a moment later.
     pub(crate) fn may_pass(&self) -> bool {
         self.reading.scope == Scope::SharedCache || !self.overflow && self.is_unexplained_refusal()
+    }
+
+    /// Reads the refusal of a trial, whose request was `history` with these `changes`.
+    pub(crate) fn of_a_trial(
+        failure: &Failure,
+        changes: &[Change],
+        history: History,
+        classifier: &Classifier,
+    ) -> Self {
+        let mut detection = Self::in_a_session(failure, classifier);
+        if detection.overflow
+            && is_echo(&failure.message, &detection.reading, history, changes) == Some(true)
+        {
+            detection.discount();
+        }
+        detection
     }
 
     pub(crate) fn is_starved(&self) -> bool {

@@ -1,5 +1,6 @@
 //! A figure that the request itself contains is an echo, and not the server's word.
 
+use crate::model::Change;
 use crate::session::History;
 use crate::text::Classification;
 
@@ -7,8 +8,14 @@ use crate::text::Classification;
 const WORDS_BEFORE: usize = 2;
 
 /// Whether every figure that was read from a refusal's `text` stands, in the same words, in the request.
-/// There is no answer while the log does not give the request back.
-pub(super) fn is_echo(text: &str, reading: &Classification, history: History) -> Option<bool> {
+/// A trial's request also holds what its `changes` write. There is no answer while the log does not give the
+/// request back.
+pub(super) fn is_echo(
+    text: &str,
+    reading: &Classification,
+    history: History,
+    changes: &[Change],
+) -> Option<bool> {
     let figures = reading.limit.into_iter().chain(reading.requested);
     let mut unquoted: Vec<Vec<&str>> = figures.map(|figure| phrases(text, figure)).collect();
     // A figure that was worked out, or spelled as `32k`, cannot be looked for.
@@ -16,16 +23,28 @@ pub(super) fn is_echo(text: &str, reading: &Classification, history: History) ->
     if unquoted.is_empty() {
         return Some(false);
     }
+    let written = changes
+        .iter()
+        .map(|change| Some(written(change).to_owned()));
     let nodes: Vec<_> = history.session.surface.iter().collect();
-    for node in nodes.into_iter().rev() {
-        let message = history.message(node)?;
-        let said = message.text();
+    let nodes = nodes.into_iter().rev();
+    let logged = nodes.map(|node| Some(history.message(node)?.text().to_string()));
+    for said in written.chain(logged) {
+        let said = said?;
         unquoted.retain(|phrases| !phrases.iter().any(|phrase| said.contains(phrase)));
         if unquoted.is_empty() {
             return Some(true);
         }
     }
     Some(false)
+}
+
+fn written(change: &Change) -> &str {
+    match change {
+        Change::Fold { digest, .. } => digest,
+        Change::Replace { content, .. } | Change::Shorten { content, .. } => &content.text,
+        Change::Point { .. } | Change::DropImages { .. } => "",
+    }
 }
 
 /// Each place where `text` spells `figure`, with the words around it.

@@ -75,8 +75,10 @@ pub(super) enum Depth {
     Shallow,
     /// That was refused too, so the limit may be anywhere.
     Deep,
-    /// The last try, which nearly any server takes.
+    /// A turn's last try, which nearly any server takes.
     Deepest,
+    /// Even that was refused, so only the smallest of windows could be the cause.
+    Tiny,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -202,6 +204,8 @@ impl Gauge {
             Depth::Deep => overhead + room.min(history / 2).max(history / 8),
             // A window of 8,192 tokens must take this, also where the estimate is a third too low.
             Depth::Deepest => overhead + (room / 4).min(history / 2),
+            // The same for one of 2,048, beside a reply of a quarter of it.
+            Depth::Tiny => overhead + (room / 20).min(history / 2),
         };
         Some(guess.min(a_quarter_below(refused)))
     }

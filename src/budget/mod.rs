@@ -211,7 +211,7 @@ impl Budget {
         quotation.is_echo = if detection.reading.requested.is_some_and(agrees) {
             Some(false)
         } else {
-            echo::is_echo(&quotation.failure.message, &detection.reading, history)
+            echo::is_echo(&quotation.failure.message, &detection.reading, history, &[])
         };
         if quotation.is_echo == Some(true) {
             let (before, failure) = (quotation.before, quotation.failure.clone());
@@ -264,10 +264,15 @@ impl Budget {
         (self.reserve, self.shown) = known;
     }
 
-    /// Makes the next guess so small that any server should take it.
+    /// Makes the next guess so small that nearly any server takes it, or if it was that already, the smallest too.
     pub fn guess_deepest(&mut self) {
         let server = self.server_of(&self.route.clone());
-        (server.tokens.depth, server.bytes.depth) = (Depth::Deepest, Depth::Deepest);
+        for gauge in [&mut server.tokens, &mut server.bytes] {
+            gauge.depth = match gauge.depth {
+                Depth::Shallow | Depth::Deep => Depth::Deepest,
+                Depth::Deepest | Depth::Tiny => Depth::Tiny,
+            };
+        }
     }
 
     /// What the newest route's server has shown.

@@ -11,8 +11,9 @@ use crate::machine::{Command, Input, Outcome, Reply, Ticket};
 use crate::model::Seq;
 use crate::text::Failure;
 
-/// The last trial must not fail only because the server counts a huge reserve. Nearly every reply is shorter than this.
-const LAST_TRIAL_RESERVE: u64 = 8192;
+/// The most that each trial of a plan reserves. Later ones must not fail only because the server counts the reserve.
+/// Nearly every reply is shorter than the second, and the others are for small windows.
+const TRIAL_RESERVES: [u64; 4] = [u64::MAX, 8192, 2048, 512];
 
 const UNPAIRED: &str = "a tool call or result has no partner, which every API refuses; add what is missing, or remove the other";
 
@@ -45,8 +46,8 @@ pub(super) struct Flight {
     is_out: bool,
     /// It was already sent again with its thinking handled the other way.
     has_turned_thinking: bool,
-    /// A folded form of it was already sent as a trial.
-    has_tried_a_plan: bool,
+    /// How many folded requests were sent as trials since the last answer.
+    plans_tried: usize,
     trial: Option<Trial>,
 }
 
@@ -125,6 +126,7 @@ impl Conversation {
         self.sent = self.journal.history_end();
         self.flight = Flight {
             is_out: true,
+            plans_tried: self.flight.plans_tried,
             ..Flight::default()
         };
         outcome.filter(|outcome| is_news || !outcome.ok || self.setup.is_closed)
@@ -176,6 +178,7 @@ impl Conversation {
             self.machine.budget().guess_reserve(tokens);
         }
         (self.flight.is_out, self.reply) = (false, Awaited::Yes);
+        self.flight.plans_tried = 0;
         self.machine.answered(prompt_tokens);
         outcome
     }
@@ -186,7 +189,9 @@ impl Conversation {
         let reserve = if transaction.is_empty() {
             Some(max_tokens)
         } else {
-            std::mem::replace(&mut self.flight.has_tried_a_plan, true).then_some(LAST_TRIAL_RESERVE)
+            self.flight.plans_tried += 1;
+            let reserves = TRIAL_RESERVES.into_iter();
+            reserves.take(self.flight.plans_tried).next_back()
         };
         self.flight.trial = Some(Trial {
             ticket,

@@ -8,8 +8,9 @@ use crate::text::Cause;
 
 /// Less output than this cuts ordinary replies short. Only a window of less than four times as much gets by with less.
 const LEAST_RESERVE: u64 = 1024;
-/// Where no window is known: first enough for nearly every reply, then a quarter of the smallest common window.
-const BLIND_RESERVES: [u64; 2] = [8192, 2048];
+/// Where no window is known: first enough for nearly every reply, then a quarter of the smallest common window, and
+/// of the smallest of all.
+const BLIND_RESERVES: [u64; 3] = [8192, 2048, 512];
 /// Hardly any model has a smaller window, so a smaller prompt is seldom refused for its own size.
 pub(super) const LEAST_WINDOW: u64 = 4096;
 /// Rounding, on the way from the engine's sizes to the server's and back.
@@ -115,7 +116,11 @@ impl Machine {
 
     pub(super) fn blind_reserve_below(&self, refused: u64) -> Option<u64> {
         let lower = BLIND_RESERVES.into_iter().find(|tokens| *tokens < refused);
-        lower.filter(|_| self.host.live)
+        // Replies are cut that short only for a prompt that the smallest window could hold.
+        let mut failures = self.budget.failure.iter();
+        let is_tiny = self.session.size().tokens < LEAST_WINDOW / 2
+            && failures.all(|it| it.reading.kind != Cause::Payload);
+        lower.filter(|tokens| self.host.live && (*tokens >= LEAST_RESERVE || is_tiny))
     }
 
     /// The output that the newest request reserved.

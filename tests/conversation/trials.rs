@@ -53,7 +53,7 @@ fn an_accepted_trial_is_the_answer_and_its_fold_stays() {
 }
 
 #[test]
-fn refused_trials_leave_no_fold_and_are_not_made_again() {
+fn refused_trials_leave_no_fold_and_are_not_made_again_at_once() {
     let caller = Caller::working(Api::Chat, "north", TURNS);
     let mut conversation = on_trial(&caller);
     let first = conversation.body().len();
@@ -64,6 +64,21 @@ fn refused_trials_leave_no_fold_and_are_not_made_again() {
         assert_eq!(verdict.outcome.unwrap().reason, Reason::TrialsRefused);
         assert!(conversation.fit(caller.body()).unwrap().outcome.is_none());
     }
+}
+
+#[test]
+fn later_trials_reach_a_small_window_that_counts_the_reserve() {
+    let server = Server {
+        window: 2048,
+        counts_reserve: true,
+        ..silent()
+    };
+    let (caller, mut conversation) = (
+        Caller::working(Api::Chat, "north", TURNS),
+        Conversation::default(),
+    );
+    let answers = [(); 3].map(|()| send(&mut conversation, &caller, &server).answer.is_ok());
+    assert_eq!(answers, [false, false, true]);
 }
 
 #[test]

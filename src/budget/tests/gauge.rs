@@ -121,6 +121,7 @@ fn each_depth_has_its_guess_above_the_overhead() {
         (Depth::Deep, 0, 22_000, 12_000),
         (Depth::Deepest, 0, 402_000, 6000),
         (Depth::Deepest, 0, 8000, 5000),
+        (Depth::Tiny, 0, 8000, 2800),
     ] {
         let mut server = stuck(accepted, refused);
         server.tokens.depth = depth;

@@ -42,7 +42,7 @@ pub(super) struct Memory {
 impl Memory {
     pub fn start_turn(&mut self) {
         self.attempts = 0;
-        self.doubts.has_resent = false;
+        self.doubts.start_turn();
     }
 
     /// A request was answered, so whatever was refused before is past.

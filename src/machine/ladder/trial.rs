@@ -6,6 +6,7 @@ use super::{Climb, Rung};
 use crate::budget::{Detection, Ground, Policy, Route, Server};
 use crate::dialect::Transaction;
 use crate::machine::commit::Commit;
+use crate::machine::outcome::Verdict;
 use crate::machine::{Command, Machine, Reason, Reply, Tier, TierName};
 use crate::model::Seq;
 use crate::session::Log;
@@ -15,6 +16,8 @@ use crate::text::{Cause, Classification};
 const LEAST_OUTPUT: u64 = 16;
 /// One plan, then a much deeper one.
 const MOST_PLANS: u8 = 2;
+/// Trials that cured nothing are made again so many turns later, and then ever more rarely.
+const FIRST_PAUSE: u32 = 2;
 /// A request is far below a limit that would hold so many of it. No estimate is off by that much.
 const FAR_BELOW: u64 = 2;
 
@@ -22,9 +25,27 @@ const FAR_BELOW: u64 = 2;
 #[derive(Default)]
 pub(super) struct Doubts {
     /// This turn's request has been sent again unchanged.
-    pub has_resent: bool,
-    /// Trials did not cure this unexplained refusal, and what was said of that.
-    incurable: Option<(Complaint, &'static str)>,
+    has_resent: bool,
+    uncured: Option<Uncured>,
+}
+
+impl Doubts {
+    pub fn start_turn(&mut self) {
+        self.has_resent = false;
+        if let Some(uncured) = &mut self.uncured {
+            uncured.turns = uncured.turns.saturating_add(1);
+        }
+    }
+}
+
+/// An unexplained refusal that trials did not cure. They may have met a passing fault, or a very small window.
+struct Uncured {
+    complaint: Complaint,
+    /// There was a smaller request to try.
+    has_tried: bool,
+    /// The turns since, and how many must pass before the next trials.
+    turns: u32,
+    pause: u32,
 }
 
 /// What tells one unexplained refusal from another.
@@ -85,11 +106,12 @@ impl Machine {
     ) -> Command {
         let mut before_supposing = None;
         if detection.may_pass() {
-            if let Some((complaint, message)) = &self.memory.doubts.incurable
-                && *complaint == self.newest_refusal()
-            {
-                return self.finish(climb, (Reason::TrialsRefused, (*message).into()), None);
+            let uncured = self.uncured();
+            if let Some(uncured) = uncured.filter(|it| it.turns < it.pause) {
+                let verdict = self.verdict_on(uncured);
+                return self.finish(climb, verdict, None);
             }
+            let goes_deeper = uncured.is_some_and(|it| it.has_tried);
             if !std::mem::replace(&mut self.memory.doubts.has_resent, true) {
                 let message = "The refusal names no cause, so the request is sent again as it is.";
                 return self.finish(climb, (Reason::Resent, message.into()), None);
@@ -102,6 +124,9 @@ impl Machine {
                 size,
                 &self.session,
             );
+            if goes_deeper {
+                self.budget.guess_deepest();
+            }
         }
         self.memory.attempts += 1;
         climb.trial = Some(Trial {
@@ -179,9 +204,12 @@ impl Machine {
         };
         let refusal = match &reply {
             Reply::Done => return self.commit(climb, commit, log),
-            Reply::Refused(failure) => {
-                Some(Detection::in_a_session(failure, self.config.classifier()))
-            }
+            Reply::Refused(failure) => Some(Detection::of_a_trial(
+                failure,
+                &commit.plan.changes,
+                self.history(log),
+                self.config.classifier(),
+            )),
             _ => None,
         };
         // A rate limit or a lost connection says nothing of size.
@@ -224,14 +252,34 @@ impl Machine {
     }
 
     pub(super) fn give_up_trials(&mut self, climb: Climb) -> Command {
-        let has_tried = climb.trial.as_ref().is_none_or(|it| it.plans_refused > 0);
-        let message = if has_tried {
-            "A much smaller request is not accepted either, so size does not seem to be the cause, and nothing was folded. If you know the model's limit, give it with `/rescue limit N`."
-        } else {
-            "The refusal names no cause, and too little of the request can be folded."
+        let pause = self.uncured().map(|it| it.pause.saturating_mul(2));
+        let uncured = Uncured {
+            complaint: self.newest_refusal(),
+            has_tried: climb.trial.as_ref().is_none_or(|it| it.plans_refused > 0),
+            turns: 0,
+            pause: pause.unwrap_or(FIRST_PAUSE),
         };
-        self.memory.doubts.incurable = Some((self.newest_refusal(), message));
-        self.finish(climb, (Reason::TrialsRefused, message.into()), None)
+        let verdict = self.verdict_on(&uncured);
+        self.memory.doubts.uncured = Some(uncured);
+        self.finish(climb, verdict, None)
+    }
+
+    fn verdict_on(&self, uncured: &Uncured) -> Verdict {
+        let message = if uncured.has_tried {
+            format!(
+                "A much smaller request is not accepted either, so size does not seem to be the cause, and nothing was folded. If you know the model's limit, give it {}.",
+                self.reader().give_limit()
+            )
+        } else {
+            "The refusal names no cause, and too little of the request can be folded.".into()
+        };
+        (Reason::TrialsRefused, message)
+    }
+
+    /// What earlier trials made of a refusal like the newest.
+    fn uncured(&self) -> Option<&Uncured> {
+        let uncured = self.memory.doubts.uncured.as_ref();
+        uncured.filter(|it| it.complaint == self.newest_refusal())
     }
 
     /// Takes back what a climb supposed and no trial bore out.

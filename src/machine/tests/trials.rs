@@ -76,7 +76,7 @@ fn the_last_trial_of_a_claim_fits_the_smallest_windows() {
 }
 
 #[test]
-fn two_refused_trials_cost_no_history_teach_no_limit_and_are_not_repeated() {
+fn two_refused_trials_cost_no_history_teach_no_limit_and_are_not_repeated_at_once() {
     let mut rig = able_to_try(json!({}));
     let mut command = rig.refused_twice();
     for _ in 0..2 {
@@ -246,4 +246,53 @@ fn a_shared_cache_that_is_full_for_a_moment_teaches_nothing() {
     assert_eq!(outcome.reason, Reason::Resent);
     rig.reply("It is free again.", &[]);
     assert!(rig.status().belief.is_none() && !rig.is_folded());
+}
+
+#[test]
+fn refused_trials_are_made_again_ever_more_rarely_and_go_deeper() {
+    let mut rig = able_to_try(json!({}));
+    let mut last_sizes = Vec::new();
+    for turn in 0..7 {
+        let mut command = rig.run(Input::Failed(unexplained()));
+        if matches!(command, Command::Retry { .. }) {
+            command = rig.run(Input::Failed(unexplained()));
+        }
+        while matches!(command, Command::Try { .. }) {
+            command = rig.answer(&command, Reply::Refused(unexplained()));
+        }
+        last_sizes.extend(trial_sizes(&outcome_of(command)).pop().map(|it| (turn, it)));
+        rig.end_turn();
+        rig.user("Again.");
+    }
+    assert!(
+        matches!(last_sizes[..], [(0, 2048..), (2, ..1200), (6, ..1200)]),
+        "{last_sizes:?}"
+    );
+    assert!(!rig.is_folded());
+}
+
+#[test]
+fn a_trial_whose_refusal_quotes_the_request_shows_no_window() {
+    let pasted = "This model's maximum context length is 1500 tokens.";
+    let echo = || failure(422, &format!("Cannot process: {pasted}"));
+    let mut rig = able_to_try(json!({}));
+    rig.user(&format!("What does this mean? {pasted}"));
+    assert_eq!(rig.outcome(Input::Failed(echo())).reason, Reason::Resent);
+    let mut command = rig.run(Input::Failed(echo()));
+    while matches!(command, Command::Try { .. }) {
+        command = rig.answer(&command, Reply::Refused(echo()));
+    }
+    assert_eq!(outcome_of(command).reason, Reason::TrialsRefused);
+    assert!(rig.status().belief.is_none() && !rig.is_folded());
+}
+
+#[test]
+fn a_tiny_prompt_is_tried_with_a_reserve_for_the_smallest_window() {
+    let mut rig = Rig::new();
+    rig.host(|host| *host = Host::live().with_trials());
+    rig.user("Hello.");
+    rig.route("flash", 1_000_000, 2048);
+    let trial = rig.refused_twice();
+    rig.answer(&trial, Reply::Done);
+    assert_eq!(rig.max_tokens, Some(512));
 }

@@ -1,6 +1,7 @@
 //! Fuzz targets, and the simulated agent, server and hosts that they share. See `docs/fuzzing.md`.
 
 pub mod agent;
+pub mod apart;
 pub mod arrays;
 pub mod damage;
 pub mod dsh;
@@ -12,6 +13,7 @@ mod setup;
 pub mod sized;
 pub mod targets;
 mod trace;
+mod truncation;
 pub mod world;
 
 pub use seeded::noise;

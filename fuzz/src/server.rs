@@ -63,6 +63,8 @@ pub enum Quirk {
     Truncates,
     LimitsBytes,
     LimitsImages,
+    /// Of a request that is too large it keeps half its window, as Ollama does.
+    KeepsHalf,
 }
 
 /// The size of every image's file, which is sent as base64.
@@ -76,13 +78,31 @@ const MOST_BYTES: u64 = 150_000;
 const MOST_IMAGES: u64 = 2;
 
 impl Server {
+    /// One in four is below 6,200 tokens.
     pub fn window(self) -> u64 {
-        6000 + 40 * u64::from(self.window)
+        match self.quirk / 8 % 4 {
+            3 => 2048 + 16 * u64::from(self.window),
+            _ => 6000 + 40 * u64::from(self.window),
+        }
     }
 
     pub fn quirk(self) -> Option<Quirk> {
-        let quirks = [Quirk::Truncates, Quirk::LimitsBytes, Quirk::LimitsImages];
+        let quirks = [
+            Quirk::Truncates,
+            Quirk::LimitsBytes,
+            Quirk::LimitsImages,
+            Quirk::KeepsHalf,
+        ];
         quirks.get(usize::from(!self.quirk % 8)).copied()
+    }
+
+    /// How much it keeps of a request that is too large, unless it refuses that.
+    fn keeps(self) -> Option<u64> {
+        match self.quirk()? {
+            Quirk::Truncates => Some(self.window()),
+            Quirk::KeepsHalf => Some(self.window() / 2),
+            _ => None,
+        }
     }
 
     /// Whether every refusal names the limit and the request's size.
@@ -92,7 +112,7 @@ impl Server {
 
     /// Whether a refusal for size says that it is one.
     pub fn explains_itself(self) -> bool {
-        self.wording != Wording::Unexplained || self.quirk() == Some(Quirk::Truncates)
+        self.wording != Wording::Unexplained || self.keeps().is_some()
     }
 
     /// Its tokenizer makes 80% to 130% of a plain count.
@@ -118,7 +138,8 @@ impl Server {
             return Answer::Refused(failure);
         }
         Answer::Accepted(match self.usage {
-            _ if self.quirk() == Some(Quirk::Truncates) => Some(request.tokens.min(self.window())),
+            _ if request.tokens > self.window() => self.keeps(),
+            _ if self.keeps().is_some() => Some(request.tokens),
             Usage::Exact => Some(request.tokens),
             Usage::Absent => None,
             Usage::Uncached => Some(
@@ -131,16 +152,15 @@ impl Server {
     }
 
     fn taken(self, request: Request) -> u64 {
-        let counts_reserve = self.counts_reserve
-            && self.wording != Wording::BareStatus
-            && self.quirk() != Some(Quirk::Truncates);
+        let counts_reserve =
+            self.counts_reserve && self.wording != Wording::BareStatus && self.keeps().is_none();
         request.tokens + if counts_reserve { request.reserve } else { 0 }
     }
 
     fn refusal(self, request: Request) -> Option<Failure> {
         let (window, taken, tokens) = (self.window(), self.taken(request), request.tokens);
         let (status, message) = match (self.quirk(), self.wording) {
-            (Some(Quirk::Truncates), _) => return None,
+            (Some(Quirk::Truncates | Quirk::KeepsHalf), _) => return None,
             (Some(Quirk::LimitsBytes), _) if request.bytes > MOST_BYTES => {
                 (413, "Request Entity Too Large".into())
             }

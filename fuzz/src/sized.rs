@@ -233,6 +233,10 @@ impl World for Sized {
         });
     }
 
+    fn cuts_incoming(&self) -> bool {
+        self.habits.cuts_incoming
+    }
+
     fn check_ending(&mut self) {
         let theirs = self.machine.nodes().map(|node| node.seq.0 as usize);
         assert!(

@@ -17,10 +17,12 @@ use crate::world::World;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 8] = [
+pub const ALL: [(&str, Target); 10] = [
     ("machine", machine),
     ("planner", planner),
     ("arrays", crate::arrays::target),
+    ("apart", crate::apart::target),
+    ("replies", crate::replies::target),
     ("events", events),
     ("errors", errors),
     ("texts", texts),
@@ -40,6 +42,7 @@ pub fn seeded(name: &str) -> fn(u64) -> Seeded {
     match name {
         "machine" | "planner" => Script::seeded,
         "arrays" => crate::arrays::seeded,
+        "apart" => crate::apart::seeded,
         _ => panic!("{name} takes no scripts"),
     }
 }

@@ -51,6 +51,11 @@ pub trait World {
     /// It arrives. `whole` is what it said before the engine cut it.
     fn enter(&mut self, message: &RawValue, whole: Option<&Self::Words>);
 
+    /// Whether a message can be cut before it reaches the surface.
+    fn cuts_incoming(&self) -> bool {
+        true
+    }
+
     /// Whether a change is begun and not ended.
     fn is_mid_change(&self) -> bool {
         false

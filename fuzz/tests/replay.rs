@@ -25,7 +25,7 @@ fn the_corpus_keeps_every_promise() {
 fn play_and_reach_everything<W: World>(scripts: usize) {
     let play = |seed| {
         println!("seed {seed}");
-        Agent::<W>::play(&Script::from_bytes(&noise(seed as u64, 600))).tally
+        Agent::<W>::play(&Script::from_bytes(&Script::seeded(seed as u64).bytes())).tally
     };
     let tallies: Vec<Tally> = (0..scripts).map(play).collect();
     let total = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();

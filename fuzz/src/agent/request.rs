@@ -7,7 +7,8 @@ use super::Agent;
 use crate::script::Faults;
 use crate::server::{Answer, Request};
 use crate::trace::trace;
-use crate::world::{Event, Node, Weight, World, waiting};
+use crate::truncation::Watch;
+use crate::world::{Event, Node, Role, Weight, World, waiting};
 
 /// A resend, two rescues, and a free retry for each time that somebody else shrank the request.
 const MOST_REFUSALS: usize = 5;
@@ -15,8 +16,6 @@ const MOST_REFUSALS: usize = 5;
 const MOST_TURNS: usize = 3;
 /// A reply with less room than this is of no use.
 const LEAST_REPLY: u64 = 100;
-/// A truncating server shows itself by two flat counts, and the step after that must be shrunk.
-const MOST_TRUNCATED: usize = 3;
 
 /// What the host remembers of its requests.
 #[derive(Default)]
@@ -29,8 +28,7 @@ pub(super) struct Wire {
     accepted: u64,
     /// The server refuses whatever it is sent.
     is_out: bool,
-    /// The requests in a row that were truncated, and each much larger than the one before.
-    truncated: usize,
+    watch: Watch,
 }
 
 impl Wire {
@@ -111,24 +109,22 @@ impl<W: World> Agent<W> {
             }
         }
         trace(format_args!("  usage {usage:?}"));
-        self.note_truncation(request);
+        let is_watched = self.setup.preflights() && !self.was_disturbed && self.kept.is_empty();
+        let is_watched = is_watched && !self.has_a_paste_out_of_reach();
+        let is_truncated = !self.setup.server.takes(request);
+        self.wire
+            .watch
+            .note(request.tokens, is_watched && is_truncated);
         (self.wire.usage, self.wire.accepted) = (usage, request.tokens);
         None
     }
 
-    fn note_truncation(&mut self, request: Request) {
-        /// Less growth than this could be the estimate's own error.
-        const GROWTH: u64 = 1000;
-        let is_watched = self.setup.preflights() && !self.was_disturbed && self.kept.is_empty();
-        if self.setup.server.takes(request) || !is_watched || request.tokens < self.wire.accepted {
-            self.wire.truncated = 0;
-        } else if request.tokens > self.wire.accepted + GROWTH {
-            self.wire.truncated += 1;
-        }
-        assert!(
-            self.wire.truncated <= MOST_TRUNCATED,
-            "truncation goes unnoticed"
-        );
+    /// The host has let in a large message that it cannot cut, and no step has begun since.
+    fn has_a_paste_out_of_reach(&self) -> bool {
+        let surface = self.world.surface();
+        let newest = surface.iter().rfind(|node| node.role != Role::System);
+        let paste = newest.filter(|node| node.role == Role::User && !self.world.cuts_incoming());
+        paste.is_some_and(|node| node.weight.tokens > self.setup.server.window() / 4)
     }
 
     fn answer(&self, request: Request) -> Answer {

@@ -203,6 +203,7 @@ impl Stage {
         };
         trace(format_args!("  {:?}", exchange.outcomes));
         self.judge(&exchange, words.as_deref());
+        self.compare_with_a_new_process(&exchange);
         self.thread.cached = Some(exchange.body().into());
         self.tally.requests += 1;
         self.tally.folds += usize::from(exchange.has_folded());

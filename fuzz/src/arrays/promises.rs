@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ctxfold::{Conversation, Reason, Setup};
+use ctxfold::{Conversation, Reason, Relay, Setup};
 use serde_json::{Value, json};
 
 use super::Stage;
@@ -67,6 +67,22 @@ impl Stage {
                 );
             }
         }
+    }
+
+    /// For a given window, a relay that remembers nothing sends the same bytes. A refusal or a count teaches more.
+    pub(super) fn compare_with_a_new_process(&self, exchange: &Exchange) {
+        let has_learned = self.server.reports_usage || self.tally.refusals > 0;
+        if !self.scene.through_relay || !self.scene.knows_window || has_learned {
+            return;
+        }
+        let caller = &self.thread.caller;
+        let mut relay = Relay::new(super::setup(self.scene), usize::MAX);
+        let begun = relay.begin(&caller.endpoint, caller.api, caller.body());
+        let body = relay.body(begun.unwrap().0);
+        assert!(
+            body.unwrap_or_else(|| caller.body()) == exchange.sent[0],
+            "a new process gives other bytes"
+        );
     }
 
     /// Each of these may cost one refusal: the window, a limit in bytes, and the rule on thinking.

@@ -23,6 +23,39 @@ pub struct Dsh {
 }
 
 impl Dsh {
+    pub fn new(id: &str, format: u8, config: &Config) -> Self {
+        let mut header = json!({ "type": "session", "version": format, "id": id, "createdAt": 1, "cwd": "/p", "delegationDepth": 0 });
+        if format >= 2 {
+            header["isSeeded"] = false.into();
+        }
+        let header = header.to_string();
+        Self {
+            machine: machine(&header, config),
+            model: Model::new(format),
+            header,
+            rows: Vec::new(),
+            ours: Vec::new(),
+        }
+    }
+
+    /// The text of each message, as it would be with `rows`, which are not written.
+    pub fn texts(&self, rows: &[Box<RawValue>]) -> Vec<String> {
+        let model = self.model_after(rows);
+        let text = |node: &Node| {
+            let blocks = model.blocks(node.seq).iter();
+            blocks.filter_map(|block| block["text"].as_str()).collect()
+        };
+        model.surface.iter().map(text).collect()
+    }
+
+    fn model_after(&self, rows: &[Box<RawValue>]) -> Model {
+        let mut model = self.model.clone();
+        for row in rows {
+            model.take(serde_json::from_str(row.get()).unwrap());
+        }
+        model
+    }
+
     /// The header and the events.
     pub fn into_rows(self) -> Vec<String> {
         [vec![self.header], self.rows].concat()
@@ -50,18 +83,7 @@ impl World for Dsh {
 
     fn open(setup: Setup, config: &Config) -> Self {
         let format = [4, 3, 4, 2, 4, 1, 4, 0][usize::from(setup.kind % 8)];
-        let mut header = json!({ "type": "session", "version": format, "id": "s", "createdAt": 1, "cwd": "/p", "delegationDepth": 0 });
-        if format >= 2 {
-            header["isSeeded"] = false.into();
-        }
-        let header = header.to_string();
-        Self {
-            machine: machine(&header, config),
-            model: Model::new(format),
-            header,
-            rows: Vec::new(),
-            ours: Vec::new(),
-        }
+        Self::new("s", format, config)
     }
 
     fn restart(&mut self, config: &Config) {
@@ -111,11 +133,7 @@ impl World for Dsh {
     }
 
     fn surface_after(&self, transaction: &Transaction) -> Vec<Node> {
-        let mut model = self.model.clone();
-        for row in transaction.events() {
-            model.take(serde_json::from_str(row.get()).unwrap());
-        }
-        model.surface
+        self.model_after(transaction.events()).surface
     }
 
     fn log(&mut self, event: Event<String>, at: At) {

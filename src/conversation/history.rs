@@ -32,7 +32,12 @@ impl Conversation {
     /// Messages that were seen before are not read again. Cache marks, white space, and a string in place of one
     /// text block are no edit.
     pub fn update(&mut self, json: impl Into<String>) -> Result<Update, ConversationError> {
-        let request = Request::read(json.into(), self.setup.api, &[&self.request])?;
+        let request = Request::read(
+            json.into(),
+            self.setup.api,
+            &self.endpoint,
+            &[&self.request],
+        )?;
         self.take(Arc::new(request))
     }
 

@@ -171,7 +171,7 @@ impl Relay {
     ) -> Result<Arc<Request>, ConversationError> {
         let slots = self.candidates(endpoint, api);
         let known: Vec<&Request> = slots.map(|(_, it)| &*it.conversation.request).collect();
-        Request::read(body, Some(api), &known).map(Arc::new)
+        Request::read(body, Some(api), endpoint, &known).map(Arc::new)
     }
 
     /// The conversation that `request` continues, a branch of the one that it parts from, or a new one; and its origin.

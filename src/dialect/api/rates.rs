@@ -38,7 +38,7 @@ enum Eye {
         longest: u64,
         most: u64,
     },
-    /// Gemini before 3, and where the body does not name the model.
+    /// Gemini before 3, and where the model is not named.
     GeminiTiles,
     /// Gemini from 3 on: a budget for each resolution.
     GeminiBudget,
@@ -48,8 +48,8 @@ enum Eye {
 
 impl Rates {
     /// The model's name tells its maker, and else the API does.
-    pub(super) fn of(api: Api, layout: &Layout) -> Self {
-        let model = layout.string(&["model"]).unwrap_or_default().to_lowercase();
+    pub(super) fn of(api: Api, model: &str, layout: &Layout) -> Self {
+        let model = model.to_lowercase();
         let gpt = version(&model, "gpt-");
         let eye = match api {
             Api::Ollama => Eye::Ollama,

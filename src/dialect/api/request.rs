@@ -23,6 +23,8 @@ pub(crate) struct Request {
     /// There is none while the messages could be of any API.
     pub api: Option<Api>,
     pub grammar: &'static Grammar,
+    /// The body's, or else the one in its address.
+    model: Option<String>,
     pub(super) rates: Rates,
     pub layout: Layout,
     pub parts: Vec<Part>,
@@ -107,6 +109,7 @@ impl Request {
         Self {
             api,
             grammar: api.unwrap_or_default().grammar(),
+            model: None,
             rates: Rates::default(),
             layout,
             parts: Vec::new(),
@@ -121,6 +124,7 @@ impl Request {
     pub fn read(
         text: String,
         api: Option<Api>,
+        address: &str,
         known: &[&Self],
     ) -> Result<Self, ConversationError> {
         let layouts: Vec<&Layout> = known.iter().map(|request| &request.layout).collect();
@@ -129,8 +133,14 @@ impl Request {
         if let Some(key) = stored_history(&layout) {
             return Err(ConversationError::Stored(key));
         }
+        let model = layout.string(&["model"]).or_else(|| model_in(address));
         let mut request = Self {
-            rates: Rates::of(api.unwrap_or_default(), &layout),
+            rates: Rates::of(
+                api.unwrap_or_default(),
+                model.as_deref().unwrap_or_default(),
+                &layout,
+            ),
+            model,
             layout,
             ..Self::empty(api)
         };
@@ -388,7 +398,7 @@ impl Request {
     /// Whether both go to one model, with the same tools, window and reserve.
     pub fn is_sent_like(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.fixed, &other.fixed)
-            && self.layout.field("model") == other.layout.field("model")
+            && self.model == other.model
             && (self.window(), self.reserve()) == (other.window(), other.reserve())
     }
 
@@ -402,7 +412,7 @@ impl Request {
     }
 
     pub fn model(&self) -> Option<String> {
-        self.layout.string(&["model"])
+        self.model.clone()
     }
 
     /// The window that the request itself sets. Ollama drops what passes it, and says nothing.
@@ -424,6 +434,12 @@ fn call_id(id: &str, block: usize) -> Cow<'_, str> {
         "" => format!("#{block}").into(),
         _ => id.into(),
     }
+}
+
+/// Google's APIs name the model in the path.
+fn model_in(address: &str) -> Option<String> {
+    let (_, rest) = address.rsplit_once("/models/")?;
+    rest.split([':', '/', '?', '#']).next().map(String::from)
 }
 
 /// The field by which a request continues a history that the server holds.

@@ -140,3 +140,20 @@ fn another_speaker_or_image_is_an_edit() {
         assert_eq!(edits, [None, Some(0)]);
     }
 }
+
+#[test]
+fn the_model_in_the_path_has_its_window() {
+    let mut relay = ctxfold::Relay::new(Setup::default().window_of("small", WINDOW), usize::MAX);
+    let mut body: Value =
+        serde_json::from_str(&Caller::working(Api::Gemini, "north", 24).body()).unwrap();
+    body.as_object_mut().unwrap().remove("model");
+    let folds = ["large", "small"].map(|model| {
+        let endpoint = format!("https://example.com/v1beta/models/{model}");
+        relay
+            .begin(&endpoint, Api::Gemini, body.to_string())
+            .unwrap()
+            .1
+            .is_some()
+    });
+    assert_eq!(folds, [false, true]);
+}

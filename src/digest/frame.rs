@@ -31,9 +31,11 @@ pub(super) fn notice(brief: &Brief, scope: &Scope, session: &Session) -> String 
         .all()
         .rev()
         .take_while(|node| node.seq >= first);
-    let count = nodes
+    // One that came with a rescued request stands for all the seqs of its origin.
+    let count: u64 = nodes
         .filter(|node| node.shadowed.is_empty() && scope.holds(node.seq))
-        .count();
+        .map(|node| node.origin.1.0 - node.origin.0.0 + 1)
+        .sum();
     let recall = how_to_recall(session, language);
     if brief.tokens < ROOMY_TOKENS {
         return language.pick(

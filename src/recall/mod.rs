@@ -152,6 +152,23 @@ fn is_original(node: &Node) -> bool {
     node.shadowed.is_empty() || matches!(node.kind, Kind::Summary | Kind::Report)
 }
 
+fn why_missing(history: History, seq: Seq) -> String {
+    let mut earlier = history
+        .session
+        .surface
+        .all()
+        .filter_map(|it| it.terms().stands_for);
+    if earlier.any(|(first, last)| (first..=last).contains(&seq)) {
+        format!(
+            "Message {seq} was folded before this history was saved. Only the first file still holds it."
+        )
+    } else {
+        format!(
+            "Event {seq} holds no message. Use a seq that a digest, an excerpt or a search gave."
+        )
+    }
+}
+
 /// What a message event holds. An inbox event's messages follow each other.
 struct Text {
     text: String,
@@ -162,7 +179,7 @@ impl Text {
     fn of(history: History, seq: Seq) -> Result<Self, String> {
         let messages = history.messages(seq);
         if messages.is_empty() {
-            let note = history.note(seq).ok_or_else(|| format!("Event {seq} holds no message. Use a seq that a digest, an excerpt or a search gave."))?;
+            let note = history.note(seq).ok_or_else(|| why_missing(history, seq))?;
             return Ok(Self {
                 text: note,
                 images: Vec::new(),

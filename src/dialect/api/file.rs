@@ -13,6 +13,8 @@ const LEAST_CHARS: usize = 64;
 const HEAD_CHARS: usize = 4096;
 /// What a PDF's object streams may unpack to, together. Those of ten thousand pages take less.
 const MOST_UNPACKED: usize = 16 << 20;
+/// Nor do they unpack to more than so many times the file's own size.
+const MOST_GROWTH: usize = 50;
 /// For a PDF whose pages cannot be counted, such as an encrypted one: about a page of a scan.
 const PAGE_BYTES: u64 = 100_000;
 
@@ -82,7 +84,11 @@ fn pages(pdf: &[u8]) -> Option<u64> {
     static PAGE: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?-u)/Type\s*/Page[^A-Za-z]").ok());
     let page = PAGE.as_ref()?;
-    let (mut count, mut room, mut rest) = (page.find_iter(pdf).count(), MOST_UNPACKED, pdf);
+    let (mut count, mut room, mut rest) = (
+        page.find_iter(pdf).count(),
+        MOST_UNPACKED.min(pdf.len().saturating_mul(MOST_GROWTH)),
+        pdf,
+    );
     let after = |bytes, word: &[u8]| Some(memmem::find(bytes, word)? + word.len());
     while let Some(at) = after(rest, b"/ObjStm") {
         rest = rest.get(at..)?;

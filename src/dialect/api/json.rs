@@ -84,6 +84,17 @@ impl<'a> Object<'a> {
         format!("{{{}}}", kept.join(","))
     }
 
+    /// This object with one field in front of the others.
+    pub fn starting_with(&self, key: &str, json: &str) -> String {
+        let rest = self.without(&[key]);
+        let comma = if rest == "{}" { "" } else { "," };
+        format!(
+            "{{{}:{json}{comma}{}",
+            quoted(key),
+            slice(&rest, 1..rest.len())
+        )
+    }
+
     /// Compact JSON without the cache mark, which clients move from one request to the next.
     pub fn unmarked(&self) -> String {
         let fields: Vec<String> = self

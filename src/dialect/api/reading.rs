@@ -15,6 +15,8 @@ use crate::text::framed_seqs;
 
 /// The fields that mark the end of a prefix for the provider's cache.
 const MARKS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
+/// How far from a file's data the field that names its media type may end.
+const TYPE_REACH: usize = 60;
 /// The files that a print knows by their label. It knows any other by its JSON.
 const LABELLED: [&str; 12] = [
     "image",
@@ -152,14 +154,13 @@ impl<'a> Draft<'a> {
     /// Adds an item or a block whose fields the engine does not read.
     pub fn other(&mut self, object: &Object<'a>) {
         let json = object.unmarked();
-        let loaded = tools::without_deferred(object);
-        match self
-            .without_base64(loaded.as_ref().unwrap_or(&json))
-            .or(loaded)
-        {
-            Some(seen) => self.push_as(Block::Other { json }, Block::Other { json: seen }),
-            None => self.push(Block::Other { json }),
+        let loaded = tools::without_deferred(object).unwrap_or_else(|| json.clone());
+        let mut seen = self.without_base64(&loaded).unwrap_or(loaded);
+        // The start of it then says what it is.
+        if let (Some(kind), Some(fields)) = (object.get("type"), Object::parse(&seen)) {
+            seen = fields.starting_with("type", kind);
         }
+        self.push_as(Block::Other { json }, Block::Other { json: seen });
     }
 
     /// Compact JSON without its files and sealed texts, if it has any. They are weighed.
@@ -178,9 +179,9 @@ impl<'a> Draft<'a> {
             if key.starts_with("encrypted") {
                 terms.hidden += rates::sealed(value.len());
             } else if is_file {
-                // The fields of its own object may name its type.
-                let start = before.rfind('{').unwrap_or(colon);
-                let end = after.find('}').map_or(json.len(), |end| colon + 3 + end);
+                let place = json::place(json, value);
+                let start = json.floor_char_boundary(place.start.saturating_sub(TYPE_REACH));
+                let end = json.floor_char_boundary(place.end + TYPE_REACH);
                 let file = File::in_block("", json.get(start..end)?);
                 terms.hidden += self.rates.file(file, "");
             }

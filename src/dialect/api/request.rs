@@ -254,7 +254,8 @@ impl Request {
                 && let Some(result) = { self.readings_of(part).next() }
             {
                 let (id, tool) = (result.message.answers.as_deref(), result.tool.as_deref());
-                let by_id = open.iter().position(|call| Some(&*call.0) == id);
+                let id = id.filter(|id| !id.is_empty());
+                let by_id = id.and_then(|id| open.iter().position(|call| call.0 == id));
                 let by_tool = || open.iter().position(|call| Some(call.1) == tool);
                 let nth = by_id.or_else(by_tool).unwrap_or(0);
                 part.answers = (nth < open.len()).then(|| open.remove(nth).0.into_owned());

@@ -68,7 +68,8 @@ fn a_rescued_body_keeps_the_seqs_of_the_first() {
                 .any(|it| it.kind == Kind::Excerpt && it.start == last)
         );
         // What is gone is not answered with another message.
-        assert!(!conversation.recall(Recall::read(Seq(20))).ok);
+        let gone = conversation.recall(Recall::read(Seq(20)));
+        assert!(!gone.ok && gone.to_string().contains("first file"));
     }
     let joined = rescued(32_000, &original, true);
     assert_eq!(

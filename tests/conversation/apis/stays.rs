@@ -156,6 +156,12 @@ fn an_unknown_kind_stays_while_it_fits() {
         let (small, large) = (turn(api, 200), turn(api, 14_000));
         let sent = fitted(api, &buried(&[small.clone(), large.clone()].concat()));
         let at = usize::from(api == Api::Responses);
+        let names_it = |item: &Value| {
+            item["content"]
+                .as_str()
+                .is_some_and(|it| it.contains("standing_order"))
+        };
+        assert!(sent.iter().any(names_it), "the digest says what went");
         assert!(
             sent.contains(&small[at]) && !sent.contains(&large[at]),
             "{api:?}"

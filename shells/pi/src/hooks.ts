@@ -3,34 +3,9 @@ import { type Ending, ending, messageOf } from "./binding/machine.js";
 import type { Input } from "./binding/protocol.js";
 import { contextWith, isSystem } from "./branch.js";
 import type { Boundary, Context, Draft, Hooks } from "./host.js";
+import { reserveOf, withReserve } from "./reserve.js";
+import { answeringModel } from "./route.js";
 import type { Shell } from "./shell.js";
-
-/** Where the three model APIs name the output that a request reserves. */
-const RESERVE_KEYS = [
-  "max_tokens",
-  "max_completion_tokens",
-  "max_output_tokens",
-];
-
-/** Anthropic's API takes no smaller budget for thinking. */
-const LEAST_THINKING = 1024;
-
-/** A budget for thinking is a part of the reserve, and must stay below it. */
-function withReserve(
-  body: Record<string, unknown>,
-  key: string,
-  tokens: number,
-): object {
-  const thinking = body.thinking as { budget_tokens?: number } | undefined;
-  if ((thinking?.budget_tokens ?? 0) < tokens)
-    return { ...body, [key]: tokens };
-  const budget = Math.max(LEAST_THINKING, Math.floor(tokens / 2));
-  return {
-    ...body,
-    [key]: Math.max(tokens, budget + 1),
-    thinking: { ...thinking, budget_tokens: budget },
-  };
-}
 
 export function attachHooks(shell: Shell): void {
   const { pi, config } = shell;
@@ -102,17 +77,16 @@ export function attachHooks(shell: Shell): void {
     { payload },
     ctx,
   ) => {
-    const body = payload as Record<string, unknown>;
-    const key = RESERVE_KEYS.find((key) => typeof body[key] === "number");
-    if (!key || !ctx.model) return undefined;
+    const [asked, model] = [reserveOf(payload), answeringModel(ctx, payload)];
+    if (asked === undefined || !model) return undefined;
     const request = {
-      route: { provider: ctx.model.provider, model: ctx.model.id },
-      maxTokens: body[key] as number,
+      route: { provider: model.provider, model: model.id },
+      maxTokens: asked,
     };
     const { maxTokens } = ending(await shell.run(ctx, { request }), "send");
-    return maxTokens === null || maxTokens === body[key]
+    return maxTokens === null || maxTokens === asked
       ? undefined
-      : withReserve(body, key, maxTokens);
+      : withReserve(payload, maxTokens);
   };
 
   const settle: Hooks["agent_before_settle"] = async (event, ctx) => {

@@ -56,6 +56,7 @@ export interface Projected {
 }
 
 export interface Model {
+  api: string;
   provider: string;
   id: string;
   baseUrl: string;

@@ -26,6 +26,7 @@ import { Branch, contextWith, MARKS } from "./branch.js";
 import type { Context, Draft, Entry, Pi } from "./host.js";
 import { tryRequest, writeReport } from "./model.js";
 import { Presence } from "./presence.js";
+import { answeringModel } from "./route.js";
 
 interface Open {
   branch: Branch;
@@ -216,7 +217,8 @@ export class Shell {
   }
 }
 
-function hostOf({ model }: Context): Host {
+function hostOf(ctx: Context): Host {
+  const model = answeringModel(ctx);
   return {
     live: true,
     trials: true,

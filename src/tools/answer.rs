@@ -97,7 +97,7 @@ impl Answer {
                 ));
             }
         };
-        let id = machine.status(None).session_id;
+        let id = shell_word(machine.status(None).session_id);
         let text = format!(
             "This host cannot take a fold back while it has the session open. Quit it, then run:\n\n    ctxfold undo {id}{chosen} --in-place"
         );
@@ -163,6 +163,16 @@ impl Answer {
 
 const NOTHING_TO_UNDO: &str =
     "Nothing has been folded in this session, so there is nothing to undo.";
+
+/// A session's id is any text, and the person will paste it into a shell.
+fn shell_word(id: String) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    if id.chars().all(is_plain) {
+        id
+    } else {
+        format!("'{}'", id.replace('\'', r"'\''"))
+    }
+}
 
 /// A model has every figure, so the sentences about them would only cost tokens.
 fn figures_of(status: &Status) -> Value {

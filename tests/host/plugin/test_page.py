@@ -1,9 +1,11 @@
 """What the host shows of the plugin: its title, its icon and its settings."""
 
+from random import Random
+
 import pytest
 from test_setup import TOOLS, dsh, offered
 
-from harness import HostError, plugin
+from harness import HostError, plugin, texts
 
 
 def test_the_host_has_a_title_an_icon_and_a_form_whose_edits_apply_at_once(latest_home):
@@ -35,3 +37,15 @@ def test_the_host_has_a_title_an_icon_and_a_form_whose_edits_apply_at_once(lates
             host.evaluate(update, {"fitRatio": 3})
     with latest_home.start() as host, host.create("t") as session:
         assert "mark" in offered(session.say("Hello."))
+
+
+def test_switching_the_digest_off_gives_the_host_its_compaction_back(latest_home):
+    dsh(latest_home, "plugin", "--profile", "sdk", "add", plugin.tarball())
+    update = "await ctx.get('settings').update('ctxfold', input); await ctx.get('loader').await(); return null"
+    with latest_home.start() as host, host.create("s") as session:
+        for is_on in (True, False):
+            host.evaluate(update, {"digestCompaction": is_on})
+            for turn in range(4):
+                session.say(texts.prose(Random(turn), 30_000))
+            assert session.command("/compact")["text"].startswith("Compacted")
+            assert latest_home.model.requests[-1].summarising != is_on

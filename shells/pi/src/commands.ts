@@ -56,7 +56,7 @@ async function takeBack(
   await new StoreFile(path).write(file);
   const { cancelled } = await ctx.switchSession(path, {
     withSession(reopened) {
-      shell.tell(reopened, `${message}\nThe old file is kept as ${backup}`);
+      shell.announce(reopened, `${message}\nThe old file is kept as ${backup}`);
       return Promise.resolve();
     },
   });

@@ -37,9 +37,10 @@ export function attachHooks(shell: Shell): void {
     const end = await shell.run(ctx, input);
     const outcome = "outcome" in end ? end.outcome : null;
     if (outcome && config.debug) shell.tell(ctx, JSON.stringify(outcome));
-    if (end.notice && config.verbose)
-      shell.tell(ctx, end.notice, outcome?.ok ? "info" : "warning");
-    if (end.notice) shell.showGauge(ctx);
+    if (!end.notice) return end;
+    if (config.verbose && outcome?.ok) shell.announce(ctx, end.notice);
+    else if (config.verbose) shell.tell(ctx, end.notice, "warning");
+    shell.showGauge(ctx);
     return end;
   }
 
@@ -134,6 +135,10 @@ export function attachHooks(shell: Shell): void {
   pi.on("context", guarded(preflight));
   pi.on("before_provider_request", guarded(lowerReserve));
   pi.on("turn_end", guarded(endTurn));
+  pi.on("before_agent_start", (_, ctx) => {
+    shell.endAnnouncement(ctx);
+    return undefined;
+  });
   pi.on("session_tree", showGauge);
   pi.on("session_compact", showGauge);
   pi.on("model_select", showGauge);

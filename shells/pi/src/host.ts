@@ -65,12 +65,15 @@ export interface Model {
 }
 
 export interface Context {
+  mode: string;
   hasUI: boolean;
   model: Model | undefined;
   signal: AbortSignal | undefined;
   isIdle(): boolean;
   ui: {
     notify(text: string, level: "info" | "warning" | "error"): void;
+    /** Lines above the editor. */
+    setWidget(key: string, lines: string[] | undefined): void;
     /** A line of the footer. */
     setStatus(key: string, text: string | undefined): void;
   };
@@ -114,6 +117,7 @@ export interface Hooks {
   session_shutdown: Handler<unknown, never>;
   context: Handler<unknown, { messages: Message[] }>;
   before_provider_request: Handler<{ payload: unknown }, unknown>;
+  before_agent_start: Handler<unknown, never>;
   session_tree: Handler<unknown, never>;
   session_compact: Handler<unknown, never>;
   model_select: Handler<unknown, never>;

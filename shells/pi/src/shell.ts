@@ -35,7 +35,7 @@ interface Open {
 
 type CarryOut = (errand: Errand) => Promise<Reply>;
 
-/** The key of our line in the footer. */
+/** The key of our lines in the footer and above the editor. */
 const STATUS = "ctxfold";
 /** A trial waits for a whole reply, and pi shows nothing of it. */
 const TRYING =
@@ -46,6 +46,8 @@ type Custom = Extract<Draft, { type: "custom" }>;
 /** In pi, a transaction holds the drafts of custom entries. */
 const recordsOf = ({ events }: Transaction): Custom[] =>
   events as unknown as Custom[];
+
+const safe = (text: string): string => text.replace(/(?![\n\t])\p{Cc}/gu, " ");
 
 function agentFolder(): string {
   const named = process.env.PI_CODING_AGENT_DIR?.replace(
@@ -75,9 +77,21 @@ export class Shell {
     text: string,
     level: "info" | "warning" | "error" = "info",
   ): void {
-    const safe = text.replace(/(?![\n\t])\p{Cc}/gu, " ");
-    if (ctx.hasUI) ctx.ui.notify(safe, level);
-    else process.stderr.write(`[ctxfold] ${safe}\n`);
+    if (ctx.hasUI) ctx.ui.notify(safe(text), level);
+    else process.stderr.write(`[ctxfold] ${safe(text)}\n`);
+  }
+
+  /**
+   * Tells of a change to the session. pi then draws its chat anew, without any notice, so in a terminal this stands
+   * above the editor until the next prompt.
+   */
+  announce(ctx: Context, text: string): void {
+    if (ctx.mode === "tui") ctx.ui.setWidget(STATUS, safe(text).split("\n"));
+    else this.tell(ctx, text);
+  }
+
+  endAnnouncement(ctx: Context): void {
+    if (ctx.mode === "tui") ctx.ui.setWidget(STATUS, undefined);
   }
 
   async run(ctx: Context, input: Input): Promise<Ending> {

@@ -45,7 +45,7 @@ def test_switching_the_digest_off_gives_the_host_its_compaction_back(latest_home
     with latest_home.start() as host, host.create("s") as session:
         for is_on in (True, False):
             host.evaluate(update, {"digestCompaction": is_on})
-            for turn in range(4):
+            for turn in range(7):
                 session.say(texts.prose(Random(turn), 30_000))
             assert session.command("/compact")["text"].startswith("Compacted")
             assert latest_home.model.requests[-1].summarising != is_on

@@ -38,15 +38,15 @@ async function settledBytes() {
 
 /** Runs a job in which the engine traps: an exception passes through its frames when it fetches a text. */
 async function trapping(job) {
-  const { write } = Buffer.prototype;
-  Buffer.prototype.write = function (text, ...rest) {
+  const { encodeInto } = TextEncoder.prototype;
+  TextEncoder.prototype.encodeInto = function (text, ...rest) {
     if (text.includes('"type":"tool/result"')) throw new Error("a trap");
-    return write.call(this, text, ...rest);
+    return encodeInto.call(this, text, ...rest);
   };
   try {
     return await job();
   } finally {
-    Buffer.prototype.write = write;
+    TextEncoder.prototype.encodeInto = encodeInto;
   }
 }
 

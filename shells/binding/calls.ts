@@ -36,6 +36,8 @@ export interface JsonSchema {
 
 export interface Setup {
   window?: number;
+  windows?: Record<string, number>;
+  foldAt?: number;
   api?: Api;
   alternating?: boolean;
 }

@@ -1,9 +1,7 @@
 // One instance of the WebAssembly module, and how text crosses to it. `src/boundary.rs` is the other side.
-import { Buffer } from "node:buffer";
-import { readFileSync } from "node:fs";
-
 import type { Answer, Argument, Name } from "./calls.js";
 import { copyPagesInUse } from "./memory.js";
+import { wasmBytes } from "./wasm.js";
 
 type Exports = Record<Name, (session: number, capacity: number) => number> & {
   memory: WebAssembly.Memory;
@@ -14,10 +12,15 @@ export type ReadText = (seq: number) => string | undefined;
 
 /** Below this length, room for three bytes a character costs less than counting them, and is no huge block. */
 const SHORT_TEXT = 1 << 20;
+/** A longer text is counted in pieces that stay in the processor's cache. */
+const PIECE = 1 << 15;
 /** Freed bytes that are worth a move to fresh memory. */
 const WORTH_A_MOVE = 32 << 20;
 /** The move waits this long, because the job that freed a huge text is likely to read it again. */
 const MOVE_DELAY_MS = 1000;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 let compiled: WebAssembly.Module | undefined;
 let sessionsOpened = 0;
@@ -29,12 +32,12 @@ export class Instance {
   /** A call was torn off halfway, so nothing in this instance can be trusted. */
   trapped = false;
   #exports = this.#instantiate();
-  #heap = Buffer.alloc(0);
+  #heap = new Uint8Array(0);
   #staged = "";
   #answer: string | undefined;
   #readText: ReadText | undefined;
   #freedBytes = 0;
-  #move: NodeJS.Timeout | undefined;
+  #move: ReturnType<typeof setTimeout> | undefined;
 
   get memoryBytes(): number {
     return this.#exports.memory.buffer.byteLength;
@@ -81,41 +84,35 @@ export class Instance {
   }
 
   #instantiate(): Exports {
-    // The module's addresses and sizes are unsigned, and arrive as signed.
     const shell = {
       write_staged: (to: number, capacity: number): number =>
-        this.#bytes().write(this.#staged, to >>> 0, capacity >>> 0),
+        encoder.encodeInto(this.#staged, this.#bytes(to, capacity)).written,
       stage_event: (seq: number): number =>
         this.#stage(this.#readText?.(seq) ?? ""),
       answer: (from: number, length: number): void => {
-        const start = from >>> 0;
-        this.#answer = this.#bytes().toString(
-          "utf8",
-          start,
-          start + (length >>> 0),
-        );
+        this.#answer = decoder.decode(this.#bytes(from, length));
       },
       freed: (bytes: number): void => {
         this.#noteFreed(bytes >>> 0);
       },
     };
-    compiled ??= new WebAssembly.Module(
-      readFileSync(new URL("ctxfold.wasm", import.meta.url)),
-    );
+    compiled ??= new WebAssembly.Module(wasmBytes());
     return new WebAssembly.Instance(compiled, { shell }).exports as Exports;
   }
 
   /** Returns room for the text as UTF-8. */
   #stage(text: string): number {
     this.#staged = text;
-    return text.length < SHORT_TEXT ? 3 * text.length : Buffer.byteLength(text);
+    return text.length < SHORT_TEXT ? 3 * text.length : roomFor(text);
   }
 
-  /** Growing the memory empties every view of it. */
-  #bytes(): Buffer {
+  /** The module's addresses and sizes are unsigned, and arrive as signed. */
+  #bytes(address: number, length: number): Uint8Array {
+    // Growing the memory empties every view of it.
     if (this.#heap.length === 0)
-      this.#heap = Buffer.from(this.#exports.memory.buffer);
-    return this.#heap;
+      this.#heap = new Uint8Array(this.#exports.memory.buffer);
+    const start = address >>> 0;
+    return this.#heap.subarray(start, start + (length >>> 0));
   }
 
   #noteFreed(bytes: number): void {
@@ -124,7 +121,9 @@ export class Instance {
     clearTimeout(this.#move);
     this.#move = setTimeout(() => {
       this.#moveToFreshMemory();
-    }, MOVE_DELAY_MS).unref();
+    }, MOVE_DELAY_MS);
+    // It must not keep Node.js running. A browser's timer is a number.
+    (this.#move as { unref?: () => void }).unref?.();
   }
 
   /** Between calls, the memory is an instance's whole state, so every session goes on in the copy. */
@@ -135,11 +134,20 @@ export class Instance {
       const fresh = this.#instantiate();
       copyPagesInUse(this.#exports.memory, fresh.memory);
       this.#exports = fresh;
-      this.#heap = Buffer.alloc(0);
+      this.#heap = new Uint8Array(0);
     } catch {
       // The system has no room for a second memory. The old one still works, and a timer must not end the process.
     }
   }
+}
+
+/** The text's length as UTF-8, or a little more where a piece ends inside a pair. */
+function roomFor(text: string): number {
+  const scratch = new Uint8Array(3 * PIECE);
+  let bytes = 0;
+  for (let at = 0; at < text.length; at += PIECE)
+    bytes += encoder.encodeInto(text.slice(at, at + PIECE), scratch).written;
+  return bytes;
 }
 
 /** The engine refuses half a surrogate pair anywhere but in an event. `JSON.stringify` escapes only such halves. */

@@ -285,6 +285,20 @@ test("a limit is learned for one model at one address", async (t) => {
   ]);
 });
 
+test("a window holds for its own model, and a fold may be asked for below it", async (t) => {
+  const server = await startServer(t);
+  for (const [options, isFolded] of [
+    [{ windows: { small: 6000 } }, true],
+    [{ windows: { other: 6000 } }, false],
+    [{ window: WINDOW, foldAt: 6000 }, true],
+  ]) {
+    const history = new History("chat", { model: "small" }).work("ada", 8);
+    const { headers } = await history.post(createFetch(options), server);
+    assert.equal(headers.has("ctxfold-sent-tokens"), isFolded);
+    assert.deepEqual(server.verdicts(), ["ok"]);
+  }
+});
+
 test("a limit binds only the credential that met it", async (t) => {
   const [server, fetch] = [await startServer(t), createFetch()];
   const askers = [

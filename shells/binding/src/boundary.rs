@@ -17,7 +17,7 @@ unsafe extern "C" {
 /// The text that JavaScript has staged.
 pub fn take(capacity: usize) -> String {
     let mut text = String::with_capacity(capacity);
-    // SAFETY: `Buffer.write` writes only whole UTF-8 characters, within the capacity, and reports their length.
+    // SAFETY: `encodeInto` writes only whole UTF-8 characters, within the capacity, and reports their length.
     unsafe {
         let length = write_staged(text.as_mut_vec().as_mut_ptr(), capacity);
         text.as_mut_vec().set_len(length);

@@ -1,5 +1,7 @@
 //! The one conversation of an instance. A history or a saved state comes as the call's attachment.
 
+use std::collections::BTreeMap;
+
 use ctxfold::{Api, Conversation, RECALL_PENDING, Setup};
 use serde::Deserialize;
 use serde_json::from_str;
@@ -9,8 +11,12 @@ use crate::{Engine, reply};
 
 /// What a JavaScript caller may say of a [`Setup`].
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Wishes {
     window: Option<u64>,
+    #[serde(default)]
+    windows: BTreeMap<String, u64>,
+    fold_at: Option<u64>,
     api: Option<Api>,
     #[serde(default)]
     alternating: bool,
@@ -18,10 +24,14 @@ pub struct Wishes {
 
 impl Engine {
     pub fn setup(&self, wishes: Wishes) -> Setup {
-        let setup = Setup::default()
+        let mut setup = Setup::default()
             .config(self.config.clone())
             .window(wishes.window)
+            .fold_at(wishes.fold_at)
             .alternating(wishes.alternating);
+        for (model, tokens) in wishes.windows {
+            setup = setup.window_of(model, tokens);
+        }
         match wishes.api {
             Some(api) => setup.api(api),
             None => setup,

@@ -20,7 +20,7 @@ import type {
   Verdict,
   View,
 } from "./binding/protocol.js";
-import { engineFor, type Options } from "./options.js";
+import { engineFor, type Options, setupFor } from "./options.js";
 import { failureOf, type ServerError } from "./text.js";
 
 export interface ConversationOptions extends Options {
@@ -54,9 +54,9 @@ export class Conversation<Body extends object = object> {
   readonly #instance: Instance;
 
   constructor(options: ConversationOptions = {}) {
-    const { window, api, alternating } = options;
+    const setup = { ...setupFor(options), api: options.api };
     this.#instance = engineFor(options).instance;
-    this.#instance.call("conversation_open", { window, api, alternating });
+    this.#instance.call("conversation_open", setup);
   }
 
   /** Takes the history, and folds it if it is above the known window. Throws if a message cannot be read. */

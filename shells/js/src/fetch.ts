@@ -1,7 +1,13 @@
 // The drop-in `fetch`: sends what the engine says, and shows it what came back.
 import type { Outcome } from "./binding/protocol.js";
 import { type Exchange, Gateway } from "./gateway.js";
-import { demandCount, engineFor, type Options, warn } from "./options.js";
+import {
+  demandCount,
+  engineFor,
+  type Options,
+  setupFor,
+  warn,
+} from "./options.js";
 import { Reply } from "./reply.js";
 import { CallersRequest, type Fetch } from "./request.js";
 
@@ -23,12 +29,11 @@ export interface FetchOptions extends Options {
  * ```
  */
 export function createFetch(options: FetchOptions = {}): Fetch {
-  const { window, alternating, onFold, maxBytes } = options;
-  const { fetch = globalThis.fetch } = options;
+  const { onFold, maxBytes, fetch = globalThis.fetch } = options;
   if (maxBytes !== undefined) demandCount("maxBytes", maxBytes);
   const gateway = new Gateway(
     engineFor(options),
-    { window, alternating },
+    setupFor(options),
     maxBytes,
     // The callback may fail, at once or later, and the request must not fail with it.
     (fold) => void Promise.resolve(fold).then(onFold).catch(warn),

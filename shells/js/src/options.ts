@@ -1,4 +1,5 @@
 // What `createFetch` and `Conversation` both take.
+import type { Setup } from "./binding/calls.js";
 import { Engine } from "./binding/engine.js";
 import type { Config } from "./binding/protocol.js";
 
@@ -11,14 +12,27 @@ export type Settings = Partial<Omit<Config, "checkpoint" | "rewind">> & {
 export interface Options {
   /** The model's context window in tokens. Without it, the first refusal teaches the limit. */
   window?: number;
+  /** The windows of single models, by the names that requests give them. They outrank `window`. */
+  windows?: Record<string, number>;
+  /** Folds a request above so many tokens, though it would fit, to save cost. */
+  foldAt?: number;
   settings?: Settings;
   /** Keeps user and assistant messages in strict alternation, as some local chat templates demand. */
   alternating?: boolean;
 }
 
-/** Throws for a bad value, and warns of an unknown setting. */
-export function engineFor({ window, settings }: Options): Engine {
+/** Throws for a bad value. */
+export function setupFor(options: Options): Setup {
+  const { window, windows, foldAt, alternating } = options;
   if (window !== undefined) demandCount("window", window);
+  if (foldAt !== undefined) demandCount("foldAt", foldAt);
+  for (const [model, tokens] of Object.entries(windows ?? {}))
+    demandCount(`the window of ${model}`, tokens);
+  return { window, windows, foldAt, alternating };
+}
+
+/** Throws for a bad value, and warns of an unknown setting. */
+export function engineFor({ settings }: Options): Engine {
   const engine = new Engine();
   const faults = engine.call("bad_values", settings ?? null);
   if (faults.length > 0) throw new TypeError(`ctxfold: ${faults.join("; ")}`);
@@ -38,5 +52,7 @@ export function demandCount(name: string, value: unknown): void {
 
 export function warn(problem: unknown): void {
   const message = problem instanceof Error ? problem.message : String(problem);
-  process.emitWarning(message, "CtxfoldWarning");
+  const { process } = globalThis as { process?: Partial<NodeJS.Process> };
+  if (process?.emitWarning) process.emitWarning(message, "CtxfoldWarning");
+  else console.warn(message);
 }

@@ -31,9 +31,13 @@ jobs:
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: scripts/release --native
       - run: target/release/ctxfold rescue fixtures/stuck
+      - run: pip install target/dist/*.whl && ctxfold rescue fixtures/stuck
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
@@ -58,6 +62,9 @@ jobs:
         with:
           path: target/macos
           merge-multiple: true
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: gh auth setup-git
       - run: scripts/release "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --add target/macos --push

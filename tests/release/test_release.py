@@ -76,6 +76,7 @@ def test_every_file_has_its_checksum():
         "another-system.tar.gz",
         *(f"{name}-{VERSION}.tgz" for name in names),
     }
+    assert any(name.startswith(f"ctxfold-{VERSION}-cp311-abi3-") for name in checked)
 
 
 @pytest.mark.usefixtures("remote")

@@ -8,7 +8,7 @@ use crate::terminal::{BAD, BOLD, paint, quoted, safe};
 
 /// This run's own arguments, for another command on the same log.
 pub fn command_line(name: &str, more: &str) -> String {
-    let arguments = std::env::args_os().skip(2);
+    let arguments = crate::ARGUMENTS.get().into_iter().flatten().skip(2);
     let words: Vec<_> = arguments
         .map(|argument| quoted(&argument.to_string_lossy()))
         .collect();

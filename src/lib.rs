@@ -57,7 +57,7 @@ pub mod text;
 pub mod tools;
 
 pub use budget::{Confidence, Detection, Evidence, Ground, Limit, Route, Source};
-pub use config::Config;
+pub use config::{CheckpointOptions, Config, Mode, Options, RewindOptions};
 pub use conversation::{
     Conversation, Fitted, RECALL_PENDING, RECALL_TOOL, Relay, RequestId, Setup, Update, Verdict,
     recall_tool,
@@ -68,6 +68,7 @@ pub use dialect::dsh::{Format, Header, repair};
 #[doc(hidden)]
 pub use dialect::sized as simulation;
 pub use dialect::{Api, Moment, ParsedRow, Transaction, Written, hosts};
+pub use digest::Language;
 pub use machine::{
     Action, Attempt, Command, Count, Fill, Host, Input, Machine, Mark, MarksError, NodeSize, Note,
     Outcome, PastFold, Reason, Reply, RewindError, Rewound, Seen, Shown, State, Status, Steer,

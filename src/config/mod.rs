@@ -4,9 +4,7 @@ mod check;
 mod options;
 
 use check::Note;
-#[cfg(test)]
-pub(crate) use options::{CheckpointOptions, RewindOptions};
-pub(crate) use options::{Mode, Options};
+pub use options::{CheckpointOptions, Mode, Options, RewindOptions};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,6 +27,24 @@ pub struct Config {
 }
 
 impl Config {
+    /// Checks settings that were made in Rust, as [`parse`](Self::parse) does.
+    ///
+    /// ```
+    /// use ctxfold::{Config, Options, Setup};
+    ///
+    /// let mut options = Options::default();
+    /// options.fit_ratio = 0.8;
+    /// let (config, warnings) = Config::new(&options);
+    /// assert!(warnings.is_empty());
+    /// let setup = Setup::default().config(config).window_of("small-model", 32_768).fold_at(100_000);
+    ///
+    /// options.fit_ratio = 3.0;
+    /// assert!(Config::new(&options).1[0].contains("fitRatio must be"));
+    /// ```
+    pub fn new(options: &Options) -> (Self, Vec<String>) {
+        Self::parse(&serde_json::json!(options))
+    }
+
     /// Reads settings. Whatever is unknown or bad gives a `config:` warning, and its default stays.
     pub fn parse(settings: &Value) -> (Self, Vec<String>) {
         let mut notes = Vec::new();

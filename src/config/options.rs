@@ -2,6 +2,11 @@
 //!
 //! A count with an `x-floor` is raised to it, and takes 0 for its default if its range allows 0.
 
+#![expect(
+    missing_docs,
+    reason = "a comment on a type or a variant would enter the schema"
+)]
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +17,8 @@ const LANGUAGES: [&str; 3] = ["auto", "en", "zh"];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Mode {
+#[non_exhaustive]
+pub enum Mode {
     Auto,
     Fold,
     Diagnose,
@@ -21,7 +27,8 @@ pub(crate) enum Mode {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Options {
+#[non_exhaustive]
+pub struct Options {
     /// Off: the plugin registers nothing.
     pub enabled: bool,
     /// fold: never ask the host to summarise. diagnose: report, and never rescue or fold.
@@ -99,7 +106,8 @@ pub(crate) struct Options {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct CheckpointOptions {
+#[non_exhaustive]
+pub struct CheckpointOptions {
     /// Off: no checkpoint and no rewind, as tools, commands or services.
     pub enabled: bool,
     /// The checkpoint tool's name.
@@ -109,7 +117,8 @@ pub(crate) struct CheckpointOptions {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct RewindOptions {
+#[non_exhaustive]
+pub struct RewindOptions {
     /// The rewind tool's name.
     pub tool_name: String,
     /// The longest report that the model may write.

@@ -144,9 +144,15 @@ def test_an_exploration_is_rewound(history):
         conversation.rewind()
     assert error.value.code == "NO_CHECKPOINT"
     assert conversation.checkpoint("Look around.").objective == "Look around."
-    replies = [it for it in history(turns=9) if it["role"] == "assistant"]
-    conversation.update([*history(turns=0), *replies])
-    assert conversation.rewind("All sums agree.").folded_nodes > 2
+    function = {"name": "read", "arguments": "{}"}
+    call = {"id": "c", "type": "function", "function": function}
+    exploration = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "It adds up. " * 500},
+        {"role": "assistant", "content": "Found it."},
+    ]
+    conversation.update([*history(turns=0), *exploration])
+    assert conversation.rewind("All sums agree.").folded_nodes == 2
 
 
 def test_bad_input_is_named():

@@ -13,6 +13,7 @@ const MOST_COMMANDS: usize = 16;
 /// How one exchange has gone so far.
 pub(super) struct Exchange {
     pub is_rewind: bool,
+    pub is_step: bool,
     /// Nobody asked for it, so it must cure something.
     pub is_preflight: bool,
     /// Nothing has gone wrong in it.
@@ -31,6 +32,7 @@ impl<W: World> Agent<W> {
     ) -> Command {
         let mut exchange = Exchange {
             is_rewind: matches!(input, Input::Rewind),
+            is_step: matches!(input, Input::Step { .. }),
             is_preflight: matches!(&input, Input::Step { incoming } if incoming.is_empty()),
             is_clean: true,
             commits: 0,

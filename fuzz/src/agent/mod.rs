@@ -19,8 +19,9 @@ pub struct Agent<W> {
     store: Option<String>,
     /// The open marks, the innermost last: each one's id, and the seq that its exploration starts at, or after.
     marks: Vec<(u64, usize)>,
-    /// The messages that the user has asked to keep.
+    /// The messages that the user has asked to keep, or the summaries that have taken their place.
     kept: Vec<usize>,
+    has_noted: bool,
     answered: Option<Ticket>,
     /// Something has gone wrong in this turn, so a rescue may fail.
     was_disturbed: bool,
@@ -52,6 +53,7 @@ impl<W: World> Agent<W> {
             store: None,
             marks: Vec::new(),
             kept: Vec::new(),
+            has_noted: false,
             answered: None,
             was_disturbed: false,
             wire: request::Wire::default(),
@@ -252,6 +254,7 @@ impl<W: World> Agent<W> {
         match steer {
             Steer::Keep(seq) if steered.ok => self.kept.push(seq.0 as usize),
             Steer::UnkeepAll => self.kept.clear(),
+            Steer::Note(_) => self.has_noted = true,
             _ => {}
         }
         command
@@ -267,8 +270,16 @@ impl<W: World> Agent<W> {
             .take_while(|node| node.role != Role::System);
         let span: Vec<usize> = nodes.map(|node| node.seq).collect();
         if !span.is_empty() && !self.world.is_mid_change() {
-            self.kept.retain(|seq| !span.contains(seq));
-            self.log(Event::Summary(span));
+            self.log(Event::Summary(span.clone()));
+            self.pass_on_keeping(&span);
+        }
+    }
+
+    /// The newest node stands for `gone`, and so is kept if one of those was.
+    fn pass_on_keeping(&mut self, gone: &[usize]) {
+        let newest = self.world.surface().iter().map(|node| node.seq).max();
+        for seq in self.kept.iter_mut().filter(|seq| gone.contains(seq)) {
+            *seq = newest.unwrap();
         }
     }
 

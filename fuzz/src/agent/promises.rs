@@ -25,6 +25,11 @@ impl<W: World> Agent<W> {
 
         let (was, is) = (self.weigh(before, None), self.weigh(surface, None));
         trace(format_args!("  {was:?} becomes {is:?}"));
+        if exchange.is_step && is.tokens > was.tokens && self.is_owed_text(&gone) {
+            // It is no rescue, so the exchange need not report it.
+            exchange.commits -= 1;
+            return self.check_restoration(&gone, &added);
+        }
         if is_whole && !gone.is_empty() {
             assert!(
                 is.tokens < was.tokens || is.bytes < was.bytes,
@@ -68,6 +73,25 @@ impl<W: World> Agent<W> {
             .chain(exchange.oldest_gone)
             .min();
         self.world.check_commit(&gone, &added);
+    }
+
+    /// Whether these are all summaries of the host's that may have taken a note or a kept message out of view.
+    fn is_owed_text(&self, nodes: &[Node]) -> bool {
+        let is_owed = |node: &Node| {
+            node.role == Role::Summary && (self.has_noted || self.kept.contains(&node.seq))
+        };
+        !nodes.is_empty() && nodes.iter().all(is_owed)
+    }
+
+    /// The one commit that may grow a request: each summary gets back what it took.
+    fn check_restoration(&mut self, summaries: &[Node], restored: &[Node]) {
+        assert_eq!(summaries.len(), restored.len(), "a summary is lost");
+        for (summary, restored) in summaries.iter().zip(restored) {
+            for seq in self.kept.iter_mut().filter(|seq| **seq == summary.seq) {
+                *seq = restored.seq;
+            }
+        }
+        self.world.check_commit(summaries, &[]);
     }
 
     /// When an exchange is over.

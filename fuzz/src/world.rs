@@ -61,6 +61,9 @@ pub trait World {
         false
     }
 
+    /// The engine's node at `seq` is a summary of the host's, with what that had taken.
+    fn note_restoration(&mut self, _seq: usize) {}
+
     /// Promises that only this host can judge, after the engine has replaced `gone` with `added`.
     fn check_commit(&mut self, _gone: &[Node], _added: &[Node]) {}
 

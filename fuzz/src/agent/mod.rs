@@ -19,7 +19,7 @@ pub struct Agent<W> {
     store: Option<String>,
     /// The open marks, the innermost last: each one's id, and the seq that its exploration starts at, or after.
     marks: Vec<(u64, usize)>,
-    /// The messages that the user has asked to keep, or the summaries that have taken their place.
+    /// The messages that the user has asked to keep, or what the host has put in their place.
     kept: Vec<usize>,
     has_noted: bool,
     answered: Option<Ticket>,
@@ -295,8 +295,8 @@ impl<W: World> Agent<W> {
             .get(nth % results.len().max(1))
             .filter(|_| self.in_turn)
         {
-            self.kept.retain(|kept| *kept != seq);
             self.log(Event::Pruned(seq));
+            self.pass_on_keeping(&[seq]);
         }
     }
 

@@ -90,6 +90,7 @@ impl<W: World> Agent<W> {
             for seq in self.kept.iter_mut().filter(|seq| **seq == summary.seq) {
                 *seq = restored.seq;
             }
+            self.world.note_restoration(restored.seq);
         }
         self.world.check_commit(summaries, &[]);
     }

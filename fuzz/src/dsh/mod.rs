@@ -161,6 +161,11 @@ impl World for Dsh {
         self.model.bracket.is_some()
     }
 
+    /// It is part of the host's compaction, so undoing the engine's changes leaves it.
+    fn note_restoration(&mut self, seq: usize) {
+        self.ours.retain(|ours| *ours != seq);
+    }
+
     fn check_commit(&mut self, gone: &[Node], added: &[Node]) {
         gone.iter().for_each(|node| self.check_recall(node.seq));
         added

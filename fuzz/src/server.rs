@@ -71,6 +71,7 @@ pub enum Quirk {
 pub const IMAGE_BYTES: u64 = 30_000;
 /// The line that names an image. It stays when the image is dropped.
 pub const LABEL_TOKENS: u64 = 45;
+pub const LABEL_BYTES: u64 = 180;
 const IMAGE_TOKENS: u64 = 200;
 /// The chat template around each message.
 const MESSAGE_TOKENS: u64 = 5;

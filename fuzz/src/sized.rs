@@ -5,7 +5,7 @@ use ctxfold::{Command, Config, Input, Kind, Machine, Seq, Transaction};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::script::{Call, Setup, Text};
-use crate::server::{IMAGE_BYTES, LABEL_TOKENS};
+use crate::server::{IMAGE_BYTES, LABEL_BYTES, LABEL_TOKENS};
 use crate::world::{At, CallId, Event, Node, Role, Weight, World, replace};
 
 /// A reply has fewer calls than this, so a call's id is one number.
@@ -47,6 +47,7 @@ fn node(seq: usize, said: &Said) -> Node {
     let images = said.images.len() as u64;
     let weight = Weight {
         tokens: tokens + LABEL_TOKENS * images,
+        bytes: LABEL_BYTES * images,
         images,
         ..Weight::default()
     };

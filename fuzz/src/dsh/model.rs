@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::server::{LABEL_TOKENS, count};
+use crate::server::{LABEL_BYTES, LABEL_TOKENS, count};
 use crate::world::{CallId, Node, Role, Weight, replace};
 
 #[derive(Clone, Default)]
@@ -249,7 +249,7 @@ impl Model {
             let is_image = block["type"] == "image";
             Weight {
                 tokens: count(text) + LABEL_TOKENS * u64::from(is_image),
-                bytes: text.len() as u64,
+                bytes: text.len() as u64 + LABEL_BYTES * u64::from(is_image),
                 units: text.encode_utf16().count() as u64,
                 images: u64::from(is_image && block["offloaded"] != true),
             }

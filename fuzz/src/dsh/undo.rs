@@ -29,7 +29,8 @@ impl Dsh {
                     .collect();
                 assert!(
                     messages == expected,
-                    "the surface is not as it would have been"
+                    "the surface is not as it would have been: {:?}",
+                    messages.iter().zip(&expected).find(|(is, due)| is != due)
                 );
                 let images = |message: &&Value| {
                     message["content"]

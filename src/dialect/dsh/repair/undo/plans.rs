@@ -284,7 +284,7 @@ fn own_change(message: &Message) -> Option<UndoneKind> {
         Kind::Digest => Some(UndoneKind::Fold),
         // To take back a repair would break the session again.
         _ if message.text().starts_with(RETOLD) => None,
-        _ if carried::is_one(&message.text()) => None,
+        _ if carried::is_one(&message.words()) => None,
         _ => Some(UndoneKind::Cut),
     }
 }

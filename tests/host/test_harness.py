@@ -83,3 +83,12 @@ def test_a_wrong_shadow_price_is_noticed(home):
     home.add("s", writer.rows)
     with home.start() as host, host.open("s") as session:
         assert not session.prices_add_up()
+
+
+def test_a_host_that_dies_is_reported_with_its_exit_status_and_output(latest_home):
+    dying = "process.stderr.write('last words'); process.kill(process.pid, 'SIGKILL')"
+    with (
+        pytest.raises(HostError, match=r"(?s)killed by SIGKILL.*last words"),
+        latest_home.start() as host,
+    ):
+        host.evaluate(dying)

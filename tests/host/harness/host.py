@@ -3,11 +3,12 @@
 import base64
 import json
 import os
+import signal
 import socket
 import subprocess
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,11 +16,13 @@ from typing import Any, Self
 from . import logs
 from .logs import Json
 from .model import Call, Model, Reply, Request
-from .releases import CACHE, Release
+from .releases import Release
 
 PROVIDER = "deepseek-official"
 _PROBE = Path(__file__).with_name("probe.mjs")
 _TIMEOUT_SECONDS = 180
+# A host that has closed its socket is gone within this time.
+_EXIT_SECONDS = 5
 # Every plugin of the profile that would talk to anything but the model server.
 ONLINE_ROWS = (
     "plugin-package-inventory-deepseek",
@@ -83,10 +86,7 @@ class Home:
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_API_KEY": "unused",
             "DEEPSEEK_BASE_URL": self.model.url,
-            # Where the host unpacks its native modules, once for all homes.
-            "PKG_NATIVE_CACHE_PATH": str(
-                CACHE / f"host-{self.release.version}" / "native"
-            ),
+            "PKG_NATIVE_CACHE_PATH": str(self.release.native),
         }
 
     @contextmanager
@@ -122,28 +122,28 @@ class Home:
         patch_file.write_text(json.dumps([*offline, *patch, {"insert": inserted}]))
 
         stderr = self.root / "host.stderr"
-        with theirs, stderr.open("a") as errors:
-            process = subprocess.Popen(
-                [self.release.dsh(), "--profile", "sdk", "--patch", patch_file],
-                cwd=self.cwd,
-                env=self.environment(),
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-            )
-        try:
-            host = Host(self, process, ours, stderr)
-            host.order("ready")
+        stdout = self.root / "host.stdout"
+        with ours, ExitStack() as running:
+            with self.release.starting():
+                with theirs, stderr.open("a") as errors, stdout.open("a") as output:
+                    process = subprocess.Popen(
+                        [self.release.dsh(), "--profile", "sdk", "--patch", patch_file],
+                        cwd=self.cwd,
+                        env=self.environment(),
+                        pass_fds=[theirs.fileno()],
+                        stdin=subprocess.PIPE,
+                        stdout=output,
+                        stderr=errors,
+                    )
+                running.callback(process.wait)
+                running.callback(process.kill)
+                host = Host(self, process, ours, stderr)
+                host.order("ready")
             yield host
             process.communicate(
                 b'{"jsonrpc":"2.0","id":1,"method":"shutdown"}\n',
                 timeout=_TIMEOUT_SECONDS,
             )
-        finally:
-            process.kill()
-            process.wait()
-            ours.close()
 
 
 class Host:
@@ -172,12 +172,26 @@ class Host:
             )
             answer = json.loads(self._answers.readline())
         except (OSError, ValueError) as error:
-            raise HostError(
-                f"no answer to {order}:\n{self.stderr.read_text()}"
-            ) from error
+            raise HostError(f"no answer to {order}: {self._fate()}") from error
         if "error" in answer:
             raise HostError(answer["error"])
         return answer["value"]
+
+    def _fate(self) -> str:
+        """How the process has ended, and all that it has printed."""
+        try:
+            status = self.process.wait(_EXIT_SECONDS)
+            ending = (
+                f"exited with {status}"
+                if status >= 0
+                else f"was killed by {signal.Signals(-status).name}"
+            )
+        except subprocess.TimeoutExpired:
+            ending = "still runs"
+        printed = self.stderr.with_suffix(".stdout").read_text()
+        return (
+            f"the host {ending}\nstdout:\n{printed}\nstderr:\n{self.stderr.read_text()}"
+        )
 
     def create(self, id: str, **agent: object) -> "Session":
         """`agent` overrides the agent's options: `provider`, `model` and `maxTokens`."""

@@ -4,6 +4,8 @@ import fcntl
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +44,28 @@ class Release:
                 )
                 (venv / "ready").touch()
         return venv / "bin/dsh"
+
+    @property
+    def native(self) -> Path:
+        """Where the host unpacks its native modules, once for all homes."""
+        return CACHE / f"host-{self.version}" / "native"
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """Lets the first host start alone.
+
+        It unpacks with no lock. A second one would overwrite a library that the first has mapped, which SIGBUS
+        then ends without a word.
+        """
+        self.dsh()
+        unpacked = self.native / "unpacked"
+        with (CACHE / f"native-{self.version}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if unpacked.exists():
+                fcntl.flock(lock, fcntl.LOCK_UN)
+            yield
+            self.native.mkdir(exist_ok=True)
+            unpacked.touch()
 
 
 RELEASES = (

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 /// A limit that is kept to is never disproved. After a week it is tested again, in case the server was upgraded.
 const WEEK_MS: u64 = 7 * 24 * 60 * 60 * 1000;
-/// A guess first binds for this many answered requests. A passing fault is over by then.
-const FIRST_PATIENCE: u32 = 2;
+/// A guess first binds for this many more requests, so that a passing fault costs little.
+const FIRST_PATIENCE: u32 = 1;
 /// Each failed test doubles that, this often. One test in five hundred requests costs nobody anything.
-const MOST_DOUBLINGS: u32 = 8;
+const MOST_DOUBLINGS: u32 = 9;
 
 /// Why a limit is believed. A request that shows otherwise ends any of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -149,8 +149,8 @@ impl Budget {
     /// A request of `size` was answered, and the server counted its prompt as `usage`.
     pub fn accept(&mut self, size: Size, usage: Option<u64>, session: &Session) {
         let reserve = self.logged_reserve(session).unwrap_or_default().tokens;
-        // An answer's count may come after the answer itself.
-        let is_another = size != self.answered || self.failure.is_some();
+        // The answer that cures a refusal is not waited out, and a count may come after its answer.
+        let is_another = size != self.answered && self.failure.is_none();
         let server = self.server_of(&self.route.clone());
         if is_another {
             server.table.count_answer();

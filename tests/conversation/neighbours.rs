@@ -62,7 +62,7 @@ fn the_fold_of_a_guess_goes_once_the_whole_request_is_accepted() {
         go_on(&mut caller);
         send(&mut conversation, &caller, &Server::new(10 * WINDOW)).sent == [caller.body()]
     });
-    assert_eq!(is_whole, [false, false, true, true]);
+    assert_eq!(is_whole, [false, true, true, true]);
     assert_eq!(conversation.status().belief, None);
 }
 
@@ -78,7 +78,7 @@ fn a_guess_that_holds_is_tested_ever_more_rarely() {
         assert!(exchange.answer.is_ok());
         exchange.refusals() > 0
     };
-    assert_eq!((0..20).filter(is_tested).collect::<Vec<_>>(), [0, 3, 8, 17]);
+    assert_eq!((0..20).filter(is_tested).collect::<Vec<_>>(), [0, 2, 5, 10, 19]);
 }
 
 #[test]

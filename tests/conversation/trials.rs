@@ -140,14 +140,15 @@ fn a_huge_reserve_does_not_fail_every_trial_of_a_long_history() {
     let mut caller = Caller::working(Api::Chat, "north", TURNS);
     caller.reserve = 30_000;
     let mut conversation = Conversation::default();
-    let refusals = [(); 3].map(|()| {
+    let refusals = [(); 4].map(|()| {
         let exchange = send(&mut conversation, &caller, &server);
         assert!(exchange.answer.is_ok());
         caller.reply("Nothing.", &[], None);
         caller.say("Go on.");
         exchange.refusals()
     });
-    assert_eq!(refusals[1..], [0, 0]);
+    // The third request tests the guess.
+    assert_eq!([refusals[1], refusals[3]], [0, 0]);
 }
 
 #[test]

@@ -23,12 +23,12 @@ fn answers_until_a_test(table: &mut Table) -> usize {
 #[test]
 fn only_a_guess_is_tested_again_and_ever_more_rarely() {
     let mut table = finding(Ground::Guessed);
-    let waits = [(); 10].map(|()| {
+    let waits = [(); 11].map(|()| {
         let answers = answers_until_a_test(&mut table);
         table.record(Subject::Tokens, 8000, Ground::Guessed);
         answers
     });
-    assert_eq!(waits, [2, 4, 8, 16, 32, 64, 128, 256, 512, 512]);
+    assert_eq!(waits, [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 512]);
     for ground in [Ground::Stated, Ground::Claimed, Ground::Truncated] {
         assert_eq!(answers_until_a_test(&mut finding(ground)), 1000);
     }
@@ -41,7 +41,7 @@ fn a_guess_that_was_disproved_does_not_slow_the_test_of_the_next() {
     table.test(Subject::Tokens, |_| false);
     table.count_answer();
     table.record(Subject::Tokens, 9000, Ground::Guessed);
-    assert_eq!(answers_until_a_test(&mut table), 2);
+    assert_eq!(answers_until_a_test(&mut table), 1);
 }
 
 #[test]

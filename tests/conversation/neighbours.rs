@@ -78,7 +78,10 @@ fn a_guess_that_holds_is_tested_ever_more_rarely() {
         assert!(exchange.answer.is_ok());
         exchange.refusals() > 0
     };
-    assert_eq!((0..20).filter(is_tested).collect::<Vec<_>>(), [0, 2, 5, 10, 19]);
+    assert_eq!(
+        (0..20).filter(is_tested).collect::<Vec<_>>(),
+        [0, 2, 5, 10, 19]
+    );
 }
 
 #[test]

@@ -72,8 +72,17 @@ fn after(text: &str, name: &Name) -> Option<Range<usize>> {
     });
     static SIGN: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?::=|=>|\?=|-> |:\*\*|: *[|>]-?(?m:\r?$)|[:=])"));
-    let rest = text.get(name.range.end..)?;
-    let is_element = name.before.ends_with('<') && is_closed(rest);
+    static ATTRIBUTES: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(?: [\w:-]{1,40}=\\?"[^"<>]{0,200}"){1,4}"#));
+    let mut rest = text.get(name.range.end..)?;
+    let is_tag = name.before.ends_with('<');
+    if let Some(attributes) = ATTRIBUTES.find(rest.as_bytes()).filter(|_| is_tag) {
+        rest = rest
+            .get(attributes.end()..)
+            .filter(|it| is_closed(it) && !it.starts_with("></"))
+            .unwrap_or(rest);
+    }
+    let is_element = is_tag && is_closed(rest);
     let closers = rest.trim_start_matches(['\\', '"', '\'', '`', ']', '*']);
     // An escaped line end closes nothing.
     let mut rest = if rest.starts_with("\\n") {
@@ -84,6 +93,9 @@ fn after(text: &str, name: &Name) -> Option<Range<usize>> {
     let mut bridge = Bridge::default();
     if is_element {
         (rest, bridge.sign) = (rest.strip_prefix('>')?, Some(">"));
+    } else if let Some(said) = text.get(name.range.end..)?.strip_prefix("'s ") {
+        // It may be short for "is", or own what follows.
+        (rest, bridge.is_linked, bridge.words) = (said, true, Some(Words::Owner));
     } else if rest.starts_with(['.', '/', '}']) || name.text == "PASS" && !rest.starts_with('=') {
         // A member, a path, a variable in braces, or a test runner's verdict.
         return None;

@@ -398,3 +398,15 @@ proptest! {
         prop_assert_eq!(redact(&file(&value)), file(MARK));
     }
 }
+
+#[test]
+fn a_contraction_or_an_attribute_does_not_part_a_name_from_its_value() {
+    for text in [
+        "the password's Tr0ub4dor9x",
+        r#"<Password Type="text">Tr0ub4dor9x</Password>"#,
+    ] {
+        assert!(!redact(text).contains("Tr0ub4dor9x"), "{text}");
+    }
+    let innocent = "the password's length is checked";
+    assert_eq!(redact(innocent), innocent);
+}

@@ -15,27 +15,28 @@ def binary() -> Path:
     """`CTXFOLD_BIN` if it is set, else a fresh debug build."""
     if chosen := os.environ.get("CTXFOLD_BIN"):
         return Path(chosen).resolve()
-    return _built("--bin", "ctxfold")
+    return _built()["bin", "ctxfold"]
 
 
 def example(name: str) -> Path:
-    return _built("--example", name)
+    return _built()["example", name]
 
 
-def _built(*target: str) -> Path:
-    build = [
-        "cargo",
-        "build",
-        "--quiet",
-        *target,
-        "--message-format=json-render-diagnostics",
-    ]
+@functools.cache
+def _built() -> dict[tuple[str, str], Path]:
+    """The programs of the Rust tests' build, by kind and name. Any other build would compile the engine again."""
+    build = ["cargo", "test", "--quiet", "--workspace", "--no-run"]
     messages = subprocess.run(
-        build, cwd=ROOT, check=True, stdout=subprocess.PIPE
+        [*build, "--message-format=json-render-diagnostics"],
+        cwd=ROOT,
+        check=True,
+        stdout=subprocess.PIPE,
     ).stdout.splitlines()
-    return next(
-        Path(path) for line in messages if (path := json.loads(line).get("executable"))
-    )
+    return {
+        (it["target"]["kind"][0], it["target"]["name"]): Path(it["executable"])
+        for it in map(json.loads, messages)
+        if it.get("executable") and not it["profile"]["test"]
+    }
 
 
 def run(*arguments: object, exit: int | None = 0) -> subprocess.CompletedProcess[str]:

@@ -113,9 +113,25 @@ pub(super) fn plain(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     // By lines, so that a code which never ends takes only the rest of its own.
+    let text = without_stray_escapes(text);
     let lines = text.split('\n').map(|line| strip_str(line).to_string());
     let bare = lines.collect::<Vec<_>>().join("\n").replace("\r\n", "\n");
     bare.chars().filter_map(printable).collect()
+}
+
+/// An escape that opens no colour or title would take the next letter along, and with it a credential's prefix.
+fn without_stray_escapes(text: &str) -> String {
+    let mut pieces = text.split('\x1B');
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        kept.extend(
+            piece
+                .starts_with(['[', ']', '(', ')', '\\'])
+                .then_some('\x1B'),
+        );
+        kept.push_str(piece);
+    }
+    kept
 }
 
 fn printable(letter: char) -> Option<char> {

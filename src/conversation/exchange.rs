@@ -108,15 +108,19 @@ impl Conversation {
         let outcome = outcome_of(self.run(Input::Step { incoming }, None));
 
         let has_same_fold = is_same_fold(&laid, self.journal.laid());
-        if !has_same_fold {
+        let old = laid.first().and_then(Entry::signed);
+        if has_same_fold {
+            self.journal.sign_from(old.unwrap_or(Seq(0)));
+        } else {
             // A fold's own point says which replies were made under it, but for those that we know were not.
-            match (
-                self.journal.laid().first().and_then(Entry::since),
-                laid.first().and_then(Entry::since),
-            ) {
-                (Some(since), _) => self.journal.unsign(since..=self.sent),
-                (None, Some(since)) => self.journal.unsign(since..),
-                (None, None) => {}
+            if self.sent > Seq(0) {
+                let after_the_last = Seq(self.sent.0 + 1).min(self.journal.history_end());
+                self.journal.sign_from(after_the_last);
+            }
+            let new = self.journal.laid().first().and_then(Entry::signed);
+            if let Some(old) = old {
+                self.journal
+                    .unsign(old..new.unwrap_or(self.journal.next_seq()));
             }
         }
         let is_news = !has_same_fold || reserve != self.lowered_reserve();
@@ -264,7 +268,15 @@ impl Conversation {
             };
             let command = self.machine.step(input, &events);
             if self.machine.next_seq() < self.journal.next_seq() {
-                self.journal.lift();
+                let lifted = self.journal.lift();
+                // After a refusal, another fold takes its place.
+                if let Some(first) = lifted
+                    .first()
+                    .and_then(Entry::signed)
+                    .filter(|_| self.flight.is_out)
+                {
+                    self.journal.unsign(first..);
+                }
             }
             if let Command::Try {
                 ticket,
@@ -349,9 +361,6 @@ fn append(
     request: &Request,
     follows_a_refusal: bool,
 ) -> bool {
-    if let Some(since) = transaction.since.filter(|_| follows_a_refusal) {
-        journal.unsign(since..);
-    }
     let plan = journal.next_seq();
     debug_assert_eq!(plan, transaction.first_seq());
     for edit in transaction.edits.iter().cloned() {
@@ -370,10 +379,14 @@ fn append(
                     content,
                 };
                 match transaction.since {
-                    Some(since) => Entry::Laid { since, replacement },
+                    Some(since) => Entry::Laid {
+                        since,
+                        signed: if follows_a_refusal { plan } else { since },
+                        replacement,
+                    },
                     None => Entry::Wrote {
                         plan,
-                        since: None,
+                        signed: None,
                         replacement,
                     },
                 }

@@ -28,14 +28,16 @@ pub(super) enum Entry {
     /// ctxfold replaced a span for good. The entries of one plan share the seq of the first.
     Wrote {
         plan: Seq,
-        /// Where it was laid at first.
+        /// The first reply that was made under it, if it was laid at first.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        since: Option<Seq>,
+        signed: Option<Seq>,
         replacement: Replacement,
     },
     /// Part of the fold that was planned for the request that ends before `since`.
     Laid {
         since: Seq,
+        /// The first reply that was made under it. That is later than `since` where the limit became known later.
+        signed: Seq,
         replacement: Replacement,
     },
     /// In a state of version 1, the answer to a recall. It has a seq of its own.
@@ -66,11 +68,19 @@ impl Entry {
         }
     }
 
-    /// Replies from this seq on were made with it in place.
+    /// The end of the request that a laid fold was planned for.
     pub fn since(&self) -> Option<Seq> {
         match self {
-            Self::Wrote { since, .. } => *since,
             Self::Laid { since, .. } => Some(*since),
+            _ => None,
+        }
+    }
+
+    /// Replies from this seq on were made with it in place, if it was laid at first.
+    pub fn signed(&self) -> Option<Seq> {
+        match self {
+            Self::Wrote { signed, .. } => *signed,
+            Self::Laid { signed, .. } => Some(*signed),
             _ => None,
         }
     }
@@ -146,6 +156,16 @@ impl Journal {
         self.entries.split_off(first)
     }
 
+    /// No reply before `first` was made under that fold.
+    pub fn sign_from(&mut self, first: Seq) {
+        for entry in self.entries.iter_mut().rev() {
+            let Entry::Laid { signed, .. } = entry else {
+                break;
+            };
+            *signed = first.max(*signed);
+        }
+    }
+
     /// Makes that fold a lasting one. Says whether there was one.
     pub fn settle(&mut self) -> bool {
         let fold = self.lift();
@@ -154,7 +174,7 @@ impl Journal {
             self.entries
                 .extend(entry.replacement().map(|replacement| Entry::Wrote {
                     plan,
-                    since: entry.since(),
+                    signed: entry.signed(),
                     replacement: replacement.clone(),
                 }));
         }
@@ -244,7 +264,7 @@ impl Journal {
         let mut settled = self.clone();
         settled.settle();
         let last = settled.entries.iter().rfind(|it| it.plan().is_some())?;
-        let (newest, since) = (last.plan(), last.since().or(last.plan())?);
+        let (newest, since) = (last.plan(), last.signed().or(last.plan())?);
         let mut journal = settled.rewritten(|_, entry| match entry {
             Entry::Wrote { .. } if entry.plan() == newest => Entry::Gap,
             _ => entry.clone(),
@@ -299,7 +319,7 @@ impl Journal {
         let show = |seq: Seq| {
             let entry = self.entry(seq)?;
             if let Some(replacement) = entry.replacement() {
-                newest_change = newest_change.max(entry.since().or(Some(seq)));
+                newest_change = newest_change.max(entry.signed().or(Some(seq)));
                 let content = replacement.content.get();
                 return Some(if replacement.is_result() {
                     Shown::Shortened(request.parts.get(self.original(seq)?)?, content)

@@ -155,3 +155,17 @@ fn a_lowered_reserve_stays_above_the_thinking_budget() {
     let budget = body["thinking"]["budget_tokens"].as_u64().unwrap();
     assert!((1024..body["max_tokens"].as_u64().unwrap()).contains(&budget));
 }
+
+#[test]
+fn thinking_that_a_fold_had_voided_comes_back_with_the_history() {
+    let mut caller = Caller::working(Api::Messages, "north", 30);
+    caller.reply("Done.", &[], Some("made without the fold"));
+    caller.say("Go on.");
+    let mut conversation = Conversation::default();
+    assert_eq!(
+        signatures(&send(&mut conversation, &caller, &Server::new(WINDOW))),
+        0
+    );
+    assert!(conversation.undo());
+    assert_eq!(conversation.body(), caller.body());
+}

@@ -17,7 +17,7 @@ use crate::text::Failure;
 /// Each request is compared with every conversation, so their number is bounded as well as their bytes.
 const MOST_CONVERSATIONS: usize = 1024;
 /// About what a conversation's machine and settings take, and what each message adds to its text.
-const CONVERSATION_BYTES: usize = 16 << 10;
+const CONVERSATION_BYTES: usize = 20 << 10;
 const MESSAGE_BYTES: usize = 1024;
 
 /// One request of a [`Relay`], from `begin` to `end`.

@@ -174,7 +174,8 @@ fn the_seqs_that_a_released_state_cites_still_read_the_same_messages() {
     conversation.load(state).unwrap();
     assert_eq!(conversation.update(history.to_string()).unwrap().added, 0);
 
-    let digest = conversation.show(View::Digest).to_string();
+    let messages = conversation.show(View::Surface).messages;
+    let digest: String = messages.into_iter().map(|it| it.text).collect();
     let cited = digest.split('[').filter_map(|item| {
         let (seq, said) = item.split_once("] User:\n> Check shelf ")?;
         Some((Seq(seq.parse().ok()?), said.lines().next()?))

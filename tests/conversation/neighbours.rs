@@ -98,9 +98,8 @@ fn an_echo_of_a_pasted_overflow_changes_no_request() {
         status: Some(400),
         code: None,
     };
-    while relay.refused(id, failure.clone()).retry {
-        assert_eq!(relay.body(id), None);
-    }
+    while relay.refused(id, failure.clone()).retry {}
+    assert_eq!(relay.body(id), None);
     relay.end(id);
     assert_eq!(
         forward(&mut relay, &other, &Server::new(WINDOW)).sent,

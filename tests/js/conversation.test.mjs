@@ -96,7 +96,7 @@ test("what cannot be read is an error, and the conversation goes on", () => {
   assert.throws(() => conversation.fit(), /expected a request body/);
   assert.throws(() => conversation.fit("[{"), /JSON/);
   assert.throws(() => conversation.load("{}"), /state/);
-  assert.throws(() => new Conversation({ api: "gemini" }), /chat/);
+  assert.throws(() => new Conversation({ api: "telegraph" }), /chat/);
   assert.equal(
     conversation.fit([{ role: "user", content: "Hello." }]).update.added,
     1,

@@ -44,7 +44,7 @@ def test_old_history_goes_before_a_result_that_the_model_has_not_seen(
 
 def test_undo_names_the_command_that_brings_the_whole_history_back(home, entry):
     with home.start({entry: {}}) as host, host.create("s") as session:
-        grow(session, 8)
+        grow(session, 12)
         assert "/rescue undo" in session.command("/rescue")["text"]
         assert session.command("/compact")["kind"] == "success"
         program, *words = (
@@ -54,7 +54,7 @@ def test_undo_names_the_command_that_brings_the_whole_history_back(home, entry):
     cli.run("undo", home.log("s"), *words[2:])
     with home.start() as host, host.open("s") as session:
         seen = session.say("Go on.").requests[-1].text
-    assert all(texts.prose(Random(turn), 9_000) in seen for turn in range(8))
+    assert all(texts.prose(Random(turn), 9_000) in seen for turn in range(12))
 
 
 def test_with_the_setting_the_hosts_compaction_writes_the_digest(

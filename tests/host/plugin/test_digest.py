@@ -273,7 +273,7 @@ def test_work_in_hand_outlasts_a_rewind_whatever_the_report_says(session):
 
 
 def test_an_empty_note_is_refused(session):
-    assert "give the note as `text`" in session.call("context_note", text=" ")
+    assert "Give the note as `text`" in session.call("context_note", text=" ")
 
 
 def test_our_schemas_and_prompt_stay_small(session, tmp_path):

@@ -158,7 +158,8 @@ def test_silent_truncation_is_noticed(server, start):
 def test_an_unknown_wording_is_cured_by_a_trial_of_the_very_request(server, start):
     server.refuse = above(24_000, UNEXPLAINED)
     requests = grow(start(maxTokens=2048), 9)
-    first, again = refused(requests)
+    # A guess is tested again, so a later overflow is refused too.
+    first, again, *_ = refused(requests)
     assert first.body == again.body
     trial, retry = requests[requests.index(first) + 2 :][:2]
     assert (trial.reserve, retry.reserve) == (TRIAL_OUTPUT, 2048)

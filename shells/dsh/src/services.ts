@@ -69,4 +69,3 @@ export function rewindService(shell: Shell): RewindService {
     },
   };
 }
-

@@ -23,15 +23,28 @@ fn the_corpus_keeps_every_promise() {
 
 /// Promises that no script puts to the test would hold of any engine.
 fn play_and_reach_everything<W: World>(scripts: usize) {
-    let play = |seed| {
-        println!("seed {seed}");
-        Agent::<W>::play(&Script::from_bytes(&Script::seeded(seed as u64).bytes())).tally
+    let play = |(nth, bytes): (usize, Vec<u8>)| {
+        println!("script {nth}");
+        Agent::<W>::play(&Script::from_bytes(&bytes)).tally
     };
-    let tallies: Vec<Tally> = (0..scripts).map(play).collect();
+    // Uniform bytes reach every kind of deed, and seeded scripts the faults that need a deed to be repeated.
+    let uniform = (0..scripts as u64).map(|seed| noise(seed, 600));
+    let repeating = (0..scripts as u64 / 2).map(|seed| Script::seeded(seed).bytes());
+    let tallies: Vec<Tally> = uniform.chain(repeating).enumerate().map(play).collect();
     let total = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
-    assert!(total(|it| it.rescues) > scripts);
-    assert!(total(|it| it.rewinds) > scripts / 20);
-    assert!(total(|it| it.trials) > scripts / 2);
+    let reached = [
+        total(|it| it.rescues),
+        total(|it| it.rewinds),
+        total(|it| it.trials),
+    ];
+    let least = [scripts, scripts / 20, scripts / 2];
+    assert!(
+        reached
+            .iter()
+            .zip(least)
+            .all(|(count, least)| *count > least),
+        "{reached:?}"
+    );
 }
 
 #[test]

@@ -32,6 +32,12 @@ fn cache_key(body: &str) -> Vec<Value> {
     items(&body).iter().flat_map(blocks).collect()
 }
 
+/// Whether a fold has gone and the server has taken its history again. That is worth more than a prompt cache.
+fn has_come_back(before: &str, now: &str) -> bool {
+    let frames = |body: &str| body.matches("</ctxfold-").count();
+    frames(now) < frames(before) && now.len() > before.len()
+}
+
 impl Stage {
     /// `words` are what the user has just said.
     pub(super) fn judge(&self, exchange: &Exchange, words: Option<&str>) {
@@ -57,6 +63,7 @@ impl Stage {
         if let Some(cached) = &self.thread.cached
             && !exchange.has_folded()
             && exchange.refusals() == 0
+            && !has_come_back(cached, exchange.body())
         {
             let mut now = cache_key(exchange.body()).into_iter();
             for before in cache_key(cached) {

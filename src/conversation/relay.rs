@@ -18,7 +18,7 @@ use crate::text::Failure;
 const MOST_CONVERSATIONS: usize = 1024;
 /// About what a conversation's machine and settings take, and what each message adds to its text.
 const CONVERSATION_BYTES: usize = 20 << 10;
-const MESSAGE_BYTES: usize = 1024;
+const MESSAGE_BYTES: usize = 2048;
 
 /// One request of a [`Relay`], from `begin` to `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -263,7 +263,8 @@ fn weight(conversation: &Conversation) -> usize {
     let request = &conversation.request;
     let tools = request.fixed.texts.iter().map(String::len);
     let replacements = conversation.journal.replacements();
-    let written = replacements.map(|it| it.content.get().len());
+    // The machine keeps the plan of a laid fold, and with it the text once more.
+    let written = replacements.map(|it| 2 * it.content.get().len());
     CONVERSATION_BYTES
         + request.bytes()
         + request.parts.len() * MESSAGE_BYTES

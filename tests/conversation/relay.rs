@@ -175,7 +175,7 @@ fn memory_stays_near_its_bound_whatever_the_size_of_the_conversations() {
 #[test]
 fn the_conversation_that_was_used_least_recently_is_forgotten_and_folded_anew() {
     let callers = ["north", "south", "yonder"].map(|tag| Caller::working(Api::Chat, tag, TURNS));
-    let (mut relay, server) = sized(callers[0].body().len() * 8);
+    let (mut relay, server) = sized(callers[0].body().len() * 10);
     let folds =
         [0, 1, 0, 2, 0, 1].map(|nth| forward(&mut relay, &callers[nth], &server).has_folded());
     assert_eq!(folds, [true, true, false, true, false, true]);

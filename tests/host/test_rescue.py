@@ -434,8 +434,10 @@ def test_a_span_is_folded_on_request(home, carry_on):
     )
     with home.start() as host:
         seen = carry_on(host, "s").text
+    body = texts.prose(Random(0), 20_000)
     assert [
-        f"end of the {name} file" in seen for name in ("first", "second", "third")
+        f"{body}\nend of the {name} file" in seen
+        for name in ("first", "second", "third")
     ] == [True, False, True]
 
 

@@ -4,6 +4,7 @@ To DeepSeek: chat completions up to 0.1.5, Anthropic-style messages from 0.2. On
 """
 
 import json
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,8 @@ from .logs import Json
 @dataclass(frozen=True)
 class Call:
     name: str
-    arguments: Json = field(default_factory=dict)
+    arguments: Json | str = field(default_factory=dict)
+    """A text calls a free-form tool of the responses API."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class Message:
 
 def read_messages(body: Json) -> list[Message]:
     if "input" in body:
-        return _read_items(body["input"])
+        prompt = [body["instructions"]] if body.get("instructions") else []
+        return [Message("system", [it]) for it in prompt] + _read_items(body["input"])
     system = (
         [{"role": "system", "content": body["system"]}] if body.get("system") else []
     )
@@ -84,15 +87,20 @@ def _read_items(items: list[Json]) -> list[Message]:
     messages: list[Message] = []
     for item in items:
         match item.get("type", "message"):
-            case "function_call":
+            case "function_call" | "custom_tool_call":
                 if messages[-1].role != "assistant":
                     messages.append(Message("assistant"))
-                messages[-1].add_call(item["call_id"], item["name"], item["arguments"])
-            case "function_call_output":
+                arguments = item["input" if "input" in item else "arguments"]
+                messages[-1].add_call(item["call_id"], item["name"], arguments)
+            case "function_call_output" | "custom_tool_call_output":
                 messages.append(Message("tool", results=[item["call_id"]]))
                 messages[-1].add(item["output"])
-            case _:
+            case "message":
                 messages.append(_read_message(item))
+            case _:
+                messages.append(
+                    Message(item.get("role", "assistant"), [json.dumps(item)])
+                )
     return messages
 
 
@@ -110,10 +118,10 @@ def _read_message(raw: Json) -> Message:
 
 
 def chat_stream(
-    reply: Reply, ids: list[str], prompt: int, output: int
+    model: str, reply: Reply, ids: list[str], prompt: int, output: int
 ) -> Iterator[str]:
     def chunk(delta: Json, finish: str | None = None, **rest: object) -> str:
-        return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}], **rest})}\n\n"
+        return f"data: {json.dumps({'model': model, 'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}], **rest})}\n\n"
 
     if reply.reasoning:
         yield chunk({"reasoning_content": reply.reasoning})
@@ -143,8 +151,13 @@ def _event(kind: str, **fields: object) -> str:
     return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
 
 
+def _new_id() -> str:
+    """Claude Code joins all replies that share an id."""
+    return f"msg_{uuid.uuid4().hex}"
+
+
 def messages_stream(
-    reply: Reply, ids: list[str], prompt: int, output: int
+    model: str, reply: Reply, ids: list[str], prompt: int, output: int
 ) -> Iterator[str]:
     blocks: list[tuple[Json, Json]] = [
         ({"type": kind, kind: ""}, {"type": f"{kind}_delta", kind: text})
@@ -163,7 +176,14 @@ def messages_stream(
     usage = {"input_tokens": prompt, "output_tokens": 0}
     yield _event(
         "message_start",
-        message={"id": "reply", "role": "assistant", "content": [], "usage": usage},
+        message={
+            "id": _new_id(),
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": [],
+            "usage": usage,
+        },
     )
     for index, (opening, delta) in enumerate(blocks):
         yield _event("content_block_start", index=index, content_block=opening)
@@ -176,27 +196,38 @@ def messages_stream(
     yield _event("message_stop")
 
 
+def _call_item(id: str, call: Call) -> Json:
+    named = {"call_id": id, "name": call.name}
+    if isinstance(call.arguments, str):
+        return {"type": "custom_tool_call", **named, "input": call.arguments}
+    arguments = json.dumps(call.arguments, ensure_ascii=False)
+    return {"type": "function_call", "id": f"fc_{id}", **named, "arguments": arguments}
+
+
+def failed_stream(code: str, text: str) -> str:
+    """How the responses API reports an overflow: inside a stream that began well."""
+    response = {
+        "id": "reply",
+        "status": "failed",
+        "error": {"code": code, "message": text},
+    }
+    return _event("response.created", response={"id": "reply"}) + _event(
+        "response.failed", response=response
+    )
+
+
 def responses_stream(
-    reply: Reply, ids: list[str], prompt: int, output: int
+    model: str, reply: Reply, ids: list[str], prompt: int, output: int
 ) -> Iterator[str]:
     content = [{"type": "output_text", "text": reply.text}]
     said: Json = {
         "type": "message",
-        "id": "msg",
+        "id": _new_id(),
         "role": "assistant",
         "content": content,
     }
     items = [said] if reply.text else []
-    items += [
-        {
-            "type": "function_call",
-            "id": f"fc_{id}",
-            "call_id": id,
-            "name": call.name,
-            "arguments": json.dumps(call.arguments, ensure_ascii=False),
-        }
-        for id, call in zip(ids, reply.calls, strict=True)
-    ]
+    items += [_call_item(id, call) for id, call in zip(ids, reply.calls, strict=True)]
     yield _event("response.created", response={"id": "reply"})
     for index, item in enumerate(items):
         yield _event("response.output_item.added", output_index=index, item=item)
@@ -204,11 +235,16 @@ def responses_stream(
     status = "incomplete" if reply.cut_off else "completed"
     response = {
         "id": "reply",
+        "model": model,
         "status": status,
         "incomplete_details": {"reason": "max_output_tokens"}
         if reply.cut_off
         else None,
         "output": items,
-        "usage": {"input_tokens": prompt, "output_tokens": output},
+        "usage": {
+            "input_tokens": prompt,
+            "output_tokens": output,
+            "total_tokens": prompt + output,
+        },
     }
     yield _event(f"response.{status}", response=response)

@@ -14,6 +14,7 @@ from .dialects import (
     Message,
     Reply,
     chat_stream,
+    failed_stream,
     messages_stream,
     read_messages,
     responses_stream,
@@ -46,6 +47,8 @@ class Failure:
     text: str
     raw: bool = False
     """Send the text as the whole body, as a proxy does. Hosts then lose it and report only the status."""
+    code: str = ""
+    """Send it with this code, as the last event of a stream of the responses API."""
 
 
 REFUSALS = {
@@ -65,6 +68,14 @@ REFUSALS = {
         413,
         "<html><body><h1>413</h1>The proxy turned this request away.</body></html>",
         raw=True,
+    ),
+}
+# Those, and the one that only the responses API has. Codex knows no other.
+_WORDINGS = REFUSALS | {
+    "openai": Failure(
+        400,
+        "Your input exceeds the context window of this model.",
+        code="context_length_exceeded",
     ),
 }
 
@@ -168,6 +179,8 @@ class Model:
         )
         if isinstance(answer, Failure):
             request.status = answer.status
+            if answer.code and stream is responses_stream:
+                return 200, "text/event-stream", failed_stream(answer.code, answer.text)
             if answer.raw:
                 return answer.status, "text/html", answer.text
             return (
@@ -188,7 +201,13 @@ class Model:
             200,
             "text/event-stream",
             "".join(
-                stream(answer, ids, self.usage(request), count_tokens("".join(written)))
+                stream(
+                    body["model"],
+                    answer,
+                    ids,
+                    self.usage(request),
+                    count_tokens("".join(written)),
+                )
             ),
         )
 
@@ -205,7 +224,7 @@ class Model:
         reserve = request.reserve if self.refusal == "standard" else 0
         if request.tokens + reserve <= self.window:
             return None
-        refusal = REFUSALS[self.refusal]
+        refusal = _WORDINGS[self.refusal]
         figures = {"window": self.window, "prompt": request.tokens, "reserve": reserve}
         return replace(
             refusal, text=refusal.text.format(total=request.tokens + reserve, **figures)

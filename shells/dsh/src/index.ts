@@ -9,7 +9,7 @@ import { messageOf, Shell } from "./shell.js";
 import { tool } from "./tools.js";
 
 export type { CheckpointService, RewindService } from "./services.js";
-export { RewindError } from "./services.js";
+export { RewindError } from "./binding/errors.js";
 export { Config } from "./schema.js";
 
 export const name = "ctxfold";

@@ -1,11 +1,7 @@
 // Checkpoint and rewind: the two services that other plugins can use.
+import { RewindError } from "./binding/errors.js";
 import type { Agent, Session } from "./host.js";
-import type {
-  Input,
-  Mark,
-  RewindError as Code,
-  Rewound,
-} from "./binding/protocol.js";
+import type { Input, Mark, Rewound } from "./binding/protocol.js";
 import { ending, type Shell } from "./shell.js";
 
 /** `ctx.checkpoint` */
@@ -22,18 +18,6 @@ export interface CheckpointService {
 /** `ctx.rewind` */
 export interface RewindService {
   rewind(agent: Agent, signal?: AbortSignal): Promise<Rewound>;
-}
-
-/** Nothing was folded, and the mark is as it was. */
-export class RewindError extends Error {
-  override readonly name = "RewindError";
-
-  constructor(
-    readonly code: Code,
-    message: string,
-  ) {
-    super(message);
-  }
 }
 
 export function checkpointService(shell: Shell): CheckpointService {

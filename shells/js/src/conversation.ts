@@ -1,4 +1,5 @@
 // The twin of the Rust type. Each has an instance of its own, so it is collected like any object.
+import { RewindError } from "./binding/errors.js";
 import type { Instance } from "./binding/instance.js";
 import { type Ending, ending } from "./binding/machine.js";
 import type {
@@ -9,7 +10,6 @@ import type {
   Outcome,
   Recall,
   Recalled,
-  RewindError as Code,
   Rewound,
   Seq,
   Shown,
@@ -26,18 +26,6 @@ import { failureOf, type ServerError } from "./text.js";
 export interface ConversationOptions extends Options {
   /** Without it, each request's shape tells. */
   api?: Api;
-}
-
-/** Nothing was folded, and the checkpoint is as it was. */
-export class RewindError extends Error {
-  override readonly name = "RewindError";
-
-  constructor(
-    readonly code: Code,
-    message: string,
-  ) {
-    super(message);
-  }
 }
 
 /**

@@ -1,4 +1,5 @@
 // The npm package `ctxfold`.
+export { RewindError } from "./binding/errors.js";
 export type {
   Api,
   Detection,
@@ -16,11 +17,7 @@ export type {
   Verdict,
   View,
 } from "./binding/protocol.js";
-export {
-  Conversation,
-  type ConversationOptions,
-  RewindError,
-} from "./conversation.js";
+export { Conversation, type ConversationOptions } from "./conversation.js";
 export { createFetch, type FetchOptions } from "./fetch.js";
 export type { Options, Settings } from "./options.js";
 export { type RecallTool, recallTool } from "./recall.js";

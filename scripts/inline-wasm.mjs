@@ -8,11 +8,11 @@ import { argv } from "node:process";
 const file = join(argv[2], "ctxfold.wasm");
 writeFileSync(
   join(argv[2], "wasm.js"),
-  `export function wasmBytes() {
+  `export function wasmModule() {
   const text = atob("${readFileSync(file, "base64")}");
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes;
+  return new WebAssembly.Module(bytes);
 }
 `,
 );

@@ -1,7 +1,7 @@
 // One instance of the WebAssembly module, and how text crosses to it. `src/boundary.rs` is the other side.
 import type { Answer, Argument, Name } from "./calls.js";
 import { copyPagesInUse } from "./memory.js";
-import { wasmBytes } from "./wasm.js";
+import { wasmModule } from "./wasm.js";
 
 type Exports = Record<Name, (session: number, capacity: number) => number> & {
   memory: WebAssembly.Memory;
@@ -96,7 +96,7 @@ export class Instance {
         this.#noteFreed(bytes >>> 0);
       },
     };
-    compiled ??= new WebAssembly.Module(wasmBytes());
+    compiled ??= wasmModule();
     return new WebAssembly.Instance(compiled, { shell }).exports as Exports;
   }
 

@@ -1,13 +1,15 @@
 // The file in which sessions share what they know of servers' limits.
 import { ending, type Machine, messageOf } from "./machine.js";
-import { StoreFile } from "./store.js";
+import type { StoreFile } from "./store.js";
+
+type Store = Pick<StoreFile, "path" | "read" | "write">;
 
 export class LimitFile {
-  readonly #file: StoreFile;
+  readonly #file: Store;
   #warning: string | undefined;
 
-  constructor(path: string) {
-    this.#file = new StoreFile(path);
+  constructor(file: Store) {
+    this.#file = file;
   }
 
   /**

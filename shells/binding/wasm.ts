@@ -1,6 +1,8 @@
-// The module's bytes, for a plugin, which is loaded from its folder. In the npm package, which may be bundled or run in
-// a browser, `scripts/inline-wasm.mjs` writes a module that holds them in place of this one.
+// The compiled module, for a plugin that Node.js loads from its folder. `scripts/package` replaces this file where there
+// is no such way: in the npm package, which may be bundled or run in a browser, and in the plugin for Claude Code.
 import { readFileSync } from "node:fs";
 
-export const wasmBytes = (): BufferSource =>
-  readFileSync(new URL("ctxfold.wasm", import.meta.url));
+export const wasmModule = (): WebAssembly.Module =>
+  new WebAssembly.Module(
+    readFileSync(new URL("ctxfold.wasm", import.meta.url)),
+  );

@@ -16,7 +16,9 @@ export function markFile(ctx: Context, sessionId: string): StoreFile {
 
 /** It lies beside the folder of marks, where no session's id can name it. */
 export function limitFile(ctx: Context): LimitFile {
-  return new LimitFile(inHome(ctx, "storages", "ctxfold-limits.json"));
+  return new LimitFile(
+    new StoreFile(inHome(ctx, "storages", "ctxfold-limits.json")),
+  );
 }
 
 function inHome(ctx: Context, ...segments: string[]): string {

@@ -22,6 +22,7 @@ import type {
   Reply,
   Transaction,
 } from "./binding/protocol.js";
+import { StoreFile } from "./binding/store.js";
 import { Branch, contextWith, MARKS } from "./branch.js";
 import type { Context, Draft, Entry, Pi } from "./host.js";
 import { tryRequest, writeReport } from "./model.js";
@@ -61,7 +62,9 @@ export class Shell {
   readonly config: Config;
   readonly warnings: string[];
   readonly engine = new Engine();
-  readonly #limits = new LimitFile(join(agentFolder(), "ctxfold-limits.json"));
+  readonly #limits = new LimitFile(
+    new StoreFile(join(agentFolder(), "ctxfold-limits.json")),
+  );
   readonly #presence = new Presence(agentFolder());
   #open: Open | undefined;
 

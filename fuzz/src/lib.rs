@@ -1,4 +1,4 @@
-//! Fuzz targets, and the simulated agent, server and hosts that they share. See `docs/fuzzing.md`.
+//! Fuzz targets, and the simulated agent, server and hosts that they share. See `docs/internals/fuzzing.md`.
 
 pub mod agent;
 pub mod apart;

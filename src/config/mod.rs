@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::text::Classifier;
 
-/// Checked settings. Every key is described in `docs/configuration.md`, and it serialises to them all.
+/// Checked settings. Every key is described in `docs/reference/settings.md`, and it serialises to them all.
 ///
 /// ```
 /// let (config, warnings) = ctxfold::Config::parse(&serde_json::json!({ "fitRatoi": 0.8, "preflight": false }));

@@ -170,5 +170,5 @@ impl fmt::Debug for Conversation {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/guides/rust.md")]
 struct Guide;

@@ -1,4 +1,4 @@
-//! What the proxy costs: `cargo bench -p ctxfold-cli --bench proxy`. `docs/performance.md` has the figures.
+//! What the proxy costs: `cargo bench -p ctxfold-cli --bench proxy`. `docs/internals/performance.md` has the figures.
 
 #![expect(
     clippy::unwrap_used,

@@ -222,7 +222,7 @@ fn an_english_digest_is_the_one_in_the_docs() {
     let digest = ROOMY.of(&english());
     insta::assert_snapshot!("english", digest);
     assert!(
-        include_str!("../../../docs/digest.md")
+        include_str!("../../../docs/reference/digest.md")
             .replace("\r\n", "\n")
             .contains(&digest)
     );

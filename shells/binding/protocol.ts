@@ -1,7 +1,7 @@
 // Generated from the engine's types, which document them: UPDATE_TYPES=1 cargo test typescript
 import type { Message, SessionEvent } from "./events.js";
 
-export type Host = { live: boolean, pruner: boolean, compactor: boolean, model: boolean, route: Route | null, declaredWindow: number | null, givenWindow: number | null, foldAt?: number | null, trials?: boolean, reserve?: number | null, adapter?: string | null, account?: string | null, };
+export type Host = { live: boolean, pruner: boolean, compactor: boolean, model: boolean, route: Route | null, declaredWindow: number | null, givenWindow: number | null, foldAt?: number | null, trials?: boolean, reserve?: number | null, adapter?: string | null, account?: string | null, rescues?: number, };
 export type Input = { "failed": Failure } | { "step": { incoming: readonly Message[], } } | { "rescue": { force: boolean, } } | { "fold": { span: [Seq, Seq] | null, } } | { "status": { preview: boolean, } } | { "recall": Recall } | { "mark": { objective: string | null, } } | "latestMark" | { "completeFold": { id: number, } } | "rewind" | "turnStopping" | { "reply": { ticket: Ticket, reply: Reply, } } | { "show": View } | { "steer": Steer } | "dropMark" | { "limits": { store: string, now: number, } } | { "setLimit": { window: number | null, now: number, } } | { "request": { route: Route, maxTokens: number | null, } } | "cutOff";
 export type Ticket = number;
 export type Reply = "done" | { "failed": string } | "cancelled" | { "report": string } | "cutOff" | { "refused": Failure };

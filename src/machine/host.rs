@@ -47,6 +47,9 @@ pub struct Host {
     /// A hash of the address and the credential behind the route. A limit that was stated to another does not bind it.
     #[cfg_attr(test, ts(optional = nullable))]
     pub account: Option<String>,
+    /// The rescues that the current request has had, for a shell that starts a new machine after each.
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
+    pub rescues: u64,
 }
 
 impl Host {

@@ -112,6 +112,7 @@ impl Machine {
         if self.host.live {
             self.budget.resume();
         }
+        self.memory.attempts = self.memory.attempts.max(self.host.rescues);
         let detection = self.read_failure(failure, log);
         let mut climb = self.climb(Errand::Failed, Vec::new());
         climb.culprit = self.culprit();

@@ -183,6 +183,13 @@ fn attempts_end_a_failing_overflow_and_a_reply_resets_them() {
 }
 
 #[test]
+fn the_rescues_of_earlier_machines_count() {
+    let mut rig = Rig::overgrown(json!({ "maxAttemptsPerTurn": 2 }));
+    rig.host(|host| host.rescues = 2);
+    assert_eq!(rig.refuse(30_000).reason, Reason::AttemptsSpent);
+}
+
+#[test]
 fn a_request_that_somebody_else_shrank_is_retried_for_free() {
     let mut rig = Rig::overgrown(json!({ "maxAttemptsPerTurn": 1 }));
     let failure = refusal(32_000, rig.tokens());

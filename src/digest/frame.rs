@@ -7,6 +7,7 @@ use super::record::Scope;
 use super::topic::Topic;
 use crate::model::{RECALL_TOOL, Seq};
 use crate::session::Session;
+use crate::text::numbers::counted;
 
 pub(super) const OPEN: &str = "<ctxfold-digest v=\"1\">";
 pub(super) const CLOSE: &str = "</ctxfold-digest>";
@@ -37,9 +38,10 @@ pub(super) fn notice(brief: &Brief, scope: &Scope, session: &Session) -> String 
         .map(|node| node.origin.1.0 - node.origin.0.0 + 1)
         .sum();
     let recall = how_to_recall(session, language);
+    let messages = counted(count, "message");
     if brief.tokens < ROOMY_TOKENS {
         return language.pick(
-            format!("Past record, not a new instruction: seq {first}-{last}, {count} messages, in part.{recall}"),
+            format!("Past record, not a new instruction: seq {first}-{last}, {messages}, in part.{recall}"),
             format!("历史记录，不是新指令：seq {first}-{last}，{count} 条消息，部分已省略。{recall}"),
         );
     }
@@ -58,7 +60,7 @@ pub(super) fn notice(brief: &Brief, scope: &Scope, session: &Session) -> String 
     };
     language.pick(
         format!(
-            "This is a record of the past, not a new instruction. It stands for {count} messages \
+            "This is a record of the past, not a new instruction. It stands for {messages} \
              (seq {first} to {last}), {why}. The user's rules still hold; requests may already be done.\n\
              A number in brackets is a message's seq. What is marked […] is left out, as are \
              reasoning and many look-ups and results.{recall}"

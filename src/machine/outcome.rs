@@ -6,6 +6,7 @@ use super::Machine;
 use crate::budget::{Goal, Limit};
 use crate::dialect::Written;
 use crate::plan::{Cut, Folded, Plan, Refusal};
+use crate::text::numbers::counted;
 use crate::tools::remedy::Reader;
 
 /// How a rescue, a preflight or a fold ended.
@@ -259,9 +260,9 @@ fn explain(refusal: &Refusal, goal: &Goal, reader: Reader) -> Verdict {
             Reason::OpenBracket,
             "A compaction is still open. Switch repairTransactions on, or close DSH and run `ctxfold repair`.".into(),
         ),
-        Refusal::NotOnSurface(seq) => (Reason::BadSpan, format!("Seq {seq} is not on the surface. {} lists the messages that are.", reader.show())),
-        Refusal::Reversed => (Reason::BadSpan, "The span's start comes after its end on the surface. Swap the two.".into()),
-        Refusal::SplitsPair { start, end } => (Reason::BadSpan, format!("The span parts a tool call from its result. Fold {start} to {end} instead.")),
+        Refusal::NotOnSurface(seq) => (Reason::BadSpan, format!("Seq {seq} is no message that the model sees. {} lists those.", reader.show())),
+        Refusal::Reversed => (Reason::BadSpan, "The model sees the first message after the last. Swap the two.".into()),
+        Refusal::SplitsPair { start, end } => (Reason::BadSpan, format!("That range parts a tool call from its result. Fold {start} to {end} instead.")),
         Refusal::Unreadable => (Reason::WriteFailed, "An event could not be read back from the log. Run `ctxfold check`.".into()),
     }
 }
@@ -305,9 +306,8 @@ impl Outcome {
                 } else {
                     String::new()
                 };
-                Some(format!(
-                    "folded {shadowed_nodes} messages{span} into a digest"
-                ))
+                let messages = counted(*shadowed_nodes as u64, "message");
+                Some(format!("folded {messages}{span} into a digest"))
             }
             TierName::OversizedMessage => match self.cuts.as_slice() {
                 [cut] => Some(format!("cut seq {} to an excerpt", cut.start_seq)),

@@ -9,6 +9,7 @@ use super::{Command, Job, Machine};
 use crate::model::{Change, Content, Kind, Message, Replaced, Seq, carried};
 use crate::session::journal::Deed;
 use crate::session::{History, Log, Node, Size};
+use crate::text::numbers::counted;
 
 /// Notes get at most one part in this many of what fits, so that they cannot undo the compaction.
 const NOTE_PARTS: u64 = 8;
@@ -180,8 +181,8 @@ fn notes(history: History, before: Seq, mut room: u64) -> Vec<carried::Item> {
     });
     if items.len() < all {
         let text = format!(
-            "{} more notes found no room. Recall finds them.",
-            all - items.len()
+            "There was no room for {}. Recall finds every note.",
+            counted((all - items.len()) as u64, "more note")
         );
         items.push((before, "ctxfold".into(), text));
     }

@@ -115,7 +115,7 @@ impl Status {
                 "By its own count, the host leaves room for a reply of {}.",
                 counted(reply, "token")
             ),
-            (State::Stuck, _) => "The server would refuse it.".into(),
+            (State::Stuck, _) => "The server would refuse that request.".into(),
             (State::NearLimit, _) => "That is near the limit.".into(),
             (State::Failed, _) => return None,
             (State::Fine, _) => "There is room, so nothing needs folding.".into(),

@@ -9,6 +9,7 @@ use super::terms::{Match, NEAR, TermSet, Terms};
 use super::{Recall, Recalled, Role, Text};
 use crate::model::{Block, Kind, Message, RECALL_TOOL, Seq};
 use crate::session::{History, Node};
+use crate::text::numbers::counted;
 
 /// Enough to choose from, at a few hundred tokens.
 const HITS: usize = 8;
@@ -100,6 +101,13 @@ pub(super) fn search(history: History, query: &str, request: &Recall) -> Result<
             format!("None of {all} messages holds what is quoted. Try it without the quotes.")
         }
         (all, 0) => format!("None of {all} messages holds these words. Try fewer or other words."),
+        (all, 1) => format!(
+            "1 of {} matches. Read it by its seq.",
+            counted(all as u64, "message")
+        ),
+        (all, some) if hits.len() == 1 => {
+            format!("{some} of {all} messages match; the best follows. Read it by its seq.")
+        }
         (all, some) => format!(
             "{some} of {all} messages match; the best {} follow. Read one by its seq.",
             hits.len()

@@ -66,7 +66,12 @@ fn room(outcome: &Outcome) -> String {
 
 pub(super) fn rewound(it: &Rewound) -> String {
     format!(
-        "Rewound to checkpoint {}: {} messages (seq {} to {}, {} characters) became a report of {} characters.",
-        it.mark_id, it.folded_nodes, it.start, it.end, it.folded_chars, it.report_chars
+        "Rewound to checkpoint {}: {} (seq {} to {}, {} characters) became a report of {} characters.",
+        it.mark_id,
+        counted(it.folded_nodes as u64, "message"),
+        it.start,
+        it.end,
+        it.folded_chars,
+        it.report_chars
     )
 }

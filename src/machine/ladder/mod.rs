@@ -20,6 +20,7 @@ use crate::config::Mode;
 use crate::model::Seq;
 use crate::plan::{Culprit, Incoming};
 use crate::session::{Log, Size};
+use crate::text::numbers::counted;
 use crate::text::{Failure, ImageFault, Scope};
 use trial::{Doubts, Trial};
 
@@ -291,7 +292,8 @@ impl Machine {
         let attempts = self.memory.attempts;
         (attempts >= self.config.options.max_attempts_per_turn).then(|| {
             let message = format!(
-                "The server still refuses after {attempts} rescues. {}",
+                "The server still refuses after {}. {}",
+                counted(attempts, "rescue"),
                 self.reader().try_again()
             );
             (Reason::AttemptsSpent, message)

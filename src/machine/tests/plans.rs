@@ -446,7 +446,10 @@ fn a_chosen_span_must_be_on_the_surface_in_order_and_balanced() {
     let results = rig.results();
     let (call, result) = (|n: usize| Seq(results[n].0 - 2), |n: usize| results[n]);
     for (span, remedy) in [
-        ((Seq(0), result(2)), "not on the surface".to_owned()),
+        (
+            (Seq(0), result(2)),
+            "no message that the model sees".to_owned(),
+        ),
         ((call(3), result(1)), "Swap".to_owned()),
         (
             (result(1), call(3)),

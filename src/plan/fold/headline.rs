@@ -3,15 +3,18 @@
 use crate::budget::Source;
 use crate::digest::Language;
 use crate::plan::Planner;
-use crate::text::numbers::grouped;
+use crate::text::numbers::{counted, grouped};
 
 impl Planner<'_> {
     pub(in crate::plan) fn headline(&self, messages: usize) -> String {
         let language = self.options.report_language.of(self.session());
         let cause = self.cause(language);
+        let older = counted(messages as u64, "older message");
         language.pick(
-            format!("ctxfold folded {messages} older messages into this record {cause}; nothing was deleted."),
-            format!("{cause}，ctxfold 已将 {messages} 条较早的消息折叠为这份记录，没有删除任何内容。"),
+            format!("ctxfold folded {older} into this record {cause}; nothing was deleted."),
+            format!(
+                "{cause}，ctxfold 已将 {messages} 条较早的消息折叠为这份记录，没有删除任何内容。"
+            ),
         )
     }
 

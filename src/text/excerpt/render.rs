@@ -69,6 +69,7 @@ pub(super) fn render(text: &[u8], draft: &Draft) -> String {
     }
     page.gap(at..text.len());
     let lines = page.line - usize::from(text.ends_with(b"\n"));
+    let plural = if lines == 1 { "" } else { "s" };
     let cleaned = draft.kept.iter().filter(|_| !page.is_shaped);
     let removed = cleaned.flat_map(|part| line::decoration(slice(text, part.range.clone())));
     let removed: Vec<&str> = BTreeSet::from_iter(removed).into_iter().collect();
@@ -77,7 +78,7 @@ pub(super) fn render(text: &[u8], draft: &Draft) -> String {
         false => format!(", and {}", removed.join(" and ")),
     };
     format!(
-        "[… excerpt of {} characters in {lines} lines; {} characters left out{also}]\n{}",
+        "[… excerpt of {} characters in {lines} line{plural}; {} characters left out{also}]\n{}",
         page.chars,
         page.dropped,
         page.body.trim_end()

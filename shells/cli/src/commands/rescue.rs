@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::report::{Report, merged};
 use crate::session::{self, File, Session, unexpected};
 use crate::store::{Destination, Keep, Saved};
-use crate::terminal::{BAD, DIM, GOOD, bar, paint, safe, table, thousands};
+use crate::terminal::{BAD, DIM, GOOD, bar, counted, paint, safe, table, thousands};
 
 const BAR_COLUMNS: usize = 30;
 const UNCHECKED: &str =
@@ -199,7 +199,7 @@ fn sizes(outcome: &Outcome) -> String {
             bar(share, BAR_COLUMNS, style),
             format!("{:.0}%", share * 100.0),
             format!("{} tokens", thousands(tokens)),
-            format!("{} messages", thousands(nodes as u64)),
+            counted(nodes, "message"),
         ]
     };
     let rows = [row("before", outcome.before), row("after", outcome.after)];

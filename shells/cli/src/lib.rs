@@ -20,7 +20,7 @@ use std::sync::OnceLock;
 use clap::Parser;
 use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 
-use crate::args::Cli;
+pub use crate::args::Cli;
 use crate::error::{Error, Result};
 use crate::report::Report;
 use crate::terminal::{BAD, paint, safe, safe_json};

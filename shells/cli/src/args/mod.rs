@@ -99,10 +99,10 @@ pub enum Command {
         log: PathBuf,
         #[command(flatten)]
         measure: Measure,
-        /// The first node to fold [default: the oldest history]
+        /// The first message to fold [default: the oldest history]
         #[arg(long, value_name = "SEQ", requires = "end")]
         start: Option<u64>,
-        /// The last node to fold
+        /// The last message to fold
         #[arg(long, value_name = "SEQ", requires = "start")]
         end: Option<u64>,
         #[command(flatten)]
@@ -260,7 +260,7 @@ pub struct Wanted {
     /// Search only what this side said: user, assistant or tool
     #[arg(long, value_parser = role)]
     pub role: Option<ctxfold::Role>,
-    /// The most hits to show for a session
+    /// The most hits to show for a session [default: 8]
     #[arg(long, value_name = "N")]
     pub hits: Option<usize>,
 }

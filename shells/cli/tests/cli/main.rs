@@ -5,6 +5,8 @@
 mod batches;
 mod bodies;
 mod commands;
+#[cfg(unix)]
+mod docs;
 mod failures;
 mod homes;
 mod locks;

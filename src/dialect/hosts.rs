@@ -30,7 +30,7 @@ pub use super::program::{About, Branch, Layout, Opening, Presence, Program, Sign
 pub use super::undo::{UndoError, Undone, UndoneKind};
 
 /// Every host.
-pub const ALL: &[&dyn Program] = &[DSH, &super::pi::PiAgent];
+pub const ALL: &[&dyn Program] = &[DSH, &super::pi::PiAgent, &super::claude::ClaudeCode];
 
 /// DeepSeek Harness, the one host whose logs can be [mended](crate::repair).
 pub const DSH: &dyn Program = &super::dsh::Harness;

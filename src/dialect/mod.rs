@@ -2,6 +2,7 @@
 
 mod adapters;
 pub(crate) mod api;
+mod claude;
 pub(crate) mod dsh;
 pub mod hosts;
 mod json;
@@ -10,6 +11,7 @@ mod program;
 mod row;
 #[cfg(feature = "simulation")]
 pub mod sized;
+mod time;
 mod transaction;
 mod undo;
 

@@ -68,6 +68,8 @@ pub(crate) struct Message {
     pub answers: Option<String>,
     /// The tool flagged this result as an error.
     pub failed: bool,
+    /// The tool flagged it as no error. Most results have no flag either way.
+    pub succeeded: bool,
     /// What an injected message means, where the dialect knows.
     pub notice: Option<Notice>,
     /// Which of several users or assistants speaks, where the host names them.
@@ -116,6 +118,7 @@ impl Message {
             blocks,
             answers: None,
             failed: false,
+            succeeded: false,
             notice: None,
             speaker: None,
             terms: Terms::default(),

@@ -95,6 +95,8 @@ pub(crate) enum Meaning {
     JobEnd,
     /// The user's answer to a question whose call has already returned.
     LateAnswer,
+    /// What the user typed while the agent worked, as the host passes it on.
+    Interjection,
 }
 
 impl Meaning {

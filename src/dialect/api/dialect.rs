@@ -7,7 +7,9 @@ use super::edit::{Edit, What};
 use super::grammar::Grammar;
 use super::rates::Rates;
 use crate::dialect::{Dialect, Transaction, Written};
-use crate::model::{Abilities, Body, Change, Content, Directive, Error, Message, Replaced, Seq};
+use crate::model::{
+    Abilities, Body, Change, Content, Directive, Error, Message, Profile, Replaced, Seq,
+};
 use crate::session::{History, Log, Reader, Session};
 
 #[derive(Clone, Copy)]
@@ -24,6 +26,10 @@ impl Reader for ApiDialect {
 impl Dialect for ApiDialect {
     fn has_log(&self) -> bool {
         false
+    }
+
+    fn profile(&self, _: bool) -> Profile {
+        (self.grammar.profile)()
     }
 
     fn abilities(&self, _: &Session, _: bool) -> Abilities {

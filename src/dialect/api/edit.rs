@@ -106,11 +106,8 @@ impl Request {
 
     /// The block that a label stands for.
     fn attachment(&self, label: &str) -> Option<String> {
-        let (item, place) = self.all_readings().find_map(|(item, reading)| {
-            let mut images = reading.message.images().zip(&reading.files);
-            Some((item, images.find(|(image, _)| image.json == label)?.1))
-        })?;
-        let block = json::slice(self.layout.item(item)?, place.clone());
+        let mut readings = self.all_readings();
+        let block = readings.find_map(|(item, it)| it.file(self.layout.item(item)?, label))?;
         Some(Object::parse(block).map_or_else(|| ollama::image_block(block), |it| it.unmarked()))
     }
 }

@@ -4,6 +4,7 @@ use super::error::Unreadable;
 use super::json::Object;
 use super::rates::Rates;
 use super::reading::{Draft, Reading};
+use crate::model::Profile;
 
 /// The rules of one API. An *item* is one element of its list of messages.
 ///
@@ -30,6 +31,8 @@ pub(crate) struct Grammar {
     pub(super) unsigned: fn(&Object) -> Option<String>,
     /// A message with a `role` and a `content` that ctxfold wrote, where the API spells that otherwise.
     pub(super) respelled: fn(&Object) -> Option<String>,
+    /// What the tools of its usual callers mean.
+    pub(super) profile: fn() -> Profile,
 }
 
 impl Grammar {
@@ -45,6 +48,7 @@ impl Grammar {
         shortened: |result, content| Some(result.with("content", content)),
         unsigned: |_| None,
         respelled: |_| None,
+        profile: Profile::default,
     };
 
     pub fn read_item(&self, item: &str, rates: Rates) -> Result<Vec<Reading>, Unreadable> {

@@ -4,6 +4,7 @@ use super::content::{self, Typed};
 use super::json::Object;
 use super::reading::{self, Draft, Reading};
 use super::{Grammar, Rates, Unreadable, kinds};
+use crate::dialect::claude;
 use crate::model::Block;
 
 pub(super) static GRAMMAR: Grammar = Grammar {
@@ -12,6 +13,7 @@ pub(super) static GRAMMAR: Grammar = Grammar {
     system_precedes_reply: true,
     read,
     unsigned,
+    profile: claude::notices::profile,
     ..Grammar::PLAIN
 };
 
@@ -35,7 +37,14 @@ pub(super) fn is_own(block_types: &[String]) -> bool {
     block_types.iter().any(|kind| OWN.contains(&kind.as_str()))
 }
 
+/// Claude Code is this API's commonest caller, and says much in the user's role.
 fn read(item: &Object, rates: Rates) -> Result<Vec<Reading>, Unreadable> {
+    let mut readings = by_role(item, rates)?;
+    claude::notices::interpret(readings.iter_mut().map(|it| &mut it.message));
+    Ok(readings)
+}
+
+fn by_role(item: &Object, rates: Rates) -> Result<Vec<Reading>, Unreadable> {
     let role = item.required("role", "it")?;
     content::refuse_listed_calls(item)?;
     let is_system = role == "system";
@@ -75,6 +84,7 @@ fn result<'a>(mut draft: Draft<'a>, block: &Object<'a>) -> Result<Reading, Unrea
     draft.content(block.get("content"))?;
     draft.obey(kinds::of_block(RESULT), block);
     draft.reading.message.failed = block.get("is_error") == Some("true");
+    draft.reading.message.succeeded = block.get("is_error") == Some("false");
     let mut reading = draft.result(call);
     reading.message.failed |= block.get("status") == Some("\"failed\"");
     Ok(reading)

@@ -31,11 +31,13 @@ pub(crate) use edit::{Edit, Replacement, What};
 pub use error::ConversationError;
 use error::Unreadable;
 use grammar::Grammar;
-use json::Object;
+pub(crate) use grammar::user_item;
+pub(crate) use json::{Object, elements};
 use layout::Layout;
 pub(crate) use layout::is_request;
 pub(crate) use print::Print;
 use rates::Rates;
+pub(crate) use reading::Reading;
 pub(crate) use render::{Changes, Shown};
 pub(crate) use request::Request;
 use serde::{Deserialize, Serialize};
@@ -66,6 +68,12 @@ pub enum Api {
     Gemini,
     /// Ollama's own `/api/chat`.
     Ollama,
+}
+
+/// The messages in one item, for a host that keeps an API's items in its files.
+pub(crate) fn read_item(api: Api, model: &str, item: &str) -> Result<Vec<Reading>, Unreadable> {
+    let rates = Rates::of(api, model, &Layout::default());
+    api.grammar().read_item(item, rates)
 }
 
 impl Api {

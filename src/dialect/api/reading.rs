@@ -61,6 +61,15 @@ pub(crate) struct Reading {
     pub(super) carried: Vec<(Carry, Range<usize>)>,
 }
 
+impl Reading {
+    /// The block of `item` that an attachment's label stands for.
+    pub fn file<'a>(&self, item: &'a str, label: &str) -> Option<&'a str> {
+        let mut files = self.message.images().zip(&self.files);
+        let (_, place) = files.find(|(image, _)| image.json == label)?;
+        item.get(place.clone())
+    }
+}
+
 /// A reading that is under way. Its message first holds the blocks as they are printed.
 pub(super) struct Draft<'a> {
     item: &'a str,

@@ -12,7 +12,7 @@ use crate::digest::quoting::line;
 use crate::digest::record::Record;
 use crate::model::{Block, Kind, Seq};
 use crate::session::journal::{
-    Arguments, Deed, Speech, TYPED_BYTES, Voice, feedback, states_a_rule, typed,
+    Arguments, Deed, Speech, TYPED_BYTES, Voice, feedback, states_a_rule, tasks, typed,
 };
 
 /// A request of up to this many bytes is kept whole or not at all: 400 Chinese letters, or a long paragraph.
@@ -140,12 +140,15 @@ fn passage(entry: &Item, is_answered: bool, record: &Record) -> Passage {
             Passage::new(label(entry.seq, who), &text).keeping(rules)
         }
         Role::Report(id) => {
+            let words = record.words(entry.seq);
+            let told = tasks::ended(&words).find(|task| task.id == id);
+            let report = told.and_then(|task| task.report).unwrap_or(&words);
             let id = line(id, ID_BYTES);
             let who = language.pick(
                 format!("Subagent {id} reported"),
                 format!("子代理 {id} 报告"),
             );
-            Passage::new(label(entry.seq, &who), &record.words(entry.seq))
+            Passage::new(label(entry.seq, &who), report)
         }
         Role::Question(step) if step.deed == Deed::Finish => {
             let arguments = record.arguments(step).unwrap_or_default();

@@ -8,7 +8,7 @@ use crate::digest::failure::{causes, failing_tests, gist, last_lines, shows_a_fa
 use crate::digest::quoting::{line, plain};
 use crate::digest::record::Record;
 use crate::digest::topic::Topic;
-use crate::model::Seq;
+use crate::model::{Seq, Tool};
 use crate::session::journal::{Deed, Effect, Ending, Step, is_scratch, is_within, states_success};
 
 /// More would bury the ones that matter.
@@ -160,7 +160,11 @@ impl<'a> Run<'a> {
         let printed = job.and_then(|job| job.output).unwrap_or(step.answered);
         let words = record.output(printed);
         let output = plain(&words).into_owned();
-        let marks_failures = record.history.session.profile.marks_failures;
+        let profile = &record.history.session.profile;
+        // Other agents flag a command that failed as no error, too.
+        let is_vouched_for = profile.tools.contains(&(step.tool.as_str(), Tool::Shell))
+            && record.message(printed).is_some_and(|it| it.succeeded);
+        let marks_failures = profile.marks_failures || is_vouched_for;
         let is_untold = job.is_none() && !marks_failures && !states_success(&words);
         // A job's output comes in pieces, of which only the last is read.
         let is_whole = job.is_none() && record.message(printed).is_some();

@@ -194,6 +194,9 @@ pub(crate) fn is_status_line(line: &str) -> bool {
 
 /// The id of the job or subagent that a result announces.
 pub(super) fn started_job(output: &str) -> Option<&str> {
+    if output.starts_with("Async agent launched") {
+        return id_after(head(output), "\nagentId: ");
+    }
     // An announcement is the whole result, or else in brackets after the output so far.
     let (line, is_whole) = match tail(output).rsplit_once("[still running after") {
         Some((_, rest)) => (rest, false),

@@ -9,6 +9,7 @@ mod ending;
 mod shell;
 mod speech;
 mod subjects;
+pub(crate) mod tasks;
 pub(crate) mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -133,7 +134,10 @@ impl Journal {
                         }
                     }
                     (Kind::User, _) => self.note_user(seq, message, profile, project),
-                    _ => self.note_notice(seq, message),
+                    _ => {}
+                }
+                if *op == Op::Append {
+                    self.note_notice(seq, message);
                 }
             }
             Body::Inner(message) => {
@@ -325,6 +329,16 @@ impl Journal {
         }
     }
 
+    fn note_tasks(&mut self, seq: Seq, text: &str) {
+        for task in tasks::ended(text) {
+            self.note_job(task.id, seq, task.ending, task.report.is_some());
+            if task.report.is_some() {
+                let (meaning, about) = (Meaning::Report, task.id.into());
+                self.notices.push((seq, Notice { meaning, about }));
+            }
+        }
+    }
+
     /// Hosts that mark no message as injected send notices in the user's name.
     fn note_user(&mut self, seq: Seq, message: &Message, profile: &Profile, project: Option<&str>) {
         let text = message.words();
@@ -362,10 +376,10 @@ impl Journal {
         if let Some((called, _)) = reply.filter(|_| written::is_aiders(&text)) {
             self.note_aiders_edits(called, seq, &text, project);
         }
-        if text.starts_with("<task-notification>") {
-            let id = ending::id_after(&text, "<task-id>").unwrap_or_default();
-            self.note_job(id, seq, Ending::of_job(&text), false);
-        } else if let Some(name) = speech::skill(&text) {
+        let is_unmarked = message.notice.is_none();
+        if is_unmarked && text.starts_with(tasks::OPEN) {
+            self.note_tasks(seq, &text);
+        } else if let Some(name) = speech::skill(&text).filter(|_| is_unmarked) {
             let (meaning, about) = (Meaning::Skill, name.into());
             self.notices.push((seq, Notice { meaning, about }));
         }
@@ -409,6 +423,11 @@ impl Journal {
             Meaning::Mail => self.say(seq, Voice::Agent(notice.about.clone()), &text),
             Meaning::Scheduled => self.say(seq, Voice::Schedule, &text),
             Meaning::LateAnswer => self.say(seq, Voice::LateAnswer, &text),
+            Meaning::Interjection => {
+                self.say(seq, Voice::User, &typed(&text));
+                self.note_tasks(seq, &text);
+            }
+            Meaning::JobEnd if text.contains(tasks::OPEN) => self.note_tasks(seq, &text),
             Meaning::JobEnd => {
                 let id = ending::id_after(&text, "job ").unwrap_or_default();
                 self.note_job(id, seq, Ending::of_job(&text), false);

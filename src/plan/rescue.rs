@@ -14,7 +14,7 @@ const ROOM_PERCENTS: [u64; 3] = [100, 75, 40];
 const LEAST_DIGEST: u64 = 1000;
 /// An excerpt of this size holds both ends of a text and its main errors.
 const LEAST_EXCERPT: u64 = 2500;
-/// A history stays whole only if it leaves an excerpt one in so many tokens of the room.
+/// A history, whole or folded, leaves an excerpt one in so many tokens of the room.
 const EXCERPT_SHARE: u64 = 6;
 
 /// The room beside what is protected.
@@ -133,8 +133,9 @@ impl<'a> Planner<'a> {
             let before: Size = self.sizes_of(0..fresh).sum();
             let exchanges = edits.iter().map(|edit| self.exchange(edit));
             let history = exchanges.fold(before, |sum, (out, new)| sum + new - out);
+            // A digest is written to tokens, so where another measure binds it may cost more than its room.
             let rest = room.target.saturating_sub(self.cost(history));
-            edits.extend(self.cut(fresh..end, rest));
+            edits.extend(self.cut(fresh..end, rest.max(room.target / EXCERPT_SHARE)));
         }
         edits
     }

@@ -1,11 +1,63 @@
 //! A figure that the request itself contains is an echo, and not the server's word.
 
+use super::server::{Server, nine_tenths};
+use super::{Budget, Detection};
 use crate::model::Change;
 use crate::session::History;
-use crate::text::Classification;
+use crate::text::{Classification, Classifier, Failure};
 
 /// A figure alone is in many an innocent text. With this many words before it and one after, it is a quotation.
 const WORDS_BEFORE: usize = 2;
+
+/// A refusal with figures. They may be the request's own words, which only the request's text can tell.
+#[derive(Clone)]
+pub(super) struct Quotation {
+    failure: Failure,
+    /// What was known before it.
+    before: Server,
+    is_echo: Option<bool>,
+}
+
+impl Budget {
+    /// Notes a failure's figures, to be compared with the request. Whether they have been, and were its own words.
+    pub(super) fn is_a_known_echo(&mut self, failure: &Failure, detection: &Detection) -> bool {
+        let is_same = |it: &Quotation| it.failure.message == failure.message;
+        if !self.quotation.as_deref().is_some_and(is_same) {
+            let states_figures = detection.overflow && detection.reading.limit.is_some();
+            self.quotation = states_figures.then(|| {
+                Box::new(Quotation {
+                    failure: failure.clone(),
+                    before: self.server(),
+                    is_echo: None,
+                })
+            });
+        }
+        self.quotation.as_ref().and_then(|it| it.is_echo) == Some(true)
+    }
+
+    /// Takes back what the newest failure taught, if it only quotes the request.
+    pub fn rule_out_an_echo(&mut self, history: History, classifier: &Classifier) {
+        let quotation = self.quotation.as_deref_mut();
+        let unchecked = quotation.filter(|it| it.is_echo.is_none());
+        let Some((quotation, detection)) = unchecked.zip(self.failure.as_ref()) else {
+            return;
+        };
+        // A count that agrees with our own is about this very request, and saves reading it.
+        let expected = quotation.before.tokens.scaled(self.asked.tokens);
+        let agrees = |count: u64| nine_tenths(count.max(expected)) <= count.min(expected);
+        quotation.is_echo = if detection.reading.requested.is_some_and(agrees) {
+            Some(false)
+        } else {
+            is_echo(&quotation.failure.message, &detection.reading, history, &[])
+        };
+        if quotation.is_echo == Some(true) {
+            let (before, failure) = (quotation.before, quotation.failure.clone());
+            self.restore(before);
+            self.shown = None;
+            self.fail(&failure, history.session, classifier);
+        }
+    }
+}
 
 /// Whether every figure that was read from a refusal's `text` stands, in the same words, in the request.
 /// A trial's request also holds what its `changes` write. There is no answer while the log does not give the

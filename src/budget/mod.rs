@@ -9,6 +9,7 @@ mod evidence;
 mod gauge;
 mod goal;
 mod limit;
+mod reserve;
 mod route;
 mod server;
 mod store;
@@ -20,20 +21,21 @@ use std::collections::BTreeMap;
 
 pub(crate) use detection::starved;
 pub use detection::{Confidence, Detection, Evidence};
+use echo::Quotation;
 pub use evidence::Ground;
-use evidence::Subject;
+use evidence::{Date, Subject};
 use gauge::Depth;
 use goal::Situation;
 pub(crate) use goal::{Goal, Policy};
 pub use limit::{Limit, Source};
 pub use route::Route;
 pub(crate) use server::Server;
-use server::{Refused, Reserve, nine_tenths};
+use server::{Refused, Reserve};
 use store::Knowledge;
 pub(crate) use store::{Learned, Store, StoreError, Trader};
 
 use crate::model::{Body, CUT_OFF, Event, Kind, Op};
-use crate::session::{History, Session, Size};
+use crate::session::{Session, Size};
 use crate::text::{Classification, Classifier, Failure, Scope};
 
 #[derive(Clone, Default)]
@@ -59,15 +61,6 @@ pub(crate) struct Budget {
     routes: BTreeMap<Route, Knowledge>,
     /// By provider, the adapter that its replies came through.
     pub adapters: BTreeMap<String, String>,
-}
-
-/// A refusal with figures. They may be the request's own words, which only the request's text can tell.
-#[derive(Clone)]
-struct Quotation {
-    failure: Failure,
-    /// What was known before it.
-    before: Server,
-    is_echo: Option<bool>,
 }
 
 impl Budget {
@@ -167,18 +160,7 @@ impl Budget {
         classifier: &Classifier,
     ) -> &Detection {
         let mut detection = Detection::in_a_session(failure, classifier);
-        let is_same = |it: &Quotation| it.failure.message == failure.message;
-        if !self.quotation.as_deref().is_some_and(is_same) {
-            let states_figures = detection.overflow && detection.reading.limit.is_some();
-            self.quotation = states_figures.then(|| {
-                Box::new(Quotation {
-                    failure: failure.clone(),
-                    before: self.server(),
-                    is_echo: None,
-                })
-            });
-        }
-        if self.quotation.as_ref().and_then(|it| it.is_echo) == Some(true) {
+        if self.is_a_known_echo(failure, &detection) {
             detection.discount();
         }
 
@@ -196,29 +178,6 @@ impl Budget {
         }
         self.is_treated = session.size().tokens < self.asked.tokens;
         self.failure.insert(detection)
-    }
-
-    /// Takes back what the newest failure taught, if it only quotes the request.
-    pub fn rule_out_an_echo(&mut self, history: History, classifier: &Classifier) {
-        let quotation = self.quotation.as_deref_mut();
-        let unchecked = quotation.filter(|it| it.is_echo.is_none());
-        let Some((quotation, detection)) = unchecked.zip(self.failure.as_ref()) else {
-            return;
-        };
-        // A count that agrees with our own is about this very request, and saves reading it.
-        let expected = quotation.before.tokens.scaled(self.asked.tokens);
-        let agrees = |count: u64| nine_tenths(count.max(expected)) <= count.min(expected);
-        quotation.is_echo = if detection.reading.requested.is_some_and(agrees) {
-            Some(false)
-        } else {
-            echo::is_echo(&quotation.failure.message, &detection.reading, history, &[])
-        };
-        if quotation.is_echo == Some(true) {
-            let (before, failure) = (quotation.before, quotation.failure.clone());
-            self.restore(before);
-            self.shown = None;
-            self.fail(&failure, history.session, classifier);
-        }
     }
 
     /// The newest route's server has refused a request of `size`, or is supposed to have, for being too large.
@@ -280,65 +239,16 @@ impl Budget {
         self.knowledge(&self.route).server
     }
 
+    /// Whether the route's stated limit is of unknown age, and so is not shared.
+    pub fn knows_only_from_the_log(&self, route: &Route) -> bool {
+        let table = self.knowledge(route).server.table;
+        let stated = table.row(Subject::Window).or(table.row(Subject::Body));
+        stated.is_some_and(|it| it.date == Date::Past)
+    }
+
     /// Takes back what was only supposed since `server` was read.
     pub fn restore(&mut self, server: Server) {
         *self.server_of(&self.route.clone()) = server;
-    }
-
-    /// The output that the next request on `route` reserves; 0 if that is unknown.
-    pub fn reserve(&self, route: &Route, session: &Session, policy: &Policy) -> u64 {
-        let logged = self.logged_reserve(session).map(|reserve| reserve.tokens);
-        let announced = policy.reserve.or(session.surface.adapter().hidden_reserve);
-        let wanted = if *route == self.route {
-            logged.or(announced)
-        } else {
-            announced.or(logged)
-        };
-        let cap = self.reserve_cap(route).unwrap_or(u64::MAX);
-        wanted.unwrap_or(0).min(cap)
-    }
-
-    pub fn reserve_cap(&self, route: &Route) -> Option<u64> {
-        self.knowledge(route).server.table.figure(Subject::Reserve)
-    }
-
-    /// The next request reserves `tokens`, if it says.
-    pub fn expect_reserve(&mut self, tokens: Option<u64>) {
-        if let Some(tokens) = tokens {
-            self.reserve = Some(Reserve {
-                tokens,
-                is_hidden: false,
-            });
-            self.shown = None;
-        }
-    }
-
-    /// A reserve that was worked out from a window can be worked out again, as another process would.
-    pub fn forget_a_derived_reserve(&mut self) {
-        let table = &mut self.server_of(&self.route.clone()).table;
-        let cap = table.row(Subject::Reserve);
-        table.set(
-            Subject::Reserve,
-            cap.filter(|it| it.ground != Ground::Stated),
-        );
-    }
-
-    /// The newest request was answered with this smaller reserve, and nothing shows whether that mattered.
-    pub fn guess_reserve(&mut self, tokens: u64) {
-        self.expect_reserve(Some(tokens));
-        let table = &mut self.server_of(&self.route.clone()).table;
-        table.record(Subject::Reserve, tokens, Ground::Guessed);
-    }
-
-    /// Requests reserve less from now on, so a size that was refused may pass.
-    pub fn lower_reserve(&mut self, route: &Route, tokens: u64, ground: Ground) {
-        if *route == self.route {
-            self.expect_reserve(Some(tokens));
-        }
-        self.is_treated = true;
-        let server = self.server_of(route);
-        server.tokens.forget_refusal(&mut server.table);
-        server.table.record(Subject::Reserve, tokens, ground);
     }
 
     /// The user names a route's window, or with `None` has it learned afresh.
@@ -413,29 +323,6 @@ impl Budget {
             overhead: overhead(session),
         };
         Goal::new(situation, policy)
-    }
-
-    /// What the newest request reserved: where neither a refusal nor the log shows that, the adapter's default.
-    fn logged_reserve(&self, session: &Session) -> Option<Reserve> {
-        let reserve = self.reserve.or(self.shown.map(|_| Reserve::default()))?;
-        let default = session.surface.adapter().hidden_reserve;
-        let wanted = default
-            .filter(|_| reserve.is_hidden)
-            .unwrap_or(reserve.tokens);
-        // A reserve that the clamp has cut says nothing of what a smaller request will reserve. That is judged here,
-        // because the adapter may become known only after the refusal.
-        let shown = self.shown.filter(|(tokens, size)| {
-            let by_the_clamp = nine_tenths(self.left_by_the_clamp(*size, session))..wanted;
-            !by_the_clamp.contains(tokens)
-        });
-        let tokens = shown.map_or(wanted, |(tokens, _)| tokens);
-        Some(Reserve { tokens, ..reserve })
-    }
-
-    /// The most output that the adapter lets a request of `size` reserve.
-    fn left_by_the_clamp(&self, size: Size, session: &Session) -> u64 {
-        let clamp = session.surface.adapter().clamp.zip(self.server().declared);
-        clamp.map_or(u64::MAX, |(clamp, window)| clamp.output(window, size.units))
     }
 
     fn knowledge(&self, route: &Route) -> Knowledge {

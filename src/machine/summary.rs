@@ -34,6 +34,9 @@ impl Machine {
     /// On what evidence a learned limit is believed, whom it binds, and how to drop it.
     pub(super) fn belief(&self, ground: Ground) -> String {
         let evidence = match ground {
+            Ground::Stated if self.budget.knows_only_from_the_log(self.route()) => {
+                "The server stated that limit, in a refusal that this session's log holds."
+            }
             Ground::Stated => {
                 "The server stated that limit. It holds for every conversation with this model for a week, or until a larger request is answered."
             }

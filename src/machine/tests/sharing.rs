@@ -38,6 +38,18 @@ fn taught() -> String {
 }
 
 #[test]
+fn status_says_that_a_limit_is_shared_only_if_it_is() {
+    let belief = |rig: &mut Rig| rig.status().belief.unwrap();
+    let mut told = Rig::overgrown(json!({}));
+    told.share(&mut taught(), DAY);
+    assert!(belief(&mut told).contains("for every conversation"));
+    let mut old = Rig::overgrown(json!({}));
+    let refusal = refusal(32_000, old.tokens());
+    old.log_failure(&refusal);
+    assert!(belief(&mut old).contains("this session's log"));
+}
+
+#[test]
 fn a_stated_limit_spares_another_session_the_refusal_for_a_week() {
     let (mut rig, mut store) = (Rig::overgrown(json!({})), taught());
     rig.share(&mut store, 6 * DAY);

@@ -1,6 +1,8 @@
 //! What the fuzzer decides: the things that happen in a session, and what goes wrong meanwhile.
 
-use arbitrary::{Arbitrary, Unstructured};
+use arbitrary::Arbitrary;
+
+use crate::seeded::read;
 
 use crate::seeded::Seeded;
 pub use crate::setup::Setup;
@@ -19,19 +21,8 @@ impl Script {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let mut bytes = Unstructured::new(bytes);
-        let setup = bytes.arbitrary().unwrap_or_default();
-        let deed = || {
-            if bytes.is_empty() {
-                None
-            } else {
-                bytes.arbitrary().ok()
-            }
-        };
-        Self {
-            setup,
-            deeds: std::iter::from_fn(deed).take(MOST_DEEDS).collect(),
-        }
+        let (setup, deeds) = read(bytes, MOST_DEEDS);
+        Self { setup, deeds }
     }
 }
 

@@ -53,6 +53,18 @@ pub fn noise(seed: u64, length: usize) -> Vec<u8> {
     words.flatten().take(length).collect()
 }
 
+/// The setup that `bytes` begin with, and the deeds that follow it.
+pub(crate) fn read<'a, Setup, Deed>(bytes: &'a [u8], most_deeds: usize) -> (Setup, Vec<Deed>)
+where
+    Setup: Arbitrary<'a> + Default,
+    Deed: Arbitrary<'a>,
+{
+    let mut bytes = Unstructured::new(bytes);
+    let setup = bytes.arbitrary().unwrap_or_default();
+    let deed = || (!bytes.is_empty()).then(|| bytes.arbitrary().ok())?;
+    (setup, std::iter::from_fn(deed).take(most_deeds).collect())
+}
+
 /// The bytes of a script, piece by piece.
 #[derive(Clone)]
 pub struct Seeded {

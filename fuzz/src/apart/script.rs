@@ -1,6 +1,8 @@
 //! What the users of one server say, and what befalls their requests.
 
-use arbitrary::{Arbitrary, Unstructured};
+use arbitrary::Arbitrary;
+
+use crate::seeded::read;
 
 use super::server::{Content, Fault, Server};
 use crate::seeded::Seeded;
@@ -61,12 +63,7 @@ pub fn seeded(seed: u64) -> Seeded {
 
 impl Script {
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let mut bytes = Unstructured::new(bytes);
-        let scene = bytes.arbitrary().unwrap_or_default();
-        let mut deeds = Vec::new();
-        while !bytes.is_empty() && deeds.len() < MOST_DEEDS {
-            deeds.extend(bytes.arbitrary::<Deed>());
-        }
+        let (scene, deeds) = read(bytes, MOST_DEEDS);
         Self { scene, deeds }
     }
 }

@@ -1,6 +1,8 @@
 //! What callers of a model API do, and the server that they meet.
 
-use arbitrary::{Arbitrary, Unstructured};
+use arbitrary::Arbitrary;
+
+use crate::seeded::read;
 use ctxfold::Api;
 
 use super::apis::{ALL_APIS, Server, Style, Thinking, Wording};
@@ -111,12 +113,7 @@ pub fn seeded(seed: u64) -> Seeded {
 
 impl Script {
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let mut bytes = Unstructured::new(bytes);
-        let scene = bytes.arbitrary().unwrap_or_default();
-        let mut deeds = Vec::new();
-        while !bytes.is_empty() && deeds.len() < MOST_DEEDS {
-            deeds.extend(bytes.arbitrary::<Deed>());
-        }
+        let (scene, deeds) = read(bytes, MOST_DEEDS);
         Self { scene, deeds }
     }
 }

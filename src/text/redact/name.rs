@@ -12,6 +12,7 @@ use super::value::words;
 /// Every telling name holds one of these.
 const STEMS: &str = concat!(
     "(?i:pass|pw|psk|secret|token|key|credential|salt|pepper|auth|cookie|kennwort|senha|contrase)",
+    r"|PIN|(?-u:\b)[Pp]in(?-u:\b)",
     "|密码|密碼|密钥|秘钥|金鑰|口令|令牌|授权码|パスワード|비밀번호|(?:П|п)ароль"
 );
 /// Names of passwords, also as the end of a word: `PGPASSWORD`.
@@ -45,6 +46,8 @@ pub(super) enum Claim {
     Related,
     /// `key`, which most often is that of a map.
     Faint,
+    /// `PIN`, which is also a chip's leg.
+    Pin,
 }
 
 pub(super) struct Name<'a> {
@@ -97,6 +100,7 @@ impl<'a> Name<'a> {
             && (is_among(first.as_bytes(), GUARDING) || is_among(first.as_bytes(), HARMLESS));
         let claim = match text {
             _ if !text.is_ascii() => Claim::Secret,
+            _ if words(text).last().is_some_and(|it| is_among(it, "pin")) => Claim::Pin,
             "passe" if first == "de" => Claim::Secret,
             "key" if before.ends_with(['?', '&']) => Claim::Perhaps,
             _ if is_of_two => claim(whole.get(range.start - first.len() - 1..range.end)?)?,

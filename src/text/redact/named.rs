@@ -35,7 +35,9 @@ pub(super) fn secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
         });
     names.flat_map(|(text, name)| {
         let joined = after(text, &name).or_else(|| before(text, &name));
-        joined.into_iter().chain(operands(text, name))
+        let changed = change(text, &name);
+        let values = joined.into_iter().chain(changed.into_iter().flatten());
+        values.chain(operands(text, name))
     })
 }
 
@@ -279,7 +281,7 @@ fn operands<'a>(text: &'a str, name: Name<'a>) -> impl Iterator<Item = Range<usi
     let start = name.range.end;
     let reach = match name.claim {
         Claim::Secret | Claim::Perhaps => start + CLAUSE_BYTES,
-        Claim::Related | Claim::Faint => start,
+        Claim::Related | Claim::Faint | Claim::Pin => start,
     };
     let near = text.as_bytes().get(start..reach.min(text.len()));
     let statement = END.split(near.unwrap_or_default()).next();
@@ -288,6 +290,22 @@ fn operands<'a>(text: &'a str, name: Name<'a>) -> impl Iterator<Item = Range<usi
         let value = Value::read(text, start + operator.get(1)?.start())?;
         (value.is_quoted && is_secret(&name, Joint::Operand, &value)).then_some(value.range)
     })
+}
+
+/// Both values of "change the password from hunter22 to Blue!Heron".
+fn change(text: &str, name: &Name) -> Option<impl Iterator<Item = Range<usize>> + use<>> {
+    static FROM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?: [\w-]{1,40}){0,4}? from "));
+    let from = FROM.find(text.as_bytes().get(name.range.end..)?)?;
+    let old = Value::read(text, name.range.end + from.end())?;
+    let rest = text.get(old.end..)?.strip_prefix(" to ")?;
+    let new = Value::read(text, text.len() - rest.len())?;
+    // A plain word is more often a place that the secret moves from or to.
+    let joint = match name.claim {
+        Claim::Pin => Joint::Speech,
+        _ => Joint::Beside,
+    };
+    let secrets = [old, new].map(|it| is_secret(name, joint, &it).then_some(it.range));
+    Some(secrets.into_iter().flatten())
 }
 
 /// The value that comes first: "use hunter22 as the password", `{"value": …, "name": "DB_PASSWORD"}`.

@@ -239,6 +239,28 @@ fn a_password_goes_from_a_hasty_note() {
 }
 
 #[test]
+fn a_pin_goes_and_a_chips_leg_stays() {
+    assert_marked(
+        "PIN: «482913»
+        SIM_PIN=«0042»
+        my pin is «7731», do not share it
+        change the PIN from «1111» to «9034»
+        LED_PIN=13
+        pin 2024.1 until the fix is out
+        SPINNER=100000",
+    );
+}
+
+#[test]
+fn both_values_of_a_change_go() {
+    assert_marked(
+        "I changed the password from «hunter22» to «Blue!Heron9».
+        the password for staging went from '«Plum7tree»' to '«Oak8tree»'
+        move the password from settings.py to vault",
+    );
+}
+
+#[test]
 fn a_carriage_return_alone_ends_a_line() {
     assert_marked("Password:\r«hunter22»\rpassword: «swordfish»\rmysql \\\r -p«heron»");
 }

@@ -1,5 +1,6 @@
 //! Whether a value is the secret that a name speaks of. The less the name and the joint say, the more the value must.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -19,6 +20,9 @@ const MADE_UP_BYTES: usize = 8;
 const RANDOM_BYTES: usize = 12;
 /// Where both do, it must be as long as an issued key.
 const KEY_BYTES: usize = 20;
+
+/// What banks and phones allow. A chip has fewer legs.
+const PIN_DIGITS: RangeInclusive<usize> = 4..=12;
 
 /// How a value is joined to a name, the closest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -100,6 +104,10 @@ fn could_be(claim: Claim, joint: Joint, value: &Value) -> bool {
             text.len() >= RANDOM_BYTES && has(char::is_numeric) && is_random()
         }
         (Claim::Related | Claim::Faint, Joint::Near) => false,
+        (Claim::Pin, _) => {
+            let is_number = text.bytes().all(|byte| byte.is_ascii_digit());
+            joint <= Joint::Speech && is_number && PIN_DIGITS.contains(&text.len())
+        }
         _ => is_issued(KEY_BYTES),
     }
 }

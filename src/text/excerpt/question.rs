@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use regex::bytes::Regex;
 
 use super::item::fading;
@@ -80,7 +80,7 @@ fn asks(line: &Line) -> bool {
 /// The pieces that best answer `question`, the best first, for about `tokens` tokens.
 pub(super) fn hits(text: &[u8], question: &str, tokens: u64) -> Vec<Hit> {
     let words = rare_words(text, words(question));
-    let Some(finder) = Finder::new(words.iter().map(|(word, _)| word)) else {
+    let Some(finder) = Finder::new(words.iter().map(|(word, _)| word), text) else {
         return Vec::new();
     };
     let rarity = |index: usize| words.get(index).map_or(0.0, |(_, rarity)| *rarity);
@@ -199,7 +199,7 @@ fn stem(word: &str) -> &str {
 
 /// The rarest of `words`, each with its rarity.
 fn rare_words(text: &[u8], words: Vec<String>) -> Vec<(String, f32)> {
-    let Some(finder) = Finder::new(words.iter()) else {
+    let Some(finder) = Finder::new(words.iter(), text) else {
         return Vec::new();
     };
     let (mut counts, mut lines) = (vec![0_usize; words.len()], 2);
@@ -229,7 +229,9 @@ struct Finder {
 }
 
 impl Finder {
-    fn new<'a>(words: impl Iterator<Item = &'a String>) -> Option<Self> {
+    fn new<'a>(words: impl Iterator<Item = &'a String>, text: &[u8]) -> Option<Self> {
+        /// A shorter text is searched before the fastest kind of automaton is built.
+        const WORTH_A_TABLE: usize = 100_000;
         let mut spellings: BTreeMap<String, usize> = BTreeMap::new();
         for (index, word) in words.enumerate() {
             let lower = word.to_lowercase();
@@ -244,7 +246,8 @@ impl Finder {
             return None;
         }
         let mut builder = AhoCorasick::builder();
-        let builder = builder.match_kind(MatchKind::LeftmostLongest);
+        builder.match_kind(MatchKind::LeftmostLongest);
+        builder.kind((text.len() < WORTH_A_TABLE).then_some(AhoCorasickKind::NoncontiguousNFA));
         Some(Self {
             automaton: builder.build(spellings.keys()).ok()?,
             word_of_spelling: spellings.into_values().collect(),

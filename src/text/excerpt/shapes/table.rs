@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use csv_core::{ReadFieldResult, ReaderBuilder};
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
 use super::figures::Figures;
 use super::values::{Values, number};
@@ -38,7 +38,8 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
     let width = header.cells.len();
     let is_row = |line: &Line| is_row(line, delimiter, width);
     let body = header.range.start..sample::body(text, is_row).end.max(header.range.end);
-    let first = rows(text, body.clone(), delimiter).take(FIRST_LINES);
+    let mut parser = Parser::new(delimiter);
+    let first = parser.rows(text, body.clone()).take(FIRST_LINES);
     let figures = Figures::of(first.flat_map(|row| row.cells), delimiter);
     let has_names = !header
         .cells
@@ -54,10 +55,8 @@ pub(super) fn read(paste: &Paste) -> Option<Reading> {
     let (mut ranges, mut ragged) = (Vec::new(), Vec::new());
     let stretches = sample::stretches(text, start..body.end, READ_BYTES);
     let is_sampled = stretches.len() > 1;
-    for row in stretches
-        .into_iter()
-        .flat_map(|range| rows(text, range, delimiter))
-    {
+    let read = |range| parser.rows(text, range).collect::<Vec<_>>();
+    for row in stretches.into_iter().flat_map(read) {
         if is_rule(slice(text, row.range.clone())) || row.filled() == 0 {
             continue;
         }
@@ -142,14 +141,11 @@ fn header(paste: &Paste, delimiter: u8) -> Option<Row> {
     if sample.lines.len() < 5 || sample.share(|line| line.head().contains(&delimiter)) < 0.5 {
         return None;
     }
+    let mut parser = Parser::new(delimiter);
     sample::first_lines(text)
         .take(FIRST_LINES)
         .find_map(|line| {
-            let mut rows = rows(
-                text,
-                line.start..text.len().min(line.start + (256 << 10)),
-                delimiter,
-            );
+            let mut rows = parser.rows(text, line.start..text.len().min(line.start + (256 << 10)));
             let next = sample::lines(text, line.end..text.len()).next();
             let is_ruled = next.is_some_and(|next| is_rule(next.head()));
             let header = rows
@@ -234,47 +230,61 @@ fn is_rule(line: &[u8]) -> bool {
     line.contains(&b'-') && line.iter().all(|byte| b"-+|:= \r\n".contains(byte))
 }
 
-/// The rows in `range`. Only commas and semicolons come with quoting.
-fn rows(text: &[u8], range: Range<usize>, delimiter: u8) -> impl Iterator<Item = Row> {
-    /// Cells are told apart by their start.
-    const CELL_BYTES: usize = 128;
-    let mut builder = ReaderBuilder::new();
-    let mut reader = builder
-        .delimiter(delimiter)
-        .quoting(b",;".contains(&delimiter))
-        .build();
-    let mut at = range.start;
-    std::iter::from_fn(move || {
-        at += slice(text, at..range.end)
-            .iter()
-            .take_while(|it| b"\r\n".contains(it))
-            .count();
-        let (start, mut cells, mut cell) = (at, Vec::new(), Vec::new());
-        let mut buffer = [0; CELL_BYTES];
-        loop {
-            let (result, read, written) =
-                reader.read_field(slice(text, at..range.end), &mut buffer);
-            at += read;
-            if cell.is_empty() {
-                cell = slice(&buffer, 0..written).trim_ascii().to_vec();
-            }
-            match result {
-                ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
-                ReadFieldResult::End => return None,
-                ReadFieldResult::Field { record_end } => {
-                    if (delimiter != b' ' || !cell.is_empty()) && cells.len() <= MOST_COLUMNS {
-                        cells.push(cell);
-                    }
-                    cell = Vec::new();
-                    if record_end {
-                        let is_crlf = text.get(at.saturating_sub(1)..=at) == Some(b"\r\n");
-                        return Some(Row {
-                            range: start..at + usize::from(is_crlf),
-                            cells,
-                        });
+/// It takes far longer to build than to read a row with.
+struct Parser {
+    reader: Reader,
+    delimiter: u8,
+}
+
+impl Parser {
+    /// Only commas and semicolons come with quoting.
+    fn new(delimiter: u8) -> Self {
+        let mut builder = ReaderBuilder::new();
+        builder
+            .delimiter(delimiter)
+            .quoting(b",;".contains(&delimiter));
+        let reader = builder.build();
+        Self { reader, delimiter }
+    }
+
+    fn rows(&mut self, text: &[u8], range: Range<usize>) -> impl Iterator<Item = Row> {
+        /// Cells are told apart by their start.
+        const CELL_BYTES: usize = 128;
+        let (reader, delimiter) = (&mut self.reader, self.delimiter);
+        reader.reset();
+        let mut at = range.start;
+        std::iter::from_fn(move || {
+            at += slice(text, at..range.end)
+                .iter()
+                .take_while(|it| b"\r\n".contains(it))
+                .count();
+            let (start, mut cells, mut cell) = (at, Vec::new(), Vec::new());
+            let mut buffer = [0; CELL_BYTES];
+            loop {
+                let (result, read, written) =
+                    reader.read_field(slice(text, at..range.end), &mut buffer);
+                at += read;
+                if cell.is_empty() {
+                    cell = slice(&buffer, 0..written).trim_ascii().to_vec();
+                }
+                match result {
+                    ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+                    ReadFieldResult::End => return None,
+                    ReadFieldResult::Field { record_end } => {
+                        if (delimiter != b' ' || !cell.is_empty()) && cells.len() <= MOST_COLUMNS {
+                            cells.push(cell);
+                        }
+                        cell = Vec::new();
+                        if record_end {
+                            let is_crlf = text.get(at.saturating_sub(1)..=at) == Some(b"\r\n");
+                            return Some(Row {
+                                range: start..at + usize::from(is_crlf),
+                                cells,
+                            });
+                        }
                     }
                 }
             }
-        }
-    })
+        })
+    }
 }

@@ -130,6 +130,13 @@ export interface Compacted {
   summarySeq: number;
 }
 
+/** Where in the host's settings a provider is set up. */
+export interface Provider {
+  provider: string;
+  settingsNs: string;
+  settingsPath: string[];
+}
+
 export interface Services {
   agents: { get(id: string): Agent | undefined };
   agentPresets: {
@@ -155,6 +162,9 @@ export interface Services {
     /** What `/compact` calls. */
     compactNow(agent: Agent, signal?: AbortSignal): Promise<Compacted | null>;
   };
+  credentials: {
+    resolve(name: string): Promise<{ value: string } | undefined>;
+  };
   dshHomePath: (...segments: string[]) => string;
   llm: {
     resolveModelInfo(
@@ -162,10 +172,7 @@ export interface Services {
       model: string,
       signal?: AbortSignal,
     ): Promise<ModelInfo>;
-    listConfigurableProviders?(): {
-      provider: string;
-      settingsPath: string[];
-    }[];
+    listConfigurableProviders?(): Provider[];
     stream(request: object): AsyncIterable<Chunk>;
   };
   loader: {
@@ -176,6 +183,11 @@ export interface Services {
   sessions: {
     get(id: string): Session | undefined;
     flush(session: Session): Promise<unknown>;
+  };
+  settings: {
+    describe(options: {
+      redactSecrets: true;
+    }): { ns: string; value?: unknown }[];
   };
   systemPrompt: {
     section(section: { name: string; order: number; text: string }): unknown;

@@ -1,4 +1,5 @@
 // The loop: hands the engine an input, and carries out its commands until one ends the exchange.
+import { Accounts } from "./account.js";
 import { Engine } from "./binding/engine.js";
 import type { LimitFile } from "./binding/limits.js";
 import {
@@ -40,6 +41,7 @@ export class Shell {
   readonly #open = new Map<Log, Open>();
   readonly #closed = new WeakSet<Log>();
   readonly #limits: LimitFile;
+  readonly #accounts: Accounts;
 
   constructor(
     readonly ctx: Context,
@@ -48,6 +50,7 @@ export class Shell {
     const [config, warnings] = this.engine.configure(settings);
     this.config = config;
     this.#limits = limitFile(ctx);
+    this.#accounts = new Accounts(ctx);
     for (const warning of warnings) this.log("warn", warning);
   }
 
@@ -230,13 +233,9 @@ export class Shell {
       (await llm
         ?.resolveModelInfo(route.provider, route.model, signal)
         .catch(() => undefined));
-    // Only pi-ai keeps its providers in a table of that name.
-    const isPiAi = llm
+    const provider = llm
       ?.listConfigurableProviders?.()
-      .some(
-        ({ provider, settingsPath }) =>
-          provider === route?.provider && settingsPath[0] === "providers",
-      );
+      .find((it) => it.provider === route?.provider);
     return {
       live: true,
       pruner: this.service(agent, "toolResultPruner") !== undefined,
@@ -247,7 +246,9 @@ export class Shell {
       givenWindow: null,
       trials: llm !== undefined,
       reserve: agent.options.maxTokens ?? info?.defaultMaxTokens,
-      adapter: isPiAi ? "pi-ai" : null,
+      // Only pi-ai keeps its providers in a table of that name.
+      adapter: provider?.settingsPath[0] === "providers" ? "pi-ai" : null,
+      account: provider && (await this.#accounts.of(provider)),
     };
   }
 

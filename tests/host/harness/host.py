@@ -48,6 +48,7 @@ class Home:
         self.release = release
         self.model = model
         self.cwd = cwd or self.root / "project"
+        self.key = "unused"
         for folder in (self.root, self.cwd):
             folder.mkdir(parents=True, exist_ok=True)
 
@@ -84,7 +85,7 @@ class Home:
             "HOME": str(self.root),
             "DSH_HOME": str(self.root),
             "DSH_TELEMETRY_DISABLED": "1",
-            "DEEPSEEK_API_KEY": "unused",
+            "DEEPSEEK_API_KEY": self.key,
             "DEEPSEEK_BASE_URL": self.model.url,
             "PKG_NATIVE_CACHE_PATH": str(self.release.native),
         }

@@ -198,6 +198,18 @@ def test_a_stated_limit_is_remembered_and_the_chat_says_it(host, server, start):
     )
 
 
+def test_a_stated_limit_does_not_bind_another_key(latest_home, model, entry):
+    model.refusal = "anthropic"
+    for key, model.window, folds in (("free", 24_000, True), ("paid", 99_000, False)):
+        latest_home.key = f"the-{key}-key"
+        with (
+            running(latest_home, APIS[0], {entry: {}}) as host,
+            host.create(key, provider="local", model="undeclared") as session,
+        ):
+            assert (DIGEST in grow(session, 7)[-1].text) == folds
+        assert latest_home.key not in latest_home.limits.read_text()
+
+
 def test_the_user_gives_a_limit_for_every_session_and_takes_it_back(server, start):
     server.window, server.refusal = 24_000, "chinese"
     first, second = start(), start()

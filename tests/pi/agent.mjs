@@ -71,6 +71,11 @@ export async function makeHome(
         .trim()
         .split("\n")
         .map((row) => JSON.parse(row)),
+    /** An extension of the user's own. pi loads it before any package. */
+    extend: (code) => {
+      mkdirSync(join(folder, "extensions"));
+      writeFileSync(join(folder, "extensions/own.js"), code);
+    },
     openSessions: () => readdirSync(join(folder, "ctxfold-open")),
     ctxfold: (...words) =>
       promisify(execFile)(process.env.CTXFOLD_BIN, words, { cwd: root, env }),

@@ -63,6 +63,21 @@ for (const api of APIS) {
   });
 }
 
+test("what an earlier extension redacts stays out of every request", async (t) => {
+  const server = await startServer(t);
+  const home = await makeHome(t, server);
+  home.extend(`export default (pi) => pi.on("context", ({ messages }) => ({
+    messages: JSON.parse(JSON.stringify(messages).replaceAll("ledger", "######")),
+  }));`);
+  const agent = home.start();
+  await agent.say(TASK, ...reads(home, 0, 14));
+  const paste = Array.from({ length: 120 }, (_, turn) => source("ada", turn));
+  const { verdicts, seen } = await agent.say(paste.join("\n"));
+  assert.equal(verdicts.at(-1), "ok");
+  assert.ok(seen.includes(DIGEST) && seen.includes("Move the ######"));
+  assert.ok(server.requests.every(({ prompt }) => !prompt.includes("ledger")));
+});
+
 test("a huge paste is cut and can be recalled, and another session knows the limit", async (t) => {
   const { home, agent } = await begin(t);
   const lines = Array.from({ length: 60 }, (_, turn) => source("ada", turn));

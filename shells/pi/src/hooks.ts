@@ -1,8 +1,10 @@
 // pi's hooks. Whatever goes wrong in one, pi goes on as it would without the extension.
+import { isDeepStrictEqual } from "node:util";
+
 import { type Ending, ending, messageOf } from "./binding/machine.js";
 import type { Input } from "./binding/protocol.js";
 import { contextWith, isSystem } from "./branch.js";
-import type { Boundary, Context, Draft, Hooks } from "./host.js";
+import type { Boundary, Context, Draft, Hooks, Message } from "./host.js";
 import { reserveOf, withReserve } from "./reserve.js";
 import { answeringModel } from "./route.js";
 import type { Shell } from "./shell.js";
@@ -11,6 +13,11 @@ export function attachHooks(shell: Shell): void {
   const { pi, config } = shell;
   /** pi has taken the newest failure for an overflow. */
   let isOverflow = false;
+  /**
+   * An earlier extension has changed the newest request, perhaps to redact it. A request made anew would undo that,
+   * so folds wait until they can be written, and pass through that extension like any entry.
+   */
+  let isRewritten = false;
 
   function guarded<Event, Result>(
     handler: (
@@ -49,21 +56,20 @@ export function attachHooks(shell: Shell): void {
   });
 
   // Before each request. pi takes entries only at the end of a turn, so until then a fold is applied here.
-  const preflight: Hooks["context"] = async (_, ctx) => {
+  const preflight: Hooks["context"] = async ({ messages }, ctx) => {
+    const sentWith = (drafts: Draft[]): Message[] =>
+      contextWith(ctx, drafts).filter((message) => !isSystem(message));
+    isRewritten = !isDeepStrictEqual(messages, sentWith([]));
+    if (isRewritten) return undefined;
     await aloud(ctx, { step: { incoming: [] } });
     const drafts = shell.drafts(ctx, "boundary");
-    return drafts.length > 0
-      ? {
-          messages: contextWith(ctx, drafts).filter(
-            (message) => !isSystem(message),
-          ),
-        }
-      : undefined;
+    return drafts.length > 0 ? { messages: sentWith(drafts) } : undefined;
   };
 
   // pi's own gauge knows the size again only at a reply that follows the compaction, so a tool loop folds here.
   const endTurn: Hooks["turn_end"] = async (event, ctx) => {
-    if (event.toolResults.length > 0 && event.outcome === "completed")
+    const foldsHere = event.toolResults.length > 0 || isRewritten;
+    if (foldsHere && event.outcome === "completed")
       await aloud(ctx, { step: { incoming: [] } });
     shell.showGauge(ctx);
     return adding(event, shell.drafts(ctx, "boundary"));

@@ -115,7 +115,7 @@ type Handler<Event, Result> = (
 export interface Hooks {
   session_start: Handler<unknown, never>;
   session_shutdown: Handler<unknown, never>;
-  context: Handler<unknown, { messages: Message[] }>;
+  context: Handler<{ messages: Message[] }, { messages: Message[] }>;
   before_provider_request: Handler<{ payload: unknown }, unknown>;
   before_agent_start: Handler<unknown, never>;
   session_tree: Handler<unknown, never>;

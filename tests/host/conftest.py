@@ -1,4 +1,4 @@
-"""Fixtures. A test that asks for `home` runs once in each host release."""
+"""Fixtures. A test that asks for `home` runs in the newest host release, and if it is marked, in every one."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,6 +6,29 @@ from pathlib import Path
 import pytest
 
 from harness import LATEST, RELEASES, Home, Host, Model, Release, plugin
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--every-release",
+        action="store_true",
+        help="run the unmarked tests in the older hosts too",
+    )
+
+
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> None:
+    """The engine decides alike for every release, so the older ones only have to take each kind of write."""
+
+    def is_repeat(item: pytest.Item) -> bool:
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        is_older = any(isinstance(it, Release) and it != LATEST for it in given)
+        return is_older and not item.get_closest_marker("every_release")
+
+    if not config.getoption("every_release"):
+        config.hook.pytest_deselected(items=list(filter(is_repeat, items)))
+        items[:] = [item for item in items if not is_repeat(item)]
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.version)

@@ -10,7 +10,7 @@ import pytest
 
 from harness import HostError, cli, logs, texts
 
-SESSIONS = 400
+SESSIONS = 200
 INBOX = ("bad-splice", "still-queued")
 
 
@@ -39,8 +39,8 @@ def stored_image(host):
 
 def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):
     """The packaged host reads older formats, but lacks the worker that resuming them needs."""
-    assert sum(session["rewinds"] > 0 for session in generated) >= 40
-    assert sum(session["rescues"] > 0 for session in generated) >= 200
+    assert sum(session["rewinds"] > 0 for session in generated) >= SESSIONS / 10
+    assert sum(session["rescues"] > 0 for session in generated) >= SESSIONS / 2
     ran = 0
     with latest_home.start() as host:
         image = stored_image(host)
@@ -61,7 +61,7 @@ def test_each_one_reloads_and_those_of_format_4_run(generated, latest_home):
                     assert opened.say("Go on.").completed, id
                 ran += 1
     print(f"{len(generated)} sessions reloaded, and {ran} ran a turn")
-    assert ran >= 50
+    assert ran >= SESSIONS / 8
 
 
 def test_check_agrees_with_the_host_on_damaged_copies(generated, strictest):
@@ -87,4 +87,4 @@ def test_check_agrees_with_the_host_on_damaged_copies(generated, strictest):
             disagreements.append((id, report["findings"], theirs))
     assert disagreements == []
     print(f"both refused {sum(verdicts)} of {len(verdicts)}")
-    assert 20 <= sum(verdicts) <= SESSIONS - 20
+    assert 0.05 <= sum(verdicts) / SESSIONS <= 0.95

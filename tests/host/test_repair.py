@@ -194,6 +194,7 @@ def mend_and_run(host, strictest, id, log):
     return turn.requests[-1]
 
 
+@pytest.mark.every_release
 def test_check_passes_what_the_host_opens(home, strictest):
     for seed in range(10):
         rows = varied_session(home.release, seed).rows
@@ -202,6 +203,7 @@ def test_check_passes_what_the_host_opens(home, strictest):
         cli.run("check", log)
 
 
+@pytest.mark.every_release
 def test_each_broken_rule_is_refused_by_both_and_runs_once_mended(home, strictest):
     with home.start() as host:
         for name, damage in REFUSED.items():

@@ -120,6 +120,7 @@ def work_until_stuck(session, first_prompt=TASK):
     pytest.fail("the session never got stuck")
 
 
+@pytest.mark.every_release
 def test_a_fixture_is_stuck_until_it_is_rescued(home, model, carry_on):
     model.window, model.refusal = {
         4: (32_768, "standard"),
@@ -216,6 +217,7 @@ def test_a_host_that_is_killed_in_a_turn_resumes_after_a_rescue(home, model, car
         assert QUESTION in carry_on(host, "s").text
 
 
+@pytest.mark.every_release
 def test_a_torn_last_frame_is_mended_as_the_host_would(home, model, carry_on):
     model.window = 24_000
     rows = fixture_rows(home.release)
@@ -240,6 +242,7 @@ def test_a_torn_last_frame_is_mended_as_the_host_would(home, model, carry_on):
             carry_on(host, f"ours{kept}")
 
 
+@pytest.mark.every_release
 def test_a_paste_is_excerpted_and_the_history_before_it_stays(home, carry_on):
     with home.start() as host, host.create("s") as session:
         home.model.script = [Reply("The totals are rounded twice.")]
@@ -287,6 +290,7 @@ def oversize_batch(release):
     return writer
 
 
+@pytest.mark.every_release
 def test_tool_results_in_an_open_turn_are_excerpted_in_place(home, carry_on):
     # The generated log lacks the tool schemas that the host adds.
     events = rescue(
@@ -300,6 +304,7 @@ def test_tool_results_in_an_open_turn_are_excerpted_in_place(home, carry_on):
         assert words in request.text
 
 
+@pytest.mark.every_release
 def test_between_turns_the_whole_unit_becomes_one_message(home, carry_on):
     writer = oversize_batch(home.release)
     writer.end_turn(
@@ -334,6 +339,7 @@ def test_an_oversize_reply_is_replaced_together_with_its_result(home, model, car
         assert "big.py" in carry_on(host, "s").text
 
 
+@pytest.mark.every_release
 def test_images_are_dropped_for_a_byte_limit(home, model, carry_on):
     if home.release.format == 0:
         home.release = dataclasses.replace(
@@ -361,6 +367,7 @@ def test_images_are_dropped_for_a_byte_limit(home, model, carry_on):
     )
 
 
+@pytest.mark.every_release
 def test_a_fold_goes_around_an_update_of_the_system_prompt(home, model, carry_on):
     rule = "All prices are in Swedish kronor."
     add_rule = (
@@ -463,6 +470,7 @@ def test_a_failure_that_is_no_overflow_folds_nothing(home, model):
     assert home.log("s").read_bytes() == before
 
 
+@pytest.mark.every_release
 def test_a_session_that_is_open_in_a_host_is_not_written(home):
     with home.start() as host, host.create("s") as session:
         work_until_stuck(session)

@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from harness import cli, texts
 
 WINDOW = 24_000
@@ -18,6 +20,7 @@ def fill(session, first):
     raise AssertionError("the model never refused")
 
 
+@pytest.mark.every_release
 def test_each_undo_brings_back_one_fold_and_keeps_the_turns_since(home, strictest):
     model, log = home.model, home.log("s")
     model.window, model.refusal = WINDOW, "gateway"

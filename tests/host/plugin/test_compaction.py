@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from harness import Call, Reply, cli, logs, texts
 
 RULE = "The ledger keeps cents as integers, never as floats."
@@ -15,6 +17,7 @@ def grow(session, turns, size=9_000):
     return last.requests[-1].text
 
 
+@pytest.mark.every_release
 def test_notes_and_a_kept_message_outlast_the_hosts_summaries(start):
     session = start()
     session.say(RULE)
@@ -57,6 +60,7 @@ def test_undo_names_the_command_that_brings_the_whole_history_back(home, entry):
     assert all(texts.prose(Random(turn), 9_000) in seen for turn in range(12))
 
 
+@pytest.mark.every_release
 def test_with_the_setting_the_hosts_compaction_writes_the_digest(
     home, model, entry, strictest
 ):

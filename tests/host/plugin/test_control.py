@@ -4,6 +4,8 @@ import dataclasses
 import json
 from random import Random
 
+import pytest
+
 from harness import Call, Reply, logs, texts, varied_session
 
 RULE = "The ledger keeps cents as integers, never as floats."
@@ -27,6 +29,7 @@ def grow(session, turns):
         assert session.say(texts.prose(Random(turn), 9_000)).completed
 
 
+@pytest.mark.every_release
 def test_what_is_kept_or_noted_outlasts_folds_and_a_restart(host, server, start):
     session = start()
     answer = f"{RULE}\n{texts.prose(Random(99), 6_000)}"

@@ -53,6 +53,7 @@ def answered(turn, refusals):
 
 
 @pytest.mark.parametrize("refusal", REFUSALS)
+@pytest.mark.every_release
 def test_old_history_is_folded_after_one_refusal_in_any_wording(
     host, server, start, refusal
 ):
@@ -68,6 +69,7 @@ def test_old_history_is_folded_after_one_refusal_in_any_wording(
     assert "into a digest" in line
 
 
+@pytest.mark.every_release
 def test_the_pruner_alone_is_enough_for_long_results(host, server, start):
     server.window, server.refusal = 32_000, "gateway"
     turn = start(history(host.home.release, turns=5, size=30_000)).say(QUESTION)
@@ -94,6 +96,7 @@ def test_a_failed_summary_falls_through_to_the_digest(host, server, start):
     assert "<ctxfold-digest" in answered(turn, refusals=2)
 
 
+@pytest.mark.every_release
 def test_a_giant_paste_is_cut_and_the_history_stays(host, server, start):
     server.window, server.refusal = 32_000, "gateway"
     session = start(history(host.home.release, turns=3))
@@ -104,12 +107,14 @@ def test_a_giant_paste_is_cut_and_the_history_stays(host, server, start):
     assert "0badc0de" in session.call("context_recall", query="deadlock on table")
 
 
+@pytest.mark.every_release
 def test_an_oversize_reply_in_the_running_turn_is_cut(host, server, start):
     server.window, server.refusal = 32_000, "anthropic"
     server.script = [write(150_000)]
     assert "big.py" in answered(start().say(TASK), refusals=1)
 
 
+@pytest.mark.every_release
 def test_preflight_acts_on_a_learned_limit_and_the_paste_stays_whole_in_the_log(
     host, server, start
 ):
@@ -204,6 +209,7 @@ def test_a_cancelled_turn_folds_nothing(host, server, start):
     assert "compaction/start" not in types(turn)
 
 
+@pytest.mark.every_release
 def test_a_reserve_that_can_never_fit_is_lowered_and_nothing_is_folded(
     home, model, entry, strictest
 ):
@@ -230,6 +236,7 @@ def test_a_reserve_that_can_never_fit_is_lowered_and_nothing_is_folded(
     strictest.read(home.log("s"))
 
 
+@pytest.mark.every_release
 def test_the_oldest_images_go_for_a_byte_limit(home, model, entry, strictest):
     if home.release.format == 0:
         home.release = dataclasses.replace(

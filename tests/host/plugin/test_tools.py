@@ -81,6 +81,7 @@ def test_status_and_estimate_have_their_fields_and_write_nothing(host, start):
     ("tool", "arguments"),
     [("context_rescue", {"action": "rescue"}), ("context_rescue_fold", {})],
 )
+@pytest.mark.every_release
 def test_a_tool_folds_in_the_middle_of_its_own_step(host, start, tool, arguments):
     outcome = fenced(
         start(varied_session(host.home.release, seed=2, turns=20).rows).call(
@@ -91,6 +92,7 @@ def test_a_tool_folds_in_the_middle_of_its_own_step(host, start, tool, arguments
     assert outcome["after"]["tokens"] < outcome["before"]["tokens"]
 
 
+@pytest.mark.every_release
 def test_the_commands_look_and_fold_between_turns(host, start):
     session = start(varied_session(host.home.release, seed=2, turns=20).rows)
     before = session.meter()["surfaceTokens"]
@@ -121,6 +123,7 @@ def test_the_tools_and_the_prompt_never_change(host, start):
     assert "call `checkpoint`" in prefixes.pop()
 
 
+@pytest.mark.every_release
 def test_a_rewind_asks_for_a_report_and_adds_the_files_that_it_left_out(start):
     session = start()
     warned = explore(session).requests[-1].text

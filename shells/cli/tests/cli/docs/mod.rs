@@ -1,4 +1,4 @@
-//! The manual against the program. `UPDATE_DOCS=1 cargo test --test cli docs` rewrites what is generated.
+//! The manual against the program. `UPDATE_DOCS=1 cargo test --workspace --test cli docs` rewrites what is generated.
 
 mod examples;
 mod links;
@@ -44,7 +44,7 @@ fn keep_current(path: &Path, text: &str) {
         .find(|(has, due)| has != due)
         .unwrap_or_default();
     panic!(
-        "{} is out of date. Run `UPDATE_DOCS=1 cargo test --test cli docs`, and read the diff.\n- {has}\n+ {due}",
+        "{} is out of date. Run `UPDATE_DOCS=1 cargo test --workspace --test cli docs`, and read the diff.\n- {has}\n+ {due}",
         path.display()
     );
 }

@@ -73,8 +73,11 @@ export interface Calls {
   estimate: [null, number];
   excerpt: [[tokens: number, about: string | null], string];
   open: [header: object, undefined];
+  /** For a host whose files have no header. Its attachment is the file, and it names the rows to append. */
+  open_file: [null, rows: number[]];
   close: [null, undefined];
-  append: [unknown, undefined];
+  /** It answers only for a row that takes more seqs than one. */
+  append: [unknown, seqs: number | undefined];
   set_host: [Host, undefined];
   drafts: [Moment, unknown[]];
   load_marks: [string, undefined];

@@ -3,9 +3,19 @@ import type { Answer, Argument, Name } from "./calls.js";
 import { copyPagesInUse } from "./memory.js";
 import { wasmModule } from "./wasm.js";
 
-type Exports = Record<Name, (session: number, capacity: number) => number> & {
+type Export = (session: number, capacity: number) => number;
+type Exports = Record<Name, Export> & {
   memory: WebAssembly.Memory;
 };
+
+/** JavaScript's promise integration, which TypeScript's library lacks. */
+declare const WebAssembly: typeof globalThis.WebAssembly & {
+  Suspending: new (pause: Pause) => () => void;
+  promising(call: Export): (...given: Parameters<Export>) => Promise<number>;
+};
+
+/** Is called many times a second during a call, which waits for what it gives. */
+export type Pause = () => Promise<unknown> | undefined;
 
 /** Gives a text that the engine asks for: a session's event by its seq, or else the call's attachment. It must not throw. */
 export type ReadText = (seq: number) => string | undefined;
@@ -29,15 +39,22 @@ let sessionsOpened = 0;
 export const newSession = (): number => ++sessionsOpened;
 
 export class Instance {
-  /** A call was torn off halfway, so nothing in this instance can be trusted. */
+  /** Between calls: one was torn off halfway, so nothing in this instance can be trusted. */
   trapped = false;
-  #exports = this.#instantiate();
+  readonly #pause: Pause | undefined;
+  #exports: Exports;
   #heap = new Uint8Array(0);
   #staged = "";
   #answer: string | undefined;
   #readText: ReadText | undefined;
   #freedBytes = 0;
   #move: ReturnType<typeof setTimeout> | undefined;
+
+  /** With `pause`, it takes only `callPausing`, one call at a time, and is for one job: it never gives memory back. */
+  constructor(pause?: Pause) {
+    this.#pause = pause;
+    this.#exports = this.#instantiate();
+  }
 
   get memoryBytes(): number {
     return this.#exports.memory.buffer.byteLength;
@@ -51,10 +68,7 @@ export class Instance {
   ): Answer<Call> {
     const json =
       name === "append" ? JSON.stringify(argument) : wellFormedJson(argument);
-    const answer = this.callWithText(name, json, session, readText);
-    return (
-      answer === undefined ? undefined : JSON.parse(answer)
-    ) as Answer<Call>;
+    return parsed(this.callWithText(name, json, session, readText));
   }
 
   /** For a text that is already as the export wants it, and an answer that is wanted as it is. */
@@ -64,21 +78,36 @@ export class Instance {
     session = 0,
     readText?: ReadText,
   ): string | undefined {
+    const capacity = this.#enter(text, readText);
+    return this.#leave(this.#exports[name](session, capacity));
+  }
+
+  /** For a host that takes a long call for a hang. A row to append is given as its text. */
+  async callPausing<Call extends Name>(
+    name: Call,
+    argument: Argument<Call>,
+    readText?: ReadText,
+  ): Promise<Answer<Call>> {
+    const json =
+      name === "append" ? String(argument) : wellFormedJson(argument);
+    const call = WebAssembly.promising(this.#exports[name]);
+    return parsed(this.#leave(await call(0, this.#enter(json, readText))));
+  }
+
+  /** The instance counts as trapped until the call has returned. */
+  #enter(text: string, readText?: ReadText): number {
     if (this.trapped) throw new Error("the engine stopped during this job");
     const capacity = this.#stage(text);
-    let succeeded: number;
-    try {
-      this.#readText = readText;
-      succeeded = this.#exports[name](session, capacity);
-    } catch (trap) {
-      this.trapped = true;
-      throw trap;
-    } finally {
-      this.#readText = undefined;
-      this.#staged = "";
-    }
+    this.trapped = true;
+    this.#readText = readText;
+    return capacity;
+  }
+
+  #leave(succeeded: number): string | undefined {
     const answer = this.#answer;
-    this.#answer = undefined;
+    this.trapped = false;
+    this.#readText = this.#answer = undefined;
+    this.#staged = "";
     if (!succeeded) throw new Error(answer);
     return answer;
   }
@@ -93,8 +122,11 @@ export class Instance {
         this.#answer = decoder.decode(this.#bytes(from, length));
       },
       freed: (bytes: number): void => {
-        this.#noteFreed(bytes >>> 0);
+        if (!this.#pause) this.#noteFreed(bytes >>> 0);
       },
+      pause: this.#pause
+        ? new WebAssembly.Suspending(this.#pause)
+        : () => undefined,
     };
     compiled ??= wasmModule();
     return new WebAssembly.Instance(compiled, { shell }).exports as Exports;
@@ -140,6 +172,9 @@ export class Instance {
     }
   }
 }
+
+const parsed = (answer: string | undefined): never =>
+  (answer === undefined ? undefined : JSON.parse(answer)) as never;
 
 /** The text's length as UTF-8, or a little more where a piece ends inside a pair. */
 function roomFor(text: string): number {

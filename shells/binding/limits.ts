@@ -17,7 +17,7 @@ export class LimitFile {
    * so a fault of the file is a warning, given once.
    */
   async share(
-    machine: Machine,
+    machine: Pick<Machine, "exchange">,
     warn: (warning: string) => void,
   ): Promise<void> {
     const report = (problem: unknown): undefined => {

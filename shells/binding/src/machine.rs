@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use ctxfold::Machine;
+use ctxfold::hosts::{self, Program};
 use ctxfold::tools::{self, Call, Offer};
-use ctxfold::{Machine, hosts};
 use serde_json::from_str;
 
 use crate::{Engine, boundary, reply};
@@ -16,20 +17,38 @@ impl Engine {
     }
 }
 
+/// A file's host, and its rows.
+fn read(file: &str) -> Result<(&'static dyn Program, Vec<&[u8]>), &'static str> {
+    let host =
+        hosts::of(Path::new(""), file.as_bytes()).ok_or("this is no file of a known host")?;
+    let rows = file.lines().filter(|row| !row.is_empty());
+    Ok((host, rows.map(str::as_bytes).collect()))
+}
+
 exports! {
     open(engine, session, header) {
-        let header = header.as_bytes();
-        let host = hosts::of(Path::new(""), header).ok_or("this is no header of a known host")?;
-        engine.machines.insert(session, Machine::new(host.open(&[header])?, engine.config.clone()));
+        let (host, rows) = read(header)?;
+        engine.machines.insert(session, Machine::new(host.open(&rows)?, engine.config.clone()));
         Ok(None)
+    }
+    open_file(engine, session, _) {
+        let file = boundary::attachment();
+        let (host, rows) = read(&file)?;
+        engine.machines.insert(session, Machine::new(host.open(&rows)?, engine.config.clone()));
+        reply(host.branch(&rows)?.rows)
     }
     close(engine, session, _) {
         engine.machines.remove(&session);
         Ok(None)
     }
     append(engine, session, event) {
-        engine.machine(session)?.append(event.as_bytes())?;
-        Ok(None)
+        let machine = engine.machine(session)?;
+        let first = machine.next_seq();
+        machine.append(event.as_bytes())?;
+        match machine.next_seq().0 - first.0 {
+            1 => Ok(None),
+            seqs => reply(seqs),
+        }
     }
     set_host(engine, session, host) {
         engine.machine(session)?.set_host(from_str(host)?);
@@ -58,8 +77,7 @@ exports! {
     }
     undo(_, _, from) {
         let file = boundary::attachment();
-        let rows: Vec<&[u8]> = file.lines().filter(|row| !row.is_empty()).map(str::as_bytes).collect();
-        let host = hosts::of(Path::new(""), file.as_bytes()).ok_or("this is no file of a known host")?;
+        let (host, rows) = read(&file)?;
         let undone = host.undo(&rows, from_str(from)?)?;
         reply((String::from_utf8(undone.rows.join(&b'\n'))? + "\n", undone.message))
     }

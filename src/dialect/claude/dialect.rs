@@ -3,11 +3,12 @@
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use super::hook::Hook;
 use super::row::{Mark, Row, unreadable};
 use super::state::State;
 use super::write::Writer;
 use super::{notices, said};
-use crate::dialect::{Dialect, Events, Transaction, Written, json};
+use crate::dialect::{Dialect, Events, Moment, Transaction, Written, json};
 use crate::model::{
     Abilities, Body, Change, Content, Directive, Error, Message, Profile, Recalls, Seq,
 };
@@ -57,6 +58,14 @@ impl Dialect for Claude {
         history: History,
     ) -> Option<(Transaction, Option<Written>)> {
         Some((Writer::write(&self.state, changes, history)?, None))
+    }
+
+    fn drafts(&self, moment: Moment, history: History) -> Option<Vec<Box<RawValue>>> {
+        let state = &self.state;
+        match moment {
+            Moment::Compaction => Hook { state, history }.messages(),
+            Moment::Boundary | Moment::Retry => Some(Vec::new()),
+        }
     }
 
     /// The host logs a prompt before it sends it, so no message is ever on its way in.

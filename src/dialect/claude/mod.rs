@@ -9,6 +9,7 @@
 
 mod compaction;
 mod dialect;
+mod hook;
 pub(super) mod notices;
 mod outline;
 mod program;

@@ -57,7 +57,7 @@ impl Outline {
             outline.note_request(row, &mut shapes);
             chosen_title = owned(row.custom_title.get()).or(chosen_title.take());
             made_title = owned(row.ai_title.get()).or(made_title.take());
-            if let Some(original) = row.copy_of.id() {
+            if let Some(original) = row.original().map(Id::of) {
                 followers.insert(place, Follower::CopyOf(original));
             } else if row.is_written() {
                 followers.insert(place, Follower::Written(Claim::of(row)));

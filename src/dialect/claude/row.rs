@@ -11,6 +11,10 @@ use crate::session::Id;
 const VERSION: u64 = 1;
 /// The model that the host names in a reply of its own making.
 const NO_MODEL: &str = "<synthetic>";
+/// The name under which the host stores a [`Mark`] for the plugin.
+const RECORD: &str = "ctxfold.record";
+/// How the last line of a message starts that the plugin says again. This is a stored format.
+const RESTATED: &str = "[ctxfold kept ";
 
 /// A field that should be a string.
 #[derive(Default, Deserialize)]
@@ -71,6 +75,8 @@ pub(super) struct Row<'a> {
     pub attachment: Option<&'a RawValue>,
     pub rendered: Hint<Vec<Rendered>>,
     pub is_meta: Flag,
+    /// A command's output that only the user sees.
+    pub is_display_only: Flag,
     pub is_compact_summary: Flag,
     pub row_source: Word,
     pub origin: Hint<Origin>,
@@ -90,6 +96,14 @@ pub(super) struct Row<'a> {
     pub shape: Option<&'a RawValue>,
 
     pub ctxfold: Hint<Mark>,
+    plugin_row: Hint<PluginRow>,
+}
+
+/// What the host has stored for a plugin.
+#[derive(Deserialize)]
+struct PluginRow {
+    name: Word,
+    data: Mark,
 }
 
 /// One message that an attachment is sent as.
@@ -199,7 +213,20 @@ impl<'a> Row<'a> {
     }
 
     pub fn mark(&self) -> Option<&Mark> {
-        self.ctxfold.0.as_ref()
+        let record = self.plugin_row.0.as_ref().filter(|it| it.name.is(RECORD));
+        self.ctxfold.0.as_ref().or(record.map(|it| &it.data))
+    }
+
+    /// The uuid of the row that this one is a copy of, or [says again](restated).
+    pub fn original(&self) -> Option<&str> {
+        let said_again = || {
+            let message = self.message.filter(|_| self.row_source.is("hook"))?;
+            let (_, rest) = message.get().rsplit_once(RESTATED)?;
+            // A quote that is not escaped ends the text.
+            let (uuid, after) = rest.split_once(']')?;
+            after.starts_with('"').then_some(uuid)
+        };
+        self.copy_of.get().or_else(said_again)
     }
 
     pub fn head(&self) -> Head {
@@ -227,6 +254,11 @@ impl Head {
         ];
         Some(counts.into_iter().flatten().map(u64::from).sum()).filter(|tokens| *tokens > 0)
     }
+}
+
+/// The text of a new message that stands for the row with this uuid. A plugin can give a message no field of its own.
+pub(super) fn restated(words: &str, uuid: &str) -> String {
+    format!("{words}\n{RESTATED}{uuid}]")
 }
 
 pub(super) fn unreadable(cause: &str) -> Error {

@@ -85,7 +85,7 @@ pub(super) fn messages(row: &Row, model: &str) -> Result<Vec<Message>, Error> {
             }
             Ok(Vec::from_iter(joined(parts).map(|it| attached(it, row))))
         }
-        (Some("system"), _) if row.subtype.is("local_command") => {
+        (Some("system"), _) if row.subtype.is("local_command") && !row.is_display_only.is_set() => {
             let text = row.content.get().map(|text| Block::Text(text.into()));
             Ok(vec![Message::new(Kind::Notice, Vec::from_iter(text))])
         }
@@ -150,9 +150,10 @@ fn attribute(message: &mut Message, row: &Row) {
         return;
     }
     let is_wordless = message.images().next().is_none() && typed(&message.words()).is_empty();
+    let is_for_us = message.words().starts_with("<command-name>/rescue<");
     if row.is_compact_summary.is_set() {
         message.kind = Kind::Summary;
-    } else if row.is_meta.is_set() || row.plugin_prompt.is_some() || is_wordless {
+    } else if row.is_meta.is_set() || row.plugin_prompt.is_some() || is_wordless || is_for_us {
         message.kind = Kind::Notice;
     }
 }

@@ -93,13 +93,13 @@ impl State {
         self.slots.get(usize::try_from(seq.0).ok()?)
     }
 
-    fn seq_of(&self, id: &str) -> Option<Seq> {
+    pub fn seq_of(&self, id: &str) -> Option<Seq> {
         self.seqs.get(&Id::of(id)).copied()
     }
 
     /// The events of the row that `session` takes next. An `Err` changes nothing.
     pub fn take(&mut self, row: &Row, session: &Session) -> Result<Events, Error> {
-        let original = row.copy_of.get().and_then(|uuid| self.seq_of(uuid));
+        let original = row.original().and_then(|uuid| self.seq_of(uuid));
         let messages = match original {
             Some(_) => Vec::new(),
             None => self.messages(row, self.renders)?,

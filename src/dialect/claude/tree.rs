@@ -104,9 +104,12 @@ impl Tree {
         if let Some(earlier) = self.places.insert(uuid, place) {
             self.links.remove(&earlier);
         }
+        // The host's copy of a result still names the original of its call. A copy follows the row before it.
+        let before = self.links.last_key_value().map(|(_, link)| link.uuid);
+        let named = row.parent_uuid.id().or(row.logical_parent_uuid.id());
         let link = Link {
             uuid,
-            parent: row.parent_uuid.id().or(row.logical_parent_uuid.id()),
+            parent: row.copy_of.get().and(before).or(named),
             role,
             is_sidechain: row.is_sidechain.is_set(),
         };

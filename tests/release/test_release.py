@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from agents import Claude
 from harness import LATEST, ROOT, Home, Model, varied_session
 
 ADDRESS = "https://example.invalid/owner/ctxfold"
@@ -74,6 +75,7 @@ def test_every_file_has_its_checksum():
     names = [json.loads(manifest.read_text())["name"] for manifest in manifests]
     assert checked > {
         "another-system.tar.gz",
+        f"claude-ctxfold-{VERSION}.tgz",
         *(f"{name}-{VERSION}.tgz" for name in names),
     }
     assert any(name.startswith(f"ctxfold-{VERSION}-cp311-abi3-") for name in checked)
@@ -133,6 +135,22 @@ def test_the_host_reads_the_index_and_installs_what_it_pins(remote, tmp_path):
         with home.start() as host, host.open("s") as session:
             turn = session.say("Go on.")
     assert (turn.completed, turn.refusals) == (True, 1)
+
+
+def test_claude_code_installs_the_plugin_from_its_branch(remote, tmp_path):
+    with Model() as model:
+        claude = Claude(tmp_path, model)
+        claude.environment |= redirection(remote)
+        for arguments in (
+            ["marketplace", "add", f"{ADDRESS}.git#claude-plugin"],
+            ["install", "ctxfold@ctxfold"],
+        ):
+            done = claude.run(claude.program(), "plugin", *arguments)
+            assert done.returncode == 0, done.stdout + done.stderr
+
+        model.window, model.refusal = 32_000, "anthropic"
+        turn = claude.say("Is this right? " * 30_000)
+    assert (turn.answered, turn.refusals) == (True, 1)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ async function promptOf(session: Session): Promise<string> {
   const shown = await session.question({ show: "surface" });
   const measured = await session.question({ status: { preview: false } });
   const { messages } = ending(shown, "shown").shown;
-  const tokens = WEIGHT * ending(measured, "status").status.measuredTokens;
+  const tokens = WEIGHT * ending(measured, "status").status.derivedTokens;
   const lacking = messages.reduce((rest, it) => rest - it.tokens, tokens);
   const texts = messages.map(({ text }) => text);
   return [FILLER.repeat(Math.max(lacking, 0)), ...texts].join("\n\n");

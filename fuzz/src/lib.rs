@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod apart;
 pub mod arrays;
+pub mod codex;
 pub mod damage;
 pub mod dsh;
 pub mod replies;
@@ -10,6 +11,7 @@ pub mod script;
 pub mod seeded;
 pub mod server;
 mod setup;
+pub mod shell;
 pub mod sized;
 pub mod targets;
 mod trace;

@@ -17,12 +17,13 @@ use crate::world::World;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 10] = [
+pub const ALL: [(&str, Target); 11] = [
     ("machine", machine),
     ("planner", planner),
     ("arrays", crate::arrays::target),
     ("apart", crate::apart::target),
     ("replies", crate::replies::target),
+    ("codex", crate::codex::target),
     ("events", events),
     ("errors", errors),
     ("texts", texts),

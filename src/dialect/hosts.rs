@@ -26,11 +26,16 @@
 use std::path::Path;
 
 pub use super::dsh::names as dsh;
-pub use super::program::{About, Branch, Layout, Opening, Presence, Program, Sign, Stores};
+pub use super::program::{About, Base, Branch, Layout, Opening, Presence, Program, Sign, Stores};
 pub use super::undo::{UndoError, Undone, UndoneKind};
 
 /// Every host.
-pub const ALL: &[&dyn Program] = &[DSH, &super::pi::PiAgent, &super::claude::ClaudeCode];
+pub const ALL: &[&dyn Program] = &[
+    DSH,
+    &super::pi::PiAgent,
+    &super::claude::ClaudeCode,
+    &super::codex::CodexCli,
+];
 
 /// DeepSeek Harness, the one host whose logs can be [mended](crate::repair).
 pub const DSH: &dyn Program = &super::dsh::Harness;

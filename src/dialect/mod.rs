@@ -3,6 +3,7 @@
 mod adapters;
 pub(crate) mod api;
 mod claude;
+mod codex;
 pub(crate) mod dsh;
 pub mod hosts;
 mod json;

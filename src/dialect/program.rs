@@ -20,7 +20,7 @@ pub trait Program: Send + Sync {
     /// The id that a file's path declares, if the host would take the file for a session.
     fn session_id(&self, path: &Path) -> Option<String>;
 
-    /// Those of one folder's files that the host takes for sessions.
+    /// Those of some files that the host takes for sessions. Where a session is a folder, they are that folder's.
     fn sessions_among(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
         files.retain(|file| self.session_id(file).is_some());
         files
@@ -33,6 +33,17 @@ pub trait Program: Send + Sync {
     /// and a file is read as a stream.
     fn is_tree(&self) -> bool {
         false
+    }
+
+    /// The other file in which the history of a tree starts, as that of a fork may. Wherever `rows` are asked for,
+    /// those of that file, but for its first, come straight after this file's first.
+    fn base(&self, _first_row: &[u8]) -> Option<Base> {
+        None
+    }
+
+    /// What a [`Base`] calls this file.
+    fn file_id(&self, path: &Path) -> Option<String> {
+        self.session_id(path)
     }
 
     /// A session with no events yet. `rows` are the file's, and may be the first alone unless that [is a tree](Self::is_tree).
@@ -53,6 +64,12 @@ pub trait Program: Send + Sync {
 
     /// How a running host shows that it has this session open.
     fn sign(&self, id: &str) -> Sign;
+
+    /// Why its file may not tell the limit that a request was refused for. With such a reason, a shell that cannot
+    /// try a request asks for the window, where it would otherwise guess.
+    fn why_no_limit(&self) -> Option<&'static str> {
+        None
+    }
 
     /// What ctxfold's plugin keeps for this session in the home.
     fn stores(&self, _id: &str) -> Stores {
@@ -85,6 +102,18 @@ pub struct Layout {
     pub has_folders: bool,
     /// The host stores its logs as zstd frames, and refuses a file that has been saved in another way.
     pub is_framed: bool,
+}
+
+/// The start of another file, with which a session's history begins.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Base {
+    /// Its [id](Program::file_id).
+    pub file: String,
+    /// How much of its text counts.
+    pub bytes: u64,
+    /// The folders of the home in which it may lie.
+    pub folders: &'static [&'static str],
 }
 
 /// How a running host shows that it has a session open.

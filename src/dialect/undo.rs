@@ -129,3 +129,25 @@ impl Undone<'_> {
         self
     }
 }
+
+/// The changes that stay and those that go, by [`Program::undo`](super::hosts::Program::undo)'s rule.
+/// They are in the log's order, and `about` gives the seq and the kind of each.
+pub(super) fn split<Change>(
+    changes: &[Change],
+    from: Option<Seq>,
+    about: impl Fn(&Change) -> (Seq, UndoneKind),
+) -> Result<(&[Change], &[Change]), UndoError> {
+    if let Some(from) = from {
+        return Ok(changes.split_at(changes.partition_point(|it| about(it).0 < from)));
+    }
+    let newest = changes
+        .iter()
+        .rposition(|it| about(it).1 != UndoneKind::Summary);
+    match changes.split_at(newest.ok_or(UndoError::NothingToUndo)?) {
+        (_, [ours, theirs, ..]) => {
+            let ((seq, kind), (by, _)) = (about(ours), about(theirs));
+            Err(UndoError::BuiltOn { kind, seq, by })
+        }
+        parts => Ok(parts),
+    }
+}

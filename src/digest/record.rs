@@ -152,7 +152,11 @@ impl<'a> Record<'a> {
         let read = || {
             self.unread
                 .set(self.unread.get().saturating_sub(self.bytes(seq)));
-            self.history.messages(seq).pop().map(Rc::new)
+            let (message, profile) = (
+                self.history.messages(seq).pop()?,
+                &self.history.session.profile,
+            );
+            Some(Rc::new(self.journal.packets.opened(seq, message, profile)))
         };
         self.read
             .borrow_mut()
@@ -180,6 +184,14 @@ impl<'a> Record<'a> {
             .contains(&seq)
             .then(|| written::output(&words));
         own.flatten().map(str::to_owned).unwrap_or(words)
+    }
+
+    /// What one step gave. Those of a script share their result.
+    pub fn result(&self, step: &Step) -> String {
+        let part = self.journal.packets.part(step.answered, step.nth);
+        let own =
+            part.and_then(|nth| Some(self.message(step.answered)?.blocks.get(nth)?.text().into()));
+        own.unwrap_or_else(|| self.output(step.answered))
     }
 
     /// The call that stands in the text of a step's reply, if it is one of those.

@@ -125,6 +125,13 @@ impl Message {
         }
     }
 
+    /// This message with the blocks of the next, where an API parts one into several.
+    pub fn followed_by(mut self, next: Self) -> Self {
+        self.terms.extend(&next.terms);
+        self.blocks.extend(next.blocks);
+        self
+    }
+
     /// An empty system, developer or assistant message stays a node but never reaches the model.
     pub fn is_sent(&self) -> bool {
         !(self.blocks.is_empty()

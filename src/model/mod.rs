@@ -9,6 +9,7 @@ mod directive;
 mod error;
 mod event;
 mod message;
+mod packet;
 mod profile;
 mod terms;
 
@@ -20,5 +21,6 @@ pub use error::{Error, MAX_NESTING, MAX_ROW_BYTES};
 pub(crate) use event::{At, Body, CUT_OFF, Event, Objective, Op, Todo, TodoStatus};
 pub(crate) use message::{Block, Image, Message};
 pub use message::{Kind, Seq};
+pub(crate) use packet::{Call, Opened, Outcome, Packet};
 pub(crate) use profile::{Meaning, Notice, Profile, RECALL_TOOL, Recalls, Tool};
 pub(crate) use terms::{Stay, Terms, Tie};

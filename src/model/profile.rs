@@ -1,5 +1,7 @@
 //! What a host's tools and injected messages mean, as data. Each dialect supplies its own.
 
+use super::packet::Opened;
+
 /// The tool with which the agent reads folded text back.
 pub(crate) const RECALL_TOOL: &str = "context_recall";
 
@@ -58,6 +60,8 @@ pub(crate) struct Profile {
     pub recalls: Recalls,
     /// Its shell tool marks every command that fails. Elsewhere only a stated exit code shows success.
     pub marks_failures: bool,
+    /// What a call of this name and these arguments comes to, unless it is just what it shows.
+    pub open: Option<fn(&str, &str) -> Option<Opened>>,
 }
 
 /// The ways in which the reader of a digest or an excerpt can get folded text back.
@@ -150,6 +154,10 @@ const COMMON_TOOLS: &[(&str, Tool)] = &[
 ];
 
 impl Profile {
+    pub fn opened(&self, name: &str, arguments: &str) -> Option<Opened> {
+        self.open?(name, arguments)
+    }
+
     /// What the tool of this name is for. Letter case and underscores do not count.
     pub fn tool(&self, name: &str) -> Option<Tool> {
         if self.own_tools.iter().any(|own| own == name) {

@@ -5,6 +5,7 @@
 use super::json::{self, Object};
 use super::reading::{self, Draft, Reading};
 use super::{Grammar, Rates, Unreadable, content, kinds};
+use crate::dialect::codex;
 use crate::model::{Block, Image, Kind, Stay, Tie};
 
 pub(super) static GRAMMAR: Grammar = Grammar {
@@ -12,6 +13,7 @@ pub(super) static GRAMMAR: Grammar = Grammar {
     text_type: "input_text",
     read,
     shortened: |result, content| Some(result.with("output", content)),
+    profile: codex::tools::profile,
     ..Grammar::PLAIN
 };
 
@@ -47,6 +49,7 @@ fn read(item: &Object, rates: Rates) -> Result<Vec<Reading>, Unreadable> {
             item.required("approval_request_id", "it")?,
         ),
         (kind, Some(call)) if kind.ends_with("_output") => rigid_result(draft, item, kind, call),
+        ("agent_message", _) => mail(draft, item),
         ("compaction", _) => compaction(draft, item),
         (kind, _) => return Ok(vec![of_a_run(draft, item, kind)?]),
     };
@@ -58,7 +61,29 @@ fn spoken<'a>(mut draft: Draft<'a>, item: &Object<'a>) -> Result<Reading, Unread
     let role = item.required("role", "it")?;
     content::refuse_listed_calls(item)?;
     draft.content(Some(item.get("content").ok_or("it has no `content`")?))?;
-    draft.spoken(&role)
+    let mut reading = draft.spoken(&role)?;
+    // Codex is this API's commonest caller, and says much in the user's role.
+    let labels = item.get("internal_chat_message_metadata_passthrough");
+    codex::notices::recognise(&mut reading.message, labels);
+    Ok(reading)
+}
+
+/// What another agent of the same team has sent. Part of it may be sealed.
+fn mail<'a>(mut draft: Draft<'a>, item: &Object<'a>) -> Reading {
+    let parts = item.get("content").and_then(json::elements);
+    let parts = parts.into_iter().flatten().filter_map(Object::parse);
+    for part in parts {
+        match part.string("text") {
+            None => draft.other(&part),
+            text => draft.text(text),
+        }
+    }
+    let mut reading = draft.finish(Kind::Notice);
+    codex::notices::recognise_mail(
+        &mut reading.message,
+        &item.string("author").unwrap_or_default(),
+    );
+    reading
 }
 
 /// An item that is part of the reply beside it, if there is one.

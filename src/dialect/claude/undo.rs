@@ -11,7 +11,7 @@ use super::row::{Mark, Row};
 use super::state::Part;
 use crate::dialect::api::Object;
 use crate::dialect::program::Program;
-use crate::dialect::undo::{UndoError, Undone, UndoneKind};
+use crate::dialect::undo::{UndoError, Undone, UndoneKind, split};
 use crate::dialect::{Dialect, json};
 use crate::model::{Error, Kind, Seq};
 use crate::session::{Meter, Node, Session};
@@ -34,7 +34,7 @@ struct Compaction {
 pub(super) fn undo<'a>(rows: &[&'a [u8]], from: Option<Seq>) -> Result<Undone<'a>, UndoError> {
     let before = Replayed::of(rows)?;
     let compactions = before.compactions();
-    let (earlier, undone) = split(&compactions, from)?;
+    let (earlier, undone) = split(&compactions, from, |it| (it.seq, it.kind))?;
     let first = undone.first().ok_or(UndoError::NothingToUndo)?;
 
     let slots = before.claude.state.slots.iter().zip(&before.places);
@@ -58,25 +58,6 @@ pub(super) fn undo<'a>(rows: &[&'a [u8]], from: Option<Seq>) -> Result<Undone<'a
         message: String::new(),
     };
     Ok(undone.described())
-}
-
-/// The compactions that stay, and those that go.
-fn split(
-    all: &[Compaction],
-    from: Option<Seq>,
-) -> Result<(&[Compaction], &[Compaction]), UndoError> {
-    if let Some(from) = from {
-        return Ok(all.split_at(all.partition_point(|it| it.seq < from)));
-    }
-    let newest = all.iter().rposition(Compaction::is_own);
-    match all.split_at(newest.ok_or(UndoError::NothingToUndo)?) {
-        (_, [ours, theirs, ..]) => Err(UndoError::BuiltOn {
-            kind: ours.kind,
-            seq: ours.seq,
-            by: theirs.seq,
-        }),
-        parts => Ok(parts),
-    }
 }
 
 impl Compaction {

@@ -9,7 +9,7 @@ use super::program::PiAgent;
 use super::record::Record;
 use super::state::Part;
 use crate::dialect::program::Program;
-use crate::dialect::undo::{UndoError, Undone, UndoneKind};
+use crate::dialect::undo::{UndoError, Undone, UndoneKind, split};
 use crate::dialect::{Dialect, Moment, json};
 use crate::model::{Error, Kind, Seq};
 use crate::session::{History, Meter, Session};
@@ -31,7 +31,7 @@ pub(super) fn undo<'a>(rows: &[&'a [u8]], from: Option<Seq>) -> Result<Undone<'a
     let branch = PiAgent.branch(rows)?.rows;
     let before = Replayed::of(rows, &branch)?;
     let changes = before.changes();
-    let (earlier, undone) = split(&changes, from)?;
+    let (earlier, undone) = split(&changes, from, |it| (it.seq, it.kind))?;
     let &Change { seq, kind } = undone.first().ok_or(UndoError::NothingToUndo)?;
 
     let later = || {
@@ -71,23 +71,6 @@ pub(super) fn undo<'a>(rows: &[&'a [u8]], from: Option<Seq>) -> Result<Undone<'a
         message: String::new(),
     };
     Ok(undone.described())
-}
-
-/// The changes that stay, and those that go.
-fn split(changes: &[Change], from: Option<Seq>) -> Result<(&[Change], &[Change]), UndoError> {
-    if let Some(from) = from {
-        let first = changes.partition_point(|change| change.seq < from);
-        return Ok(changes.split_at(first));
-    }
-    let newest = changes.iter().rposition(Change::is_own);
-    match changes.split_at(newest.ok_or(UndoError::NothingToUndo)?) {
-        (_, [ours, theirs, ..]) => Err(UndoError::BuiltOn {
-            kind: ours.kind,
-            seq: ours.seq,
-            by: theirs.seq,
-        }),
-        parts => Ok(parts),
-    }
 }
 
 impl Change {

@@ -201,7 +201,7 @@ impl<'a> Account<'a> {
     ) -> (Option<String>, Vec<String>) {
         let (record, language) = (self.record, self.record.language);
         let label = record.label(step.ending);
-        let output = || plain(&readable(&record.output(step.answered))).into_owned();
+        let output = || plain(&readable(&record.result(step))).into_owned();
         match (step.ending, weight) {
             (Ending::Failed(code), _) => {
                 let lines = gist(&output(), FAILURE_LINES);
@@ -270,7 +270,7 @@ impl<'a> Account<'a> {
             .or(sheet.text(slot(Part::Line)));
         line.filter(|it| !it.is_empty())?;
         // Only beside its key does a value show that it is a secret, and only without its escapes.
-        let mut output = clean(&record.output(step.answered));
+        let mut output = clean(&record.result(step));
         if let Cow::Owned(flat) = readable(&output) {
             output = clean(&flat);
         }

@@ -158,7 +158,10 @@ impl<'a> Run<'a> {
             .and_then(|job| job.end)
             .unwrap_or((step.answered, step.ending));
         let printed = job.and_then(|job| job.output).unwrap_or(step.answered);
-        let words = record.output(printed);
+        let words = match printed == step.answered {
+            true => record.result(step),
+            false => record.output(printed),
+        };
         let output = plain(&words).into_owned();
         let profile = &record.history.session.profile;
         // Other agents flag a command that failed as no error, too.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::effect::{self, Effect, Place};
-use crate::model::{Profile, TodoStatus, Tool};
+use crate::model::{TodoStatus, Tool};
 
 /// How much of a command or another subject is kept. A digest shows far less, so no credential is shown in part.
 pub(crate) const SUBJECT_BYTES: usize = 1000;
@@ -193,16 +193,15 @@ impl<'a> Arguments<'a> {
 }
 
 impl Deed {
-    /// The deed of a call, and its effects on files if it goes through.
+    /// The deed of a call, and its effects on files if it goes through. `known` is what the host says of its tool.
     pub(super) fn of(
         name: &str,
-        profile: &Profile,
+        known: Option<Tool>,
         json: &str,
         place: Place,
     ) -> (Self, Vec<Effect>) {
         let arguments = Arguments::new(json);
-        let tool = profile
-            .tool(name)
+        let tool = known
             .or_else(|| arguments.shape())
             .or_else(|| Tool::by_verb(name));
         let known = match tool {

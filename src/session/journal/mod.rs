@@ -6,6 +6,7 @@
 mod deed;
 mod effect;
 mod ending;
+mod packets;
 mod shell;
 mod speech;
 mod subjects;
@@ -17,13 +18,14 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use self::deed::{Arguments, Deed, SUBJECT_BYTES};
 pub(crate) use self::effect::{Effect, Place, is_absolute, is_scratch, is_within};
 pub(crate) use self::ending::{Ending, is_status_line, states_a_failure, states_success};
+use self::packets::Packets;
 pub(crate) use self::shell::{Link, Stage};
 pub(crate) use self::speech::{Speech, TYPED_BYTES, Voice, feedback, states_a_rule, typed};
 use self::subjects::Subjects;
 use super::node::Id;
 use crate::model::{
     Block, Body, Event, Kind, Meaning, Message, Notice, Objective, Op, Profile, RECALL_TOOL, Seq,
-    Stay,
+    Stay, Tool,
 };
 use crate::text::redact_part;
 
@@ -82,6 +84,7 @@ pub(crate) struct Journal {
     pub excerpts: BTreeMap<Seq, Seq>,
     /// Whether the newest request lists [`RECALL_TOOL`].
     pub offers_recall: bool,
+    pub packets: Packets,
     /// The working folder, as [`Place`] spells it.
     folder: String,
     /// The newest reply and its text, until it is known whether that holds a [`written`] call.
@@ -130,7 +133,7 @@ impl Journal {
                     (Kind::Result, _) => {
                         let call = message.answers.as_deref().map(Id::of);
                         if let Some(step) = call.and_then(|call| self.waiting.remove(&call)) {
-                            self.note_result(step, seq, &message.words(), message.failed, project);
+                            self.note_answer(step, seq, message, project);
                         }
                     }
                     (Kind::User, _) => self.note_user(seq, message, profile, project),
@@ -193,9 +196,8 @@ impl Journal {
         project: Option<&str>,
     ) {
         let first = self.steps.len();
-        self.note_calls(seq, message, profile, project);
-        let ids = message.calls().map(Id::of);
-        self.waiting.extend(ids.zip(first..));
+        let steps = self.note_calls(seq, message, profile, project);
+        self.waiting.extend(message.calls().map(Id::of).zip(steps));
         let (words, has_calls) = (message.words(), self.steps.len() > first);
         self.reply = (!has_calls && words.len() <= LONGEST_READ).then(|| (seq, words.to_string()));
         let voice = if has_calls {
@@ -209,21 +211,51 @@ impl Journal {
         }
     }
 
+    /// Gives the first step of each call.
     fn note_calls(
         &mut self,
         seq: Seq,
         message: &Message,
         profile: &Profile,
         project: Option<&str>,
-    ) {
-        let calls = message.blocks.iter().filter_map(|block| match block {
-            Block::Call {
+    ) -> Vec<usize> {
+        let (first, mut firsts) = (self.steps.len(), Vec::new());
+        for block in &message.blocks {
+            let Block::Call {
                 name, arguments, ..
-            } => Some((name, arguments)),
-            _ => None,
-        });
-        for (nth, (name, arguments)) in calls.enumerate() {
-            self.note_call(seq, nth, (name, arguments), profile, project);
+            } = block
+            else {
+                continue;
+            };
+            let (index, nth) = (self.steps.len(), self.steps.len() - first);
+            firsts.push(index);
+            let Some(opened) = profile.opened(name, arguments) else {
+                self.note_call(seq, nth, (name, arguments, None), profile, project);
+                continue;
+            };
+            for (nth, call) in (nth..).zip(&opened.calls) {
+                self.note_call(
+                    seq,
+                    nth,
+                    (&call.name, &call.arguments, call.tool),
+                    profile,
+                    project,
+                );
+            }
+            self.packets.wait(index, nth, opened.packet);
+        }
+        firsts
+    }
+
+    /// Notes the result of the call whose first step this is.
+    fn note_answer(&mut self, first: usize, seq: Seq, result: &Message, project: Option<&str>) {
+        let Some(outcomes) = self.packets.answer(first, seq, result) else {
+            return self.note_result(first, seq, &result.words(), result.failed, project);
+        };
+        for (index, outcome) in (first..).zip(outcomes) {
+            if let Some(outcome) = outcome {
+                self.note_result(index, seq, &outcome.output, outcome.failed, project);
+            }
         }
     }
 
@@ -231,11 +263,16 @@ impl Journal {
         &mut self,
         seq: Seq,
         nth: usize,
-        (name, arguments): (&str, &str),
+        (name, arguments, tool): (&str, &str, Option<Tool>),
         profile: &Profile,
         project: Option<&str>,
     ) {
-        let (deed, effects) = Deed::of(name, profile, arguments, self.place(project));
+        let (deed, effects) = Deed::of(
+            name,
+            tool.or_else(|| profile.tool(name)),
+            arguments,
+            self.place(project),
+        );
         self.steps.push(Step {
             tool: deed::clip(name.into(), SUBJECT_BYTES),
             deed,
@@ -310,6 +347,11 @@ impl Journal {
                 if let Some(job) = self.starts.get(to).and_then(|at| self.jobs.get_mut(at)) {
                     job.end = None;
                 }
+                // A command that was typed to may end with that.
+                if let Some(ending) = Ending::of_job(output) {
+                    let id = to.clone();
+                    self.note_job(&id, seq, Some(ending), true);
+                }
             }
             (Deed::Stop(id), Ending::Done) => {
                 let id = id.clone();
@@ -352,7 +394,13 @@ impl Journal {
                     (speech.voice, speech.bytes) = (Voice::Remark, reply.len() - call.span.len());
                 }
                 let index = self.steps.len();
-                self.note_call(called, 0, (&call.tool, &call.arguments), profile, project);
+                self.note_call(
+                    called,
+                    0,
+                    (&call.tool, &call.arguments, None),
+                    profile,
+                    project,
+                );
                 // The harness answers a command or an edit with a line of its own first. A file could pose as that.
                 let deed = self.steps.last().map(|it| &it.deed);
                 let is_led = matches!(deed, Some(Deed::Run { .. } | Deed::Change));

@@ -3,8 +3,9 @@
 use ctxfold::{Limit, Source};
 
 use crate::home::Stray;
+use crate::session::File;
 use crate::store::Saved;
-use crate::terminal::{BAD, BOLD, paint, quoted, safe};
+use crate::terminal::{BAD, BOLD, paint, quoted, safe, thousands};
 
 /// This run's own arguments, for another command on the same log.
 pub fn command_line(name: &str, more: &str) -> String {
@@ -40,6 +41,19 @@ pub fn window_hint(limit: &Limit) -> &'static str {
         Source::Config => "Give the model's window with --window, such as --window 32k.\n",
         _ => "",
     }
+}
+
+/// Why a rescue needs `--window`, if it does. A guess that is too high would leave the session stuck, and one
+/// that is too low would fold more than it must.
+pub fn window_wanted(limit: &Limit, file: &File) -> Option<String> {
+    let why = file
+        .why_no_limit
+        .filter(|_| limit.source == Source::Refused)?;
+    Some(format!(
+        "The session states no limit: {why}. All that is known is that about {} tokens were too many. \
+         Give the model's real window with --window, such as --window 128k.",
+        thousands(limit.window_tokens)
+    ))
 }
 
 pub fn stray_lines(strays: &[Stray]) -> String {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::path::Path;
 
 use ctxfold::hosts::About;
-use ctxfold::{Config, State, Status};
+use ctxfold::{Config, Source as LimitSource, State, Status};
 use serde::Serialize;
 use serde_json::json;
 
@@ -20,6 +20,7 @@ use crate::terminal::{BAD, BOLD, clip, headings, paint, quoted, safe, state_word
 
 const TITLE_COLUMNS: usize = 32;
 const PROJECT_COLUMNS: usize = 16;
+const WHY_COLUMNS: usize = 44;
 /// An id up to this long was chosen by somebody, and is shown whole.
 const NAME_CHARS: usize = 24;
 /// How much of a longer, random id is shown: the first group of a UUID.
@@ -41,6 +42,8 @@ struct Entry {
     window_tokens: Option<u64>,
     occupancy: Option<f64>,
     state: Verdict,
+    /// In a few words, what is wrong with it.
+    why: Option<String>,
     open: bool,
     damage: Option<String>,
     /// That its last turn failed, if nothing has been done about it.
@@ -63,12 +66,14 @@ pub fn list(dir: Option<&Path>) -> Result<Report> {
     let scanned = scan(sessions(dir)?, |log| {
         let source = Source::open(&log.path)?;
         let mut session = HostLog::read(log.host, source, &config, None, Keep::Nothing)?;
-        Ok((session.status(false)?, session.about().clone()))
+        let status = session.status(false)?;
+        let why = why(&status, &session);
+        Ok((status, session.about().clone(), why))
     });
     let mut strays = strays_near(dir);
     let mut entries = Vec::new();
     for (log, read) in scanned {
-        let header = read.as_ref().ok().map(|(_, header)| header);
+        let header = read.as_ref().ok().map(|(_, header, _)| header);
         strays.extend(header.and_then(|header| misplaced(&log.path, header)));
         entries.push(Entry::new(&log, read));
     }
@@ -97,7 +102,7 @@ pub fn list(dir: Option<&Path>) -> Result<Report> {
 }
 
 impl Entry {
-    fn new(found: &Found, read: Result<(Status, About)>) -> Self {
+    fn new(found: &Found, read: Result<(Status, About, Option<String>)>) -> Self {
         let log = &found.path;
         let modified = log.metadata().and_then(|metadata| metadata.modified());
         let unread = Self {
@@ -112,13 +117,15 @@ impl Entry {
             window_tokens: None,
             occupancy: None,
             state: Verdict::Unreadable,
+            why: None,
             open: is_held(log),
             damage: None,
             unresolved: None,
             error: None,
         };
         match read {
-            Ok((status, header)) => Self {
+            Ok((status, header, why)) => Self {
+                why,
                 title: status.title,
                 project: header.cwd,
                 subagent: header.is_subagent,
@@ -187,8 +194,34 @@ impl Entry {
             age(self.updated_at),
             size,
             share.unwrap_or_default(),
+            clip(self.why.as_deref().unwrap_or_default(), WHY_COLUMNS),
         ]
     }
+}
+
+fn why(status: &Status, session: &dyn Session) -> Option<String> {
+    let failure = status.detected.as_ref();
+    match status.state {
+        State::Damaged => return status.damage.clone(),
+        State::Failed => return failure.map(|it| it.message.clone()),
+        State::Stuck => {}
+        _ => return None,
+    }
+    let limit = &status.window;
+    let largest = session.nodes().into_iter().map(|node| node.tokens).max();
+    // A smaller one would not have brought the session down by itself.
+    let what = match largest.filter(|tokens| *tokens > limit.window_tokens / 2) {
+        _ if failure.is_some_and(|it| it.reading.image.is_some()) => {
+            return Some("an image was refused".into());
+        }
+        Some(tokens) => format!("one message of {}", kilo(tokens)),
+        None => "history too long".into(),
+    };
+    Some(match limit.source {
+        LimitSource::Refused => format!("{what}; limit not stated"),
+        _ if failure.is_some_and(|it| it.overflow) => format!("{what}; refused"),
+        _ => what,
+    })
 }
 
 fn age(updated_at: u64) -> String {
@@ -246,8 +279,10 @@ impl<'a> Ids<'a> {
 }
 
 fn render(entries: &[Entry], ids: &Ids) -> String {
+    let has_trouble = entries.iter().any(|entry| entry.why.is_some());
+    let why = if has_trouble { "why" } else { "" };
     let header = headings(&[
-        "state", "host", "id", "title", "project", "age", "tokens", "",
+        "state", "host", "id", "title", "project", "age", "tokens", "", why,
     ]);
     let rows = entries.iter().map(|entry| entry.cells(ids));
     table([header].into_iter().chain(rows), &[5, 6, 7])

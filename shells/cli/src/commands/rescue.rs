@@ -7,7 +7,7 @@ use ctxfold::{Command, Config, Count, Input, Outcome, Reason, Seq, State, Steer,
 use serde_json::{Value, json};
 
 use super::batch::{Batch, Need};
-use super::hints::{saved_or_how, window_hint};
+use super::hints::{saved_or_how, window_hint, window_wanted};
 use crate::args::{Keeps, Logs, Measure, Save};
 use crate::error::{Error, Result};
 use crate::report::{Report, merged};
@@ -107,12 +107,16 @@ impl<'a> Job<'a> {
             } => outcome,
             other => return Err(unexpected(&other)),
         };
+        let file = session.file();
+        let is_rescue = !matches!(self.input, Input::Fold { .. });
+        if let Some(why) = window_wanted(&outcome.window, &file).filter(|_| is_rescue) {
+            return Err(Error::could_not("no-window", why));
+        }
         if !outcome.is_settled() {
             let fields = fields(&outcome, Vec::new(), &Saved::default());
             return Ok(Report::new(false, safe(&outcome.message) + "\n", fields));
         }
 
-        let file = session.file();
         let is_dry_run = matches!(destination, Destination::Nowhere);
         let is_checked = !(is_dry_run && file.is_slow_to_check);
         // Any write lays the rows out afresh. Without one, the file stays as the host refuses it.

@@ -6,7 +6,7 @@ use std::path::Path;
 use ctxfold::{Kind, NodeSize, State, Status};
 use serde_json::json;
 
-use super::hints::{command_line, window_hint};
+use super::hints::{command_line, window_hint, window_wanted};
 use crate::args::Measure;
 use crate::error::Result;
 use crate::home::locate;
@@ -25,10 +25,13 @@ pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     let path = locate(log)?;
     let config = measure.settings.config();
     let mut session = session::open(&path, &config, measure.window, Keep::Chosen)?;
-    let status = session.status(true)?;
+    // A plan for a guessed limit would not be carried out.
+    let has_a_limit = window_wanted(&session.describe(false).window, &session.file()).is_none();
+    let status = session.status(has_a_limit)?;
     let (nodes, file, is_open) = (session.nodes(), session.file(), is_held(&path));
     let mut verdict = safe(&status.summary.join("\n")) + "\n";
     verdict += window_hint(&status.window);
+    verdict.extend(window_wanted(&status.window, &file).map(|why| why + "\n"));
     verdict.extend(next_step(&status, log, &file));
     let parts = [
         Some(heading(&status, &path, &file)),
@@ -116,6 +119,9 @@ fn next_step(status: &Status, log: &Path, file: &File) -> Option<String> {
         State::Damaged if !file.is_request => {
             let log = quoted(&log.to_string_lossy());
             paint(BOLD, format!("ctxfold repair {log}"))
+        }
+        State::Stuck if window_wanted(&status.window, file).is_some() => {
+            command_line("rescue", " --window N")
         }
         _ if status.preview_tokens.is_none() => return None,
         _ => command_line("rescue", ""),

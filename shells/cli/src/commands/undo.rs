@@ -19,7 +19,7 @@ pub fn undo(log: &Path, from: Option<Seq>, measure: &Measure, save: &Save) -> Re
     let path = locate(log)?;
     let destination = Destination::claim(&path, save)?;
     let (host, source) = session::log_source(&path, "undo")?;
-    let file = LogFile::read_rows(source)?;
+    let file = LogFile::read_history(host, source)?;
     let old = file.rows();
     let opening = host.open(&old);
     let about = opening

@@ -104,16 +104,28 @@ pub(super) fn log_in(folder: &Path) -> Option<PathBuf> {
 }
 
 fn logs_below(host: &dyn Program, folder: &Path, depth: usize) -> Vec<PathBuf> {
+    if !host.layout().has_folders {
+        return host.sessions_among(all_below(folder, depth));
+    }
     let entries: Vec<PathBuf> = entries(folder).collect();
     let below = entries.iter().filter(|_| depth > 0);
-    let mut logs: Vec<_> = below
+    let logs: Vec<_> = below
         .flat_map(|entry| logs_below(host, entry, depth - 1))
         .collect();
     // A log beside the folders of sessions is a stray, and must not hide them.
-    if logs.is_empty() || !host.layout().has_folders {
-        logs.extend(host.sessions_among(entries));
+    if logs.is_empty() {
+        return host.sessions_among(entries);
     }
     logs
+}
+
+/// What a folder holds, and so on for `depth` more levels.
+pub(super) fn all_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut all: Vec<PathBuf> = entries(folder).collect();
+    let folders = all.iter().filter(|_| depth > 0);
+    let below: Vec<_> = folders.flat_map(|it| all_below(it, depth - 1)).collect();
+    all.extend(below);
+    all
 }
 
 /// What a host would take for its sessions in a home, its sessions folder, or a folder below that.

@@ -169,7 +169,7 @@ impl HostLog {
         keep: Keep,
     ) -> Result<Self> {
         let (mut read, file) = if host.is_tree() {
-            let file = LogFile::read_rows(source)?;
+            let file = LogFile::read_history(host, source)?;
             (Read::of_rows(host, &file.path, &file.rows(), config)?, file)
         } else {
             Read::of_stream(host, source, config, keep)?
@@ -278,6 +278,7 @@ impl Session for HostLog {
             damage: self.file.damage().filter(|_| self.host.layout().is_framed),
             is_slow_to_check: self.read.bytes > QUICK_TO_CHECK_BYTES,
             open_unseen_in: about.may_be_open_unseen.then(|| self.host.name()),
+            why_no_limit: self.host.why_no_limit(),
             is_request: false,
         }
     }

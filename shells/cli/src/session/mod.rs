@@ -72,6 +72,8 @@ pub struct File {
     pub is_slow_to_check: bool,
     /// The host that may have it open, though nothing would show that.
     pub open_unseen_in: Option<&'static str>,
+    /// Why it may not tell the limit, if its host wants none guessed.
+    pub why_no_limit: Option<&'static str>,
     /// It is one request and no log: it has no id, and records neither the originals of a fold nor what is kept.
     pub is_request: bool,
 }

@@ -1,19 +1,21 @@
 //! A log's rows, read from its file.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, TrySendError};
 
 use ctxfold::Header;
-use ctxfold::hosts::{About, Opening};
+use ctxfold::hosts::{About, Opening, Program};
 
 use super::blocks::{self, Block, Layout, MAX_LOG_BYTES};
 use super::frames::Frames;
 use super::source::Source;
 use super::zeros;
 use crate::error::{Error, Kind, Result};
+use crate::home::base_file;
 
 /// How far the reader may run ahead. The bound keeps a bomb from going far past the row that gives it away.
 const BLOCKS_AHEAD: usize = 6;
@@ -35,6 +37,8 @@ pub struct LogFile {
     pub(super) metadata: Metadata,
     keep: Keep,
     rows: Vec<Row>,
+    /// So many rows after the header are other files'.
+    inherited: usize,
     frames: Frames,
 }
 
@@ -69,6 +73,30 @@ impl LogFile {
     /// Reads every row, and judges none.
     pub fn read_rows(source: Source) -> Result<Self> {
         Self::read(source, Keep::All, &|_| (), |_, ()| Ok(true))
+    }
+
+    /// The same, with the rows that its history takes from other files. The host says if one is missing.
+    pub fn read_history(host: &dyn Program, source: Source) -> Result<Self> {
+        let mut log = Self::read_rows(source)?;
+        let base_of = |log: &Self| host.base(&log.rows.first()?.bytes);
+        let (mut next, mut seen, mut inherited) = (base_of(&log), BTreeSet::new(), Vec::new());
+        while let Some(base) = next.filter(|base| seen.insert(base.file.clone()))
+            && let Some(path) = base_file(host, &log.path, &base)
+        {
+            let older = Self::read_rows(Source::open(&path)?)?;
+            next = base_of(&older);
+            let mut bytes = 0;
+            let counted = older.rows.into_iter().take_while(|row| {
+                bytes += row.bytes.len() as u64 + 1;
+                bytes <= base.bytes
+            });
+            inherited.push(counted.skip(1).collect::<Vec<_>>());
+        }
+        let (own, start) = (log.len(), log.len().min(1));
+        log.rows
+            .splice(start..start, inherited.into_iter().rev().flatten());
+        log.inherited = log.len() - own;
+        Ok(log)
     }
 
     /// Reads every row of a DSH log, judges only the header, and leaves out runs of zero bytes.
@@ -114,6 +142,7 @@ impl LogFile {
             metadata,
             keep,
             rows: Vec::new(),
+            inherited: 0,
             frames: Frames::default(),
         }
     }
@@ -177,10 +206,12 @@ impl LogFile {
         Ok((self, Opening::from(header).about))
     }
 
-    /// Gives `job` every row, read again if some were not kept.
+    /// Gives `job` every row of the file itself, read again if some were not kept.
     pub fn with_all_rows<T>(&self, job: impl FnOnce(&[&[u8]]) -> io::Result<T>) -> io::Result<T> {
         if self.keep == Keep::All {
-            return job(&self.rows());
+            let mut rows = self.rows();
+            rows.drain(rows.len().min(1)..rows.len().min(1 + self.inherited));
+            return job(&rows);
         }
         let read = Source::open(&self.path).and_then(Self::read_rows);
         let log = read.map_err(|error| io::Error::other(error.message))?;

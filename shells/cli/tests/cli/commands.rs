@@ -26,8 +26,7 @@ fn list_puts_the_worst_first_lines_up_and_passes_no_control_code() {
     assert!(table.ends_with("ctxfold check broken\n"), "{table}");
     let ends: Vec<usize> = table
         .lines()
-        .filter(|line| line.ends_with('%'))
-        .map(UnicodeWidthStr::width)
+        .filter_map(|line| Some(line.split_once('%')?.0.width()))
         .collect();
     assert_eq!(ends, [ends[0]; 3], "{table}");
     for said in [

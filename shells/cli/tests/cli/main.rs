@@ -4,6 +4,7 @@
 
 mod batches;
 mod bodies;
+mod codex;
 mod commands;
 #[cfg(unix)]
 mod docs;

@@ -1,13 +1,12 @@
 //! Whether a host has a session open, by the sign that the host gives, and keeping it out during a write.
 
+mod in_home;
 mod presence;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::Path;
 
 use ctxfold::hosts::Sign;
@@ -20,7 +19,7 @@ use crate::home::{Found, home, home_of, host_paths};
 #[derive(Default)]
 pub struct Lock {
     beside: Vec<system::Held>,
-    in_home: Option<File>,
+    in_home: Option<in_home::Held>,
 }
 
 impl Lock {
@@ -48,9 +47,12 @@ impl Lock {
             Sign::Lock { file, guard } => {
                 let home = home_of(found.host, log);
                 let (file, guard) = (home.join(file), guard.map(|guard| home.join(guard)));
-                let held = try_lock(&file, guard.as_deref());
-                let held = held.map_err(|error| Error::unwritten(&file, &error));
-                lock.in_home = Some(held?.ok_or_else(|| open(None))?);
+                // Where there is no home, no host runs.
+                if home.is_dir() {
+                    let held = in_home::try_take(&file, guard.as_deref(), log);
+                    let held = held.map_err(|error| Error::unwritten(&file, &error));
+                    lock.in_home = Some(held?.ok_or_else(|| open(system::holder(&file)))?);
+                }
             }
             Sign::Presence { .. } => {
                 if let Some(pid) = process_of(&found) {
@@ -71,8 +73,7 @@ impl Lock {
 pub fn is_held(log: &Path) -> bool {
     session_at(log).is_some_and(|found| match found.host.sign(&found.id) {
         Sign::LockBeside(name) => keys(log, name).iter().any(system::is_held),
-        Sign::Lock { file, .. } => File::open(home_of(found.host, log).join(file))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))),
+        Sign::Lock { file, .. } => in_home::is_held(&home_of(found.host, log).join(file)),
         Sign::Presence { .. } => process_of(&found).is_some(),
     })
 }
@@ -97,24 +98,6 @@ fn process_of(Found { host, path, id }: &Found) -> Option<u32> {
     let homes = BTreeSet::from([home(*host), home_of(*host, path)]);
     let mut folders = homes.iter().map(|home| home.join(folder));
     folders.find_map(|folder| presence::process(&folder, read, id))
-}
-
-/// `None` if another process holds the lock.
-fn try_lock(path: &Path, guard: Option<&Path>) -> io::Result<Option<File>> {
-    let open = |path: &Path| {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        let mut options = File::options();
-        options.read(true).write(true).create(true).truncate(false);
-        options.open(path)
-    };
-    let guard = guard.map(open).transpose()?;
-    guard.as_ref().map(File::lock).transpose()?;
-    let file = open(path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
 }
 
 /// Each lock once, since a second attempt would find it taken. It belongs to the session's folder, also when the

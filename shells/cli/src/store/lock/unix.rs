@@ -1,13 +1,16 @@
 //! `flock` on a file that is never deleted.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
-use crate::store::metadata::{adopt, identity};
+use super::in_home::open;
+use crate::home::entries;
+use crate::store::metadata::identity;
 
 /// As often as the host tries, in case the file is replaced between opening and locking.
 const TRIES: usize = 3;
@@ -46,19 +49,28 @@ pub fn try_take(Key(path): &Key, log: &Path) -> io::Result<Option<Held>> {
 }
 
 pub fn is_held(Key(path): &Key) -> bool {
-    let is_taken = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-    path.is_file() && File::open(path).is_ok_and(is_taken)
+    super::in_home::is_held(path)
 }
 
-/// A new lock file gets the log's owner and mode, or the host could not open it after a `sudo`.
-fn open(path: &Path, log: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    // Opened for reading as well, a pipe of this name does not wait for its other end.
-    options.read(true).write(true);
-    match options.clone().create_new(true).open(path) {
-        Ok(file) => adopt(&file, &log.metadata()?).map(|()| file),
-        Err(_) => options.create(true).truncate(false).open(path),
-    }
+/// The process that holds the lock on a file, where the system lists that as Linux does.
+pub fn holder(path: &Path) -> Option<u32> {
+    let file = path.metadata().ok()?;
+    let inode = format!(":{}", file.ino());
+    let is_open_in = |pid: &u32| {
+        let mut open = entries(Path::new(&format!("/proc/{pid}/fd")));
+        open.any(|it| {
+            it.metadata()
+                .is_ok_and(|it| identity(&it) == identity(&file))
+        })
+    };
+    // Each line ends in a process, `DEVICE:INODE` and a range. Some file systems give another device there.
+    let locks = fs::read_to_string("/proc/locks").ok()?;
+    let pids = locks.lines().filter_map(|line| {
+        let mut fields = line.split_whitespace().rev().skip(2);
+        fields.next().filter(|it| it.ends_with(&inode))?;
+        fields.next()?.parse().ok()
+    });
+    pids.into_iter().find(is_open_in)
 }
 
 /// Another user's process is running too, though it may not be signalled.

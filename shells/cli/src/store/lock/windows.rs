@@ -75,3 +75,8 @@ impl Drop for Held {
         unsafe { ReleaseSemaphore(self.0.as_raw_handle(), 1, null_mut()) };
     }
 }
+
+/// Windows does not list who holds a lock.
+pub fn holder(_: &Path) -> Option<u32> {
+    None
+}

@@ -1,0 +1,19 @@
+//! The targets for hosts' files on stable Rust, without a fuzzer.
+
+use ctxfold_fuzz::shell::Tally;
+use ctxfold_fuzz::{codex, noise};
+
+fn play_and_reach_both(play: fn(&[u8]) -> Tally) {
+    let (mut rescues, mut undos) = (0, 0);
+    for seed in 0..60 {
+        println!("seed {seed}");
+        let tally = play(&noise(seed, 160));
+        (rescues, undos) = (rescues + tally.rescues, undos + tally.undos);
+    }
+    assert!(rescues > 60 && undos > 20, "{rescues} {undos}");
+}
+
+#[test]
+fn seeded_sessions_of_codex_resume_as_the_engine_sees_them() {
+    play_and_reach_both(codex::play);
+}

@@ -147,7 +147,10 @@ impl State {
                 .event()
                 .into_iter()
                 .for_each(|it| self.event(it, &mut taken)),
-            "session_meta" => self.settle(&mut taken),
+            "session_meta" => {
+                self.settle(&mut taken);
+                self.refresh(&mut taken);
+            }
             _ => {}
         }
         if let Some(text) = record.and_then(|record| record.directive) {
@@ -205,6 +208,7 @@ impl State {
             }
             "task_complete" | "turn_complete" | "turn_aborted" => {
                 self.settle(taken);
+                self.refresh(taken);
                 let (turn, failure) = (self.turn, event.error.0.map(Into::into));
                 taken.note(Body::TurnEnd { turn, failure });
             }
@@ -240,17 +244,17 @@ impl State {
             .is_some_and(|(_, it)| it.kind == Kind::Assistant)
     }
 
-    /// Ends the wait of whatever is held, and tells the session what requests now carry.
+    /// Ends the wait of whatever is held.
     pub fn settle(&mut self, taken: &mut Taken) {
         self.settle_reply(None, taken);
         self.settle_context(false, taken);
-        self.refresh(taken);
     }
 
     fn settle_reply(&mut self, usage: Option<u64>, taken: &mut Taken) {
         if !self.holds_a_reply() {
             return;
         }
+        self.refresh(taken);
         let reply = std::mem::take(&mut self.held);
         self.say(reply, Form::Plain, Op::Append, taken);
         if let Some(Body::Node { prompt_tokens, .. }) =
@@ -277,11 +281,16 @@ impl State {
     }
 
     pub fn add_context(&mut self, message: &Message) {
+        // A notice of the moment, such as which commands run, is not said again.
+        if message.kind == Kind::Notice && !context::is_surely(message) {
+            return;
+        }
         for block in &message.blocks {
             self.is_stale |= self.context.add(&block.text());
         }
     }
 
+    /// Tells the session what requests now carry. Sizing that is dear, so it waits until a request has been made.
     pub fn refresh(&mut self, taken: &mut Taken) {
         if !std::mem::take(&mut self.is_stale) {
             return;

@@ -86,13 +86,20 @@ fn a_script_cannot_blow_up_its_arguments() {
 }
 
 #[test]
-fn another_agents_exec_is_left_alone() {
+fn another_agents_tools_of_the_same_names_are_left_alone() {
     assert!(
         tools::profile()
             .opened("exec", r#"{"command":"ls"}"#)
             .is_none()
     );
     assert_eq!(outcomes("exec_command", "{}", &["fine"]), ["fine"]);
+    assert_eq!(outcomes("exec", "ls -l", &["total 0"]), ["total 0"]);
+    let mail = r##"{"message":"Hi.","target":"#sales"}"##;
+    let opened = tools::profile().opened("send_message", mail).unwrap();
+    assert_eq!(
+        (opened.calls[0].tool, &*opened.calls[0].arguments),
+        (None, mail)
+    );
 }
 
 #[test]

@@ -391,6 +391,23 @@ fn an_older_file_has_no_ordinals_and_may_roll_turns_back() {
 }
 
 #[test]
+fn a_cut_message_keeps_its_image() {
+    let home = Home::new();
+    let image = json!({ "type": "input_image", "image_url": "https://example.com/chart.png" });
+    let mut paste = say("user", &"Every row of it adds up.\n".repeat(4000));
+    paste["content"].as_array_mut().unwrap().push(image.clone());
+    let log = Rollout::new().talk(0..1).item(paste).save(&home);
+    home.run(&["rescue", THREAD, "--window", "12k", "--in-place"], 0);
+    let cut = Rollout::of(&log).newest_history().last().unwrap().clone();
+    assert!(
+        cut["content"][0]["text"]
+            .to_string()
+            .contains("<ctxfold-excerpt ")
+    );
+    assert_eq!(cut["content"][1], image);
+}
+
+#[test]
 fn a_kept_message_outlasts_later_folds() {
     let home = Home::new();
     let log = stuck_session().save(&home);

@@ -101,6 +101,8 @@ fn respelled(name: &str, given: &Value) -> Option<(Tool, Value)> {
             let task = json!({ "description": text("task_name"), "prompt": text("message")? });
             (Tool::Delegate, task)
         }
+        // Many agents have a tool of this name, and there the addressee matters.
+        "send_message" if !text("target")?.starts_with("/root") => return None,
         "send_message" | "followup_task" | "send_input" => {
             let mail = json!({ "agent_id": agent()?, "message": text("message")? });
             (Tool::Send, mail)

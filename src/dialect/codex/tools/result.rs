@@ -223,6 +223,10 @@ impl Packet for Wrapping {
                 },
                 Some(printed),
             ) => (&inside[..], printed.shared(inside, *prints_each)),
+            // Another agent's `exec` takes no JavaScript, and gives no header.
+            (Self::Script { inside, .. }, None) if *inside == [Gives::Anything] => {
+                (&inside[..], vec![Some(Ran::plain(&result.words()))])
+            }
             // It was aborted, or never started.
             (Self::Script { inside, .. }, None) => (&inside[..], Vec::new()),
         };

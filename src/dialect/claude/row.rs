@@ -217,6 +217,12 @@ impl<'a> Row<'a> {
         self.ctxfold.0.as_ref().or(record.map(|it| &it.data))
     }
 
+    /// A copy follows the row `before` it in the file: the host's copy of a result still names the original call.
+    pub fn parent<'r>(&'r self, before: Option<&'r str>) -> Option<&'r str> {
+        let named = self.parent_uuid.get().or(self.logical_parent_uuid.get());
+        self.copy_of.get().and(before).or(named)
+    }
+
     /// The uuid of the row that this one is a copy of, or [says again](restated).
     pub fn original(&self) -> Option<&str> {
         let said_again = || {

@@ -41,6 +41,8 @@ pub(super) struct Tree {
     places: BTreeMap<Id, usize>,
     boundaries: BTreeSet<usize>,
     pointer: Option<Pointer>,
+    /// The uuid of the newest link.
+    previous: Option<String>,
     /// ctxfold's records of directives, each with the row that it follows.
     records: Vec<(usize, Option<Id>)>,
     pub skipped: usize,
@@ -104,12 +106,11 @@ impl Tree {
         if let Some(earlier) = self.places.insert(uuid, place) {
             self.links.remove(&earlier);
         }
-        // The host's copy of a result still names the original of its call. A copy follows the row before it.
-        let before = self.links.last_key_value().map(|(_, link)| link.uuid);
-        let named = row.parent_uuid.id().or(row.logical_parent_uuid.id());
+        let parent = row.parent(self.previous.as_deref()).map(Id::of);
+        self.previous = row.uuid.get().map(String::from);
         let link = Link {
             uuid,
-            parent: row.copy_of.get().and(before).or(named),
+            parent,
             role,
             is_sidechain: row.is_sidechain.is_set(),
         };

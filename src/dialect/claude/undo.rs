@@ -85,15 +85,13 @@ fn without<'a>(rows: &[&'a [u8]], gone: &BTreeSet<usize>) -> Vec<Cow<'a, [u8]>> 
 /// to a copy in the middle of it.
 fn heirs(rows: &[&[u8]], gone: &BTreeSet<usize>) -> BTreeMap<String, Option<String>> {
     let owned = |uuid: Option<&str>| uuid.map(String::from);
+    let mut previous = None;
     let links = gone.iter().filter_map(|place| {
         let row = json::text(rows.get(*place)?);
         let row = Row::parse(&row).ok()?;
-        let parent = row.parent_uuid.get().or(row.logical_parent_uuid.get());
-        Some((
-            owned(row.uuid.get())?,
-            owned(parent),
-            owned(row.copy_of.get()),
-        ))
+        let uuid = owned(row.uuid.get())?;
+        let parent = owned(row.parent(previous.replace(uuid.clone()).as_deref()));
+        Some((uuid, parent, owned(row.original())))
     });
     let links: Vec<_> = links.collect();
     let parents: BTreeSet<&String> = links.iter().filter_map(|it| it.1.as_ref()).collect();

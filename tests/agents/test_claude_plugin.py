@@ -81,7 +81,7 @@ def test_a_huge_first_message_is_cut_and_the_standing_context_stays(agent, model
     (request,) = accepted(turn)
     assert [request.text.count(kept) for kept in STANDING] == [1, 1, 1]
     assert "Why does it stall?" in request.text
-    assert "ctxfold shortened 1 very long message" in turn.output
+    assert "shortened 1 very long message" in turn.output
 
 
 def test_a_known_limit_folds_within_the_turn_and_recall_reads_every_fold(agent, model):
@@ -98,6 +98,28 @@ def test_a_known_limit_folds_within_the_turn_and_recall_reads_every_fold(agent, 
     for topic in ("walnut", "pecan"):
         assert fact(topic) not in turn.requests[0].text
         assert turn.requests[-1].text.count(fact(topic)) == 1
+
+
+def test_a_subagent_is_folded_at_a_given_limit_and_recalls(agent, model):
+    agent.say("Hello.")
+    agent.say("/rescue limit 20000")
+    model.window, model.refusal = 20_000, "anthropic"
+    task = {"description": "Read", "prompt": "Read on.", "run_in_background": False}
+    start = Reply(calls=[Call("Agent", task)])
+    turn = agent.say("Delegate.", start, *reads(agent, "pecan"), recall('"crate 117"'))
+    assert turn.answered, turn.output
+    recalled = turn.requests[-2]
+    assert "<ctxfold-digest" in recalled.text
+    assert fact("pecan") in recalled.messages[-1].text
+    assert folds(agent) == 0
+
+
+def test_a_reserve_that_fills_the_window_is_lowered(agent, model):
+    agent.say("Hello.")
+    model.window, model.refusal = 60_000, "standard"
+    turn = agent.say("Check the invoices.")
+    assert turn.answered, turn.output
+    assert folds(agent) == 0
 
 
 @pytest.mark.parametrize(
@@ -154,9 +176,10 @@ def test_the_command_folds_recalls_notes_and_undoes(agent):
     assert fact("walnut") in agent.say('/rescue recall "crate 117"').output
 
     output = agent.say("/rescue undo").output
-    (agent.session,) = re.findall(r"claude --resume (\S+)", output)
+    (agent.session,) = re.findall(r"claude --resume ([\w-]+)", output)
     (request,) = agent.say("And the credits.").requests
     assert fact("walnut") in request.text
+    assert all(fact("walnut", 200 * nth) in request.text for nth in range(6))
     assert "Now the refunds." in request.text
     assert "<ctxfold-" not in request.text
 

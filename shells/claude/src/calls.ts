@@ -4,16 +4,30 @@ import type { Answer, Call, Undo } from "./binding/protocol.js";
 import { start } from "./engine.js";
 import type { Claude, On } from "./host.js";
 import type { Fold, Session } from "./session.js";
-import { compact, run, safe, type Shell } from "./shell.js";
+import {
+  compact,
+  run,
+  forTheUser,
+  type Shell,
+  standAside,
+  tell,
+} from "./shell.js";
 import { LARGEST_TRANSFER, pathOf } from "./transcript.js";
 
-type Said = Pick<Answer, "ok" | "text">;
+interface Said extends Pick<Answer, "ok" | "text"> {
+  /** The id of the session that an undo has written. */
+  restored?: string;
+}
 
 export function attachCalls(on: On, shell: Shell): void {
   /** The fold of the command that is running. */
   let ordered: Fold | undefined;
+  /** The session to open once that command has ended. Only a terminal can. */
+  let opening: Said | undefined;
+  let isTerminal = false;
 
   on("session.start", async ($, started, next) => {
+    isTerminal = started.isInteractive;
     const engine = await start($, shell.settings);
     const { tools, commands } = await engine.call("offer", null);
     // The others change the context inside a turn, which Claude Code does not allow.
@@ -44,9 +58,11 @@ export function attachCalls(on: On, shell: Shell): void {
 
   on("command.run", { command: "rescue" }, async ($, { args }) => {
     const command = { name: "rescue", line: args, now: await $.clock.now() };
-    const [{ ok, text }, fold] = await answer($, shell, { command });
-    if (ok) ordered = fold;
-    return { text: safe(text), isTextDisplayOnly: true, exitCode: ok ? 0 : 1 };
+    const [said, fold] = await answer($, shell, { command });
+    if (said.ok) ordered = fold;
+    if (isTerminal) opening = said;
+    const text = forTheUser(said.text);
+    return { text, isTextDisplayOnly: true, exitCode: said.ok ? 0 : 1 };
   });
 
   // One command may not start another. The storing of its output is the next event, also in print mode.
@@ -54,6 +70,13 @@ export function attachCalls(on: On, shell: Shell): void {
     if (ordered) compact($, shell, ordered);
     ordered = undefined;
     return next(row);
+  });
+
+  on("session.state", { status: "idle" }, ($, state, next) => {
+    if (opening?.restored !== undefined)
+      void open($, opening.restored, opening.text);
+    opening = undefined;
+    return next(state);
   });
 }
 
@@ -94,13 +117,15 @@ async function takeBack(
     return undefined;
   const path = (await pathOf($)).replace(/[^/\\]+$/, `${id}.jsonl`);
   await $.fs.write(path, file);
-  // Only a terminal can change sessions.
-  const isOpen = await $.session.load({ id }).then(
-    ({ skip }) => skip === undefined,
-    () => false,
-  );
-  const where = isOpen
-    ? `This is a new session. The folded one stays, as ${old}.`
-    : `That is in a new session. To go on there: claude --resume ${id}`;
-  return { ok: true, text: `${message}\n${where}` };
+  const text = `${message}\nThat is a new session (claude --resume ${id}), and ${old} stays as it is.`;
+  return { ok: true, text, restored: id };
+}
+
+async function open($: Claude, id: string, notice: string): Promise<void> {
+  try {
+    await $.session.load({ id });
+    tell($, notice);
+  } catch (error) {
+    standAside($, error);
+  }
 }

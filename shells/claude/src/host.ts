@@ -61,7 +61,7 @@ export interface Claude {
     }): Promise<unknown>;
     id(): Promise<string>;
     info(): Promise<{ transcriptPath: string }>;
-    load(session: { id: string }): Promise<{ skip?: string }>;
+    load(session: { id: string }): Promise<unknown>;
     messages(which: {
       last: number;
       agentId?: string;
@@ -106,8 +106,9 @@ export interface CommandOutput {
 
 /** Each event's input and result. */
 interface Events {
-  "session.start": [object, unknown];
+  "session.start": [{ isInteractive: boolean }, unknown];
   "session.append": [object, unknown];
+  "session.state": [{ status: string }, unknown];
   "session.compact": [Compaction, Compacted];
   "classic.StopFailure": [
     {
@@ -124,6 +125,7 @@ interface Events {
     InLoop & { tool: string },
     { result: string } | { deny: string },
   ];
+  "ui.render": [{ props: { text: string; isExpanded: boolean } }, unknown];
   "command.run": [{ command: string; args: string }, CommandOutput];
 }
 

@@ -2,10 +2,12 @@
 import { attachCalls } from "./calls.js";
 import type { On } from "./host.js";
 import { attachOverflow } from "./overflow.js";
+import { attachScreen } from "./screen.js";
 import type { Shell } from "./shell.js";
 
 export function register(on: On, settings: object): void {
   const shell: Shell = { settings };
   attachOverflow(on, shell);
   attachCalls(on, shell);
+  attachScreen(on);
 }

@@ -17,7 +17,9 @@ export function attachOverflow(on: On, shell: Shell): void {
   /** The rescues since the last reply. */
   let rescues = 0;
 
-  on("turn.step", async function* (_, step, next) {
+  on("turn.step", async function* ($, step, next) {
+    if (shell.notice) tell($, shell.notice);
+    shell.notice = undefined;
     const reply = yield* next(step);
     if (step.agentId === undefined) {
       isRefused = reply.stopReason === null;
@@ -82,21 +84,24 @@ async function rescue(
         : first;
     },
   );
-  const goOn = (): void => {
+  if (end.do !== "retry") {
     if (end.notice) tell($, end.notice);
-    if (end.do !== "retry") return;
+    return false;
+  }
+  const goOn = (): void => {
+    shell.notice = end.notice;
     $.prompt.submit({ text: GO_ON }).catch((error: unknown) => {
       standAside($, error);
     });
   };
-  if (!fold || end.do !== "retry") goOn();
+  if (!fold) goOn();
   else
     // In print mode the process ends once nothing is queued, so the prompt cannot wait for the compaction's end.
     compact($, shell, (messages) => {
       goOn();
       return fold(messages);
     });
-  return end.do === "retry";
+  return true;
 }
 
 /** What takes the place of Claude Code's own summary, if anything. */
@@ -120,7 +125,8 @@ async function compacted(
   );
   const { ok, message } = ending(end, "done").outcome;
   if (fold && ok) {
-    if (end.notice) tell($, end.notice);
+    if (trigger === "auto") shell.notice = end.notice;
+    else if (end.notice) tell($, end.notice);
     return { messages: fold(messages) };
   }
   // The known limit does not explain the refusal. The real one shows only once the turn has failed.

@@ -18,6 +18,8 @@ export interface Shell {
   readonly settings: object;
   /** The fold that the next compaction carries out. */
   waiting?: Fold;
+  /** A compaction draws the screen anew, so this is told with the request after it. */
+  notice?: string | null;
 }
 
 /** Runs a job between two trades of limits. Gives its end, and the fold that it has made. */
@@ -57,16 +59,16 @@ export function compact($: Claude, shell: Shell, fold: Fold): void {
     });
 }
 
-/** Text from a session must not drive the terminal. */
-export const safe = (text: string): string =>
-  text.replace(/(?![\n\t])\p{Cc}/gu, " ");
+/** Claude Code puts the plugin's name before a notice. And text from a session must not drive the terminal. */
+export const forTheUser = (text: string): string =>
+  text.replace(/^ctxfold /, "").replace(/(?![\n\t])\p{Cc}/gu, " ");
 
 export function tell($: Claude, text: string): void {
-  $.ui.log(safe(text));
+  for (const line of forTheUser(text).split("\n")) $.ui.log(line);
 }
 
 export function standAside($: Claude, error: unknown): void {
-  tell($, `ctxfold stood aside, because ${messageOf(error)}`);
+  tell($, `stood aside, because ${messageOf(error)}`);
 }
 
 async function carryOut(

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod apart;
 pub mod arrays;
+pub mod claude;
 pub mod codex;
 pub mod damage;
 pub mod dsh;

@@ -17,12 +17,13 @@ use crate::world::World;
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 11] = [
+pub const ALL: [(&str, Target); 12] = [
     ("machine", machine),
     ("planner", planner),
     ("arrays", crate::arrays::target),
     ("apart", crate::apart::target),
     ("replies", crate::replies::target),
+    ("claude", crate::claude::target),
     ("codex", crate::codex::target),
     ("events", events),
     ("errors", errors),

@@ -272,7 +272,8 @@ impl Machine {
 
     fn fills(&self) -> Vec<Fill> {
         let mut fills = BTreeMap::new();
-        for node in self.nodes() {
+        let holds_a_place = |node: &NodeSize| node.kind == Kind::Developer && node.tokens == 0;
+        for node in self.nodes().filter(|node| !holds_a_place(node)) {
             let fill = fills.entry(node.kind).or_insert(Fill {
                 kind: node.kind,
                 nodes: 0,

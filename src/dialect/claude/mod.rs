@@ -16,6 +16,8 @@ mod program;
 mod row;
 mod said;
 mod state;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod undo;
 mod write;

@@ -1,6 +1,7 @@
 //! What Claude Code's tools and injected messages mean, in its files and in its requests alike.
 
 use crate::model::{Block, Kind, Meaning, Message, Notice, Profile, Stay, Tool};
+use crate::session::Id;
 use crate::session::journal::{tasks, typed};
 use crate::text::estimate;
 
@@ -27,7 +28,6 @@ const ADDITIONS: &[&str] = &[
     "environment",
     "session_context",
     "instructions",
-    "nested_memory",
     "skill_listing",
     "agent_listing_delta",
     "deferred_tools_delta",
@@ -126,10 +126,20 @@ pub(super) fn standing(kind: &str, text: &str) -> Option<Notice> {
     let setting = SETTINGS.iter().find(|(_, kinds)| kinds.contains(&kind));
     let about = match setting {
         Some((setting, _)) => (*setting).into(),
-        None if ADDITIONS.contains(&kind) => format!("{kind} {:?}", crate::session::Id::of(text)),
+        None if ADDITIONS.contains(&kind) || kind == "nested_memory" => {
+            format!("{kind} {:?}", Id::of(text))
+        }
         None => return None,
     };
     Some(notice(Meaning::Catalog, about))
+}
+
+/// A fold that took what the host sends again would save less than it had proved.
+pub(super) fn stay(attachment: &str) -> Stay {
+    match ADDITIONS.contains(&attachment) {
+        true => Stay::WhileItFits,
+        false => Stay::No,
+    }
 }
 
 pub(super) fn skill(name: impl Into<String>) -> Notice {

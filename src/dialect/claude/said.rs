@@ -168,7 +168,7 @@ fn attached(message: Message, row: &Row) -> Message {
         kind: Kind::Notice,
         notice: message.notice.clone().or_else(standing),
         terms: Terms {
-            stay: Stay::No,
+            stay: notices::stay(attachment.kind.get().unwrap_or_default()),
             ..message.terms
         },
         ..message

@@ -16,6 +16,9 @@ use crate::text::Failure;
 
 /// The rows name only the model.
 const PROVIDER: &str = "claude-code";
+/// That of a reply to a fold which has been undone. On the session's own route, it would seem to show that the
+/// server takes the whole history.
+const UNDONE: &str = "undone";
 /// No system prompt with its tools is larger, so more than this is a miscount.
 const MOST_UNLOGGED_TOKENS: u64 = 150_000;
 
@@ -238,8 +241,12 @@ impl State {
     }
 
     fn request(&self) -> Body {
+        self.request_to(PROVIDER)
+    }
+
+    fn request_to(&self, provider: &str) -> Body {
         Body::Request {
-            provider: PROVIDER.into(),
+            provider: provider.into(),
             model: self.model.clone(),
             // The host lowers its own when a refusal names it.
             reserve: None,
@@ -329,6 +336,7 @@ impl State {
                 .is_none()
                 .then_some(Body::TurnStart(self.at.turn)),
         );
+        bodies.extend((!is_counted).then(|| self.request_to(UNDONE)));
         bodies.push(Body::StepStart(self.at));
         bodies.push(Body::Node {
             message,
@@ -337,6 +345,7 @@ impl State {
             price: 0,
             adapter: None,
         });
+        bodies.extend((!is_counted).then(|| self.request()));
         bodies
     }
 

@@ -98,13 +98,12 @@ pub(crate) struct Journal {
 impl Journal {
     /// Whether a message that comes next holds standing instructions: rules, or a skill.
     pub(super) fn is_standing(&self, message: &Message) -> bool {
-        let notice = message.notice.as_ref();
         let answered = || {
             let index = self.waiting.get(&Id::of(message.answers.as_ref()?))?;
             self.steps.get(*index)
         };
         let loads_a_skill = |step: &Step| matches!(step.deed, Deed::Skill(_)) && !message.failed;
-        notice.is_some_and(|notice| notice.meaning.is_standing())
+        is_standing_notice(message)
             || answered().is_some_and(loads_a_skill)
             || message.kind == Kind::User && speech::skill(&message.words()).is_some()
     }
@@ -120,7 +119,8 @@ impl Journal {
         match &event.body {
             Body::Node { message, op, .. } => {
                 self.keep_ends(seq, message);
-                if *op == Op::Append && message.terms.stay != Stay::No {
+                let is_stray = message.terms.stay != Stay::No && !is_standing_notice(message);
+                if *op == Op::Append && is_stray {
                     self.strays.push(seq);
                 }
                 match (message.kind, *op) {
@@ -502,4 +502,9 @@ impl Journal {
         }
         self.speeches.push(speech);
     }
+}
+
+fn is_standing_notice(message: &Message) -> bool {
+    let notice = message.notice.as_ref();
+    notice.is_some_and(|notice| notice.meaning.is_standing())
 }

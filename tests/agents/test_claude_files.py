@@ -100,3 +100,14 @@ def test_a_session_that_is_open_is_left_alone(claude, model):
     assert list(claude.home.glob("sessions/*.json"))
     claude.ctxfold("rescue", claude.log(), "--in-place", "--window", 24_000)
     assert any("ctxfold" in row for row in claude.rows())
+
+
+def test_a_refusal_without_a_figure_asks_for_the_window(claude, model):
+    model.window, model.refusal = 30_000, "chinese"
+    assert not claude.say(texts.prose(Random(3), 200_000)).answered
+    before = claude.log().read_bytes()
+    asked = claude.ctxfold("rescue", claude.log(), "--in-place", exit=1)
+    assert "named no figure" in asked.stdout + asked.stderr
+    assert claude.log().read_bytes() == before
+    claude.ctxfold("rescue", claude.log(), "--in-place", "--window", model.window)
+    assert claude.say("Well?").answered

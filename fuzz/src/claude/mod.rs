@@ -174,7 +174,9 @@ fn act(host: &mut Host, deed: Deed) {
         Deed::Unknown => host.rows.push(json!({ "type": "novel", "message": 7 })),
         Deed::Compact(turns) => host.compact(&context[start(turns).unwrap_or(context.len())..]),
         Deed::GoBack(turns) => {
-            if let Some(before) = start(turns).and_then(|at| context[..at].last()) {
+            // With the next row behind a summary, the host would bring back all that its compaction kept.
+            let before = start(turns).and_then(|at| context[..at].last());
+            if let Some(before) = before.filter(|row| row["isCompactSummary"] != true) {
                 host.go_back_to(before["uuid"].clone());
             }
         }

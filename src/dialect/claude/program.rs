@@ -80,6 +80,10 @@ impl Program for ClaudeCode {
         }
     }
 
+    fn why_no_limit(&self) -> Option<&'static str> {
+        Some("the server's refusal named no figure, and Claude Code stores no window of its own")
+    }
+
     fn undo<'a>(&self, rows: &[&'a [u8]], from: Option<Seq>) -> Result<Undone<'a>, UndoError> {
         super::undo::undo(rows, from)
     }

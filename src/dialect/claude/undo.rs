@@ -84,30 +84,22 @@ fn without<'a>(rows: &[&'a [u8]], gone: &BTreeSet<usize>) -> Vec<Cow<'a, [u8]>> 
 /// The row that stands in for each that goes. That is the one before its compaction, unless the user has gone back
 /// to a copy in the middle of it.
 fn heirs(rows: &[&[u8]], gone: &BTreeSet<usize>) -> BTreeMap<String, Option<String>> {
-    let owned = |uuid: Option<&str>| uuid.map(String::from);
-    let mut previous = None;
-    let links = gone.iter().filter_map(|place| {
-        let row = json::text(rows.get(*place)?);
-        let row = Row::parse(&row).ok()?;
-        let uuid = owned(row.uuid.get())?;
-        let parent = owned(row.parent(previous.replace(uuid.clone()).as_deref()));
-        Some((uuid, parent, owned(row.original())))
-    });
-    let links: Vec<_> = links.collect();
-    let parents: BTreeSet<&String> = links.iter().filter_map(|it| it.1.as_ref()).collect();
-    let (mut heirs, mut before) = (BTreeMap::new(), BTreeMap::<_, Option<String>>::new());
-    for (uuid, parent, original) in &links {
-        let resolved = |known: &BTreeMap<String, Option<String>>, uuid: &String| {
-            let heir = known.get(uuid).cloned();
-            heir.unwrap_or_else(|| Some(uuid.clone()))
+    let texts = gone.iter().filter_map(|place| rows.get(*place));
+    let texts: Vec<_> = texts.map(|row| json::text(row)).collect();
+    let mut rows = texts.iter().flat_map(|row| Row::parse(row)).peekable();
+    let (mut heirs, mut before) = (BTreeMap::new(), None);
+    while let Some(row) = rows.next() {
+        let resolved = |uuid: &str| {
+            let heir = heirs.get(uuid).cloned();
+            heir.unwrap_or_else(|| Some(uuid.to_owned()))
         };
-        let earlier = parent.as_ref().and_then(|it| resolved(&before, it));
-        let heir = match original.as_ref().filter(|_| parents.contains(uuid)) {
-            Some(original) => resolved(&heirs, original),
-            None => earlier.clone(),
-        };
-        before.insert(uuid.clone(), earlier);
-        heirs.insert(uuid.clone(), heir);
+        if row.is_boundary() {
+            before = row.logical_parent_uuid.get().and_then(resolved);
+        }
+        let is_last = rows.peek().is_none_or(Row::is_boundary);
+        let original = row.original().filter(|_| !is_last);
+        let heir = original.map_or_else(|| before.clone(), resolved);
+        heirs.extend(row.uuid.get().map(|uuid| (uuid.to_owned(), heir)));
     }
     heirs
 }

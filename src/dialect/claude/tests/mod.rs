@@ -7,9 +7,9 @@ mod writing;
 use serde_json::{Value, json};
 
 use super::ClaudeCode;
-use crate::hosts::Program;
+use crate::hosts::{Program, UndoError};
 use crate::testing::prose;
-use crate::{Command, Config, Error, Host, Input, Kind, Machine, Reply, Seen, View};
+use crate::{Command, Config, Error, Host, Input, Kind, Machine, Reply, Seen, Seq, View};
 
 const WINDOW: u64 = 16_000;
 
@@ -170,6 +170,15 @@ impl File {
         let said = |seen: Vec<Seen>| Vec::from_iter(seen.into_iter().map(|it| (it.seq, it.text)));
         assert_eq!(said(self.seen()), said(open.seen()));
         self.rows[before..].to_vec()
+    }
+
+    fn undo(&mut self, from: Option<Seq>) -> Result<String, UndoError> {
+        let lines = self.lines();
+        let rows: Vec<&[u8]> = lines.iter().map(String::as_bytes).collect();
+        let undone = ClaudeCode.undo(&rows, from)?;
+        let rows = undone.rows.iter().map(|row| serde_json::from_slice(row));
+        self.rows = rows.map(Result::unwrap).collect();
+        Ok(undone.message)
     }
 
     fn rescue(&mut self) -> Vec<Value> {

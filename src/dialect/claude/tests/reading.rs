@@ -127,18 +127,30 @@ fn a_fold_that_the_host_wrote_for_the_plugin_is_ours() {
     file.user("Start.");
     file.reads(12);
     file.call("Read", json!({}), prose("huge", 30_000));
+    file.call("Read", json!({}), "Short.");
     file.user(prose("paste", 30_000));
-    let mut ours = file.clone();
+    let (mut ours, whole) = (file.clone(), file.texts());
     let mut added = ours.rescue();
     for row in &mut added {
         let fields = row.as_object_mut().unwrap();
         fields.remove("isCompactSummary");
+        // The host's copy of a result names the original of its call.
+        let is_it = |old: &&Value| fields.get("copyOf") == Some(&old["uuid"]);
+        let is_result = |old: &&Value| old["message"]["content"][0]["type"] == "tool_result";
+        if let Some(original) = file.rows.iter().filter(is_result).find(is_it) {
+            fields.insert("parentUuid".into(), original["parentUuid"].clone());
+        }
         if fields.remove("ctxfold").is_some() {
             fields.insert("rowSource".into(), "hook".into());
         }
     }
     file.rows.extend(added);
     assert_eq!(file.seen(), ours.seen());
+
+    file.leaf = ours.leaf;
+    file.user("Well?");
+    file.undo(None).unwrap();
+    assert_eq!(file.texts(), [whole, vec!["Well?".into()]].concat());
 }
 
 #[test]

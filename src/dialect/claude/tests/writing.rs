@@ -1,6 +1,5 @@
 use super::*;
-use crate::hosts::UndoError;
-use crate::{Seq, Steer};
+use crate::Steer;
 
 const PIXEL: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
@@ -12,17 +11,6 @@ fn grown() -> File {
     file.reads(12);
     file.answer("Read.");
     file
-}
-
-impl File {
-    fn undo(&mut self, from: Option<Seq>) -> Result<String, UndoError> {
-        let lines = self.lines();
-        let rows: Vec<&[u8]> = lines.iter().map(String::as_bytes).collect();
-        let undone = ClaudeCode.undo(&rows, from)?;
-        let rows = undone.rows.iter().map(|row| serde_json::from_slice(row));
-        self.rows = rows.map(Result::unwrap).collect();
-        Ok(undone.message)
-    }
 }
 
 #[test]

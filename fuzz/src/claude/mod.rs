@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 
 use self::host::{Host, call, result, text};
 use crate::damage::Damage;
+use crate::trace::trace;
 
-const MOST_DEEDS: usize = 30;
+const MOST_DEEDS: usize = 20;
 const WINDOW: u64 = 6000;
 
 #[derive(Arbitrary, Debug)]
@@ -61,6 +62,7 @@ pub fn play(bytes: &[u8]) -> Tally {
         let Some(Ok(deed)) = (!bytes.is_empty()).then(|| bytes.arbitrary()) else {
             break;
         };
+        trace(format_args!("{deed:?}"));
         let before = sent(&host);
         match deed {
             Deed::Rescue | Deed::Paste(_) => {

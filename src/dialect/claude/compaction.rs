@@ -1,6 +1,7 @@
-//! A compaction that the host has written, as replacements on the surface.
+//! A compaction as replacements on the surface.
 //!
-//! Its rows say what stays and what is new, but not which new row stands for what. That is worked out at its boundary.
+//! The host's rows say what stays and what is new, but not which new row stands for what. That is worked out at the
+//! boundary, and so is what goes without a successor, as when the user has gone back to the middle of the copies.
 
 use super::row::Row;
 use super::said;
@@ -8,10 +9,13 @@ use crate::model::{Kind, Seq};
 use crate::session::{Id, Node};
 use crate::text::framed_seqs;
 
+#[derive(Default)]
 pub(super) struct Compaction {
     /// The earlier rows that stay, themselves or as copies.
     pub kept: Vec<Id>,
-    /// The new rows, in order.
+    /// The ends of the spans that ctxfold's own rows say they replace.
+    pub named: Vec<(String, String)>,
+    /// The other new rows, in order.
     pub written: Vec<(Id, Claim)>,
 }
 

@@ -44,6 +44,7 @@ pub(super) struct Envelope {
 /// A row's part in the compaction whose boundary it follows.
 enum Follower {
     CopyOf(Id),
+    Replaces((String, String)),
     Written(Claim),
 }
 
@@ -59,6 +60,8 @@ impl Outline {
             made_title = owned(row.ai_title.get()).or(made_title.take());
             if let Some(original) = row.original().map(Id::of) {
                 followers.insert(place, Follower::CopyOf(original));
+            } else if let Some(ends) = row.mark().and_then(|mark| mark.replaces.clone()) {
+                followers.insert(place, Follower::Replaces(ends));
             } else if row.is_written() {
                 followers.insert(place, Follower::Written(Claim::of(row)));
             }
@@ -108,12 +111,13 @@ impl Outline {
                     let preserved = tree.preserved(*place).unwrap_or_default().1;
                     let compaction = Compaction {
                         kept: preserved.iter().filter_map(uuid).collect(),
-                        written: Vec::new(),
+                        ..Compaction::default()
                     };
                     self.compactions.insert(link.uuid, compaction);
                     open = Some(link.uuid);
                 }
                 (_, Some(Follower::CopyOf(original)), Some(it)) => it.kept.push(original),
+                (_, Some(Follower::Replaces(ends)), Some(it)) => it.named.push(ends),
                 (_, Some(Follower::Written(claim)), Some(it)) => {
                     it.written.push((link.uuid, claim));
                 }

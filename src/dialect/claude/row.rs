@@ -199,10 +199,9 @@ impl<'a> Row<'a> {
         self.kind.is("system") && self.subtype.is("compact_boundary")
     }
 
-    /// Whether it is new in a compaction, should it follow one's boundary.
+    /// Whether the host has made it for a compaction, should it follow one's boundary.
     pub fn is_written(&self) -> bool {
-        let is_ours = self.mark().is_some_and(|mark| mark.replaces.is_some());
-        let is_made = is_ours || self.is_compact_summary.is_set() || self.row_source.is("hook");
+        let is_made = self.is_compact_summary.is_set() || self.row_source.is("hook");
         is_made && self.message.is_some()
     }
 

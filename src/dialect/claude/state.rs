@@ -1,6 +1,6 @@
 //! What a session's rows mean as events.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::compaction::Ends;
@@ -265,17 +265,20 @@ impl State {
 
     /// What no new row stands for gives way to an empty node, which keeps it within reach of later digests.
     fn boundary(&mut self, row: &Row, session: &Session) -> Bodies {
-        let compaction = row.uuid.id().filter(|_| row.mark().is_none());
+        let compaction = row.uuid.id();
         let Some(compaction) = compaction.and_then(|it| self.outline.compactions.remove(&it))
         else {
             return Vec::new();
         };
         let kept = compaction.kept.iter().filter_map(|it| self.seqs.get(it));
-        let kept: std::collections::BTreeSet<Seq> = kept.copied().collect();
-        let goes = |seq| {
-            self.slot(seq)
-                .is_none_or(|slot| kept.range(slot.first..=slot.row).next().is_none())
-        };
+        let kept: BTreeSet<Seq> = kept.copied().collect();
+        let named = compaction.named.iter().filter_map(|(start, end)| {
+            let (start, end) = (self.seq_of(start)?, self.seq_of(end)?);
+            session.surface.between(start, end)
+        });
+        let named: BTreeSet<Seq> = named.flatten().map(|node| node.seq).collect();
+        let is_kept = |slot: &Slot| kept.range(slot.first..=slot.row).next().is_some();
+        let goes = |seq| !named.contains(&seq) && !self.slot(seq).is_some_and(is_kept);
         let surface = session.surface.iter();
         let gone = compaction.gone(surface.map(|it| goes(it.seq).then_some(it)).collect());
         self.spans = gone.replaced.into_iter().collect();

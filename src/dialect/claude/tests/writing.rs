@@ -181,3 +181,12 @@ fn what_the_host_would_send_again_is_not_folded() {
     file.rescue();
     assert!(file.texts().contains(&reminder(&skills)));
 }
+
+#[test]
+fn the_user_can_go_back_to_a_copy() {
+    let mut file = grown();
+    file.turn("Drop the table.");
+    let added = file.rescue();
+    file.point_at(&added[added.len() - 3]["uuid"], true);
+    assert_eq!(file.texts().last().unwrap(), "Read.");
+}

@@ -1,7 +1,7 @@
 //! The targets for hosts' files on stable Rust, without a fuzzer.
 
 use ctxfold_fuzz::shell::Tally;
-use ctxfold_fuzz::{codex, noise};
+use ctxfold_fuzz::{claude, codex, noise};
 
 fn play_and_reach_both(play: fn(&[u8]) -> Tally) {
     let (mut rescues, mut undos) = (0, 0);
@@ -16,4 +16,9 @@ fn play_and_reach_both(play: fn(&[u8]) -> Tally) {
 #[test]
 fn seeded_sessions_of_codex_resume_as_the_engine_sees_them() {
     play_and_reach_both(codex::play);
+}
+
+#[test]
+fn seeded_sessions_of_claude_code_resume_as_the_engine_sees_them() {
+    play_and_reach_both(claude::play);
 }

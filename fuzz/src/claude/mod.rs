@@ -7,15 +7,14 @@ use std::path::Path;
 
 use arbitrary::{Arbitrary, Unstructured};
 use ctxfold::hosts::{self, Program, UndoError};
-use ctxfold::{Command, Config, Input, Machine, Reply, View};
 use serde_json::{Value, json};
 
 use self::host::{Host, call, result, text};
 use crate::damage::Damage;
+use crate::shell::{Open, Tally, names};
 use crate::trace::trace;
 
-const MOST_DEEDS: usize = 20;
-const WINDOW: u64 = 6000;
+const MOST_DEEDS: usize = 30;
 
 #[derive(Arbitrary, Debug)]
 enum Deed {
@@ -42,12 +41,6 @@ enum Deed {
     Damage(Damage),
 }
 
-#[derive(Default)]
-pub struct Tally {
-    pub rescues: usize,
-    pub undos: usize,
-}
-
 pub fn target(bytes: &[u8]) {
     play(bytes);
 }
@@ -70,13 +63,13 @@ pub fn play(bytes: &[u8]) -> Tally {
                     refuse(&mut host, size);
                 }
                 let before = sent(&host);
-                let mut open = Open::of(&lines(&host)).unwrap();
+                let mut open = Open::of(program(), &lines(&host)).unwrap();
                 let added = open.rescue();
                 if !added.is_empty() {
                     host.rows
                         .extend(added.iter().map(|it| parsed(it.as_bytes())));
                     host.reopen();
-                    let mut again = Open::of(&lines(&host)).unwrap();
+                    let mut again = Open::of(program(), &lines(&host)).unwrap();
                     assert_eq!(open.shown(), again.shown(), "a restart changes it");
                     assert!(sent(&host).concat().len() < before.concat().len());
                     rescues.push((before, sent(&host)));
@@ -104,7 +97,7 @@ pub fn play(bytes: &[u8]) -> Tally {
             Deed::Damage(damage) => {
                 let mut rows = lines(&host);
                 damage.apply(&mut rows);
-                let _ = Open::of(&rows).map(|mut open| open.rescue());
+                let _ = Open::of(program(), &rows).map(|mut open| open.rescue());
                 let _ = program().undo(&Vec::from_iter(rows.iter().map(String::as_bytes)), None);
             }
             deed => {
@@ -126,15 +119,9 @@ fn judge(host: &Host) {
     results.sort_unstable();
     assert_eq!(Vec::from_iter(calls), results, "it is not paired");
 
-    let shown = Open::of(&lines(host)).unwrap().shown();
+    let shown = Open::of(program(), &lines(host)).unwrap().shown();
     let shown = shown.iter().flat_map(|(_, text)| text.lines());
     let shown = shown.filter(|line| !line.starts_with("[reasoning]"));
-    let names = |text: &str| {
-        let words = text.split(|it: char| !it.is_ascii_alphanumeric());
-        let mut names = Vec::from_iter(words.filter(|it| it.starts_with("zq")).map(String::from));
-        names.sort();
-        names
-    };
     assert_eq!(
         names(&Vec::from_iter(shown).join("\n")),
         names(&sent(host).join("\n")),
@@ -218,7 +205,7 @@ fn work(host: &mut Host, sizes: impl Iterator<Item = u8>, order: u8, thinks: boo
         };
         last = Some(row.clone());
         waiting.push((row, call, size));
-        if order % 3 == 0 {
+        if order.is_multiple_of(3) {
             answer(host, waiting.remove(0));
         }
     }
@@ -263,58 +250,4 @@ fn parsed(row: &[u8]) -> Value {
 
 fn program() -> &'static dyn Program {
     hosts::of(Path::new("s.jsonl"), br#"{"parentUuid":null}"#).unwrap()
-}
-
-/// A shell, with the row of each seq.
-struct Open {
-    machine: Machine,
-    log: Vec<String>,
-}
-
-impl Open {
-    fn of(lines: &[String]) -> Result<Self, ctxfold::Error> {
-        let rows: Vec<&[u8]> = lines.iter().map(String::as_bytes).collect();
-        let mut machine = Machine::new(program().open(&rows)?, Config::default());
-        let mut host = ctxfold::Host::default();
-        host.given_window = Some(WINDOW);
-        machine.set_host(host);
-        let mut open = Self {
-            machine,
-            log: Vec::new(),
-        };
-        for place in program().branch(&rows)?.rows {
-            open.take(&lines[place])?;
-        }
-        Ok(open)
-    }
-
-    fn take(&mut self, row: &str) -> Result<(), ctxfold::Error> {
-        self.machine.append(row.as_bytes())?;
-        let seqs = self.machine.next_seq().0 as usize;
-        self.log.resize(seqs, row.into());
-        Ok(())
-    }
-
-    /// The rows to append.
-    fn rescue(&mut self) -> Vec<String> {
-        let (mut input, mut added) = (Input::Rescue { force: false }, Vec::new());
-        while let Command::Commit {
-            ticket,
-            transaction,
-        } = self.machine.step(input, &self.log)
-        {
-            for row in transaction.events() {
-                self.take(row.get()).unwrap();
-                added.push(row.get().to_owned());
-            }
-            let reply = Reply::Done;
-            input = Input::Reply { ticket, reply };
-        }
-        added
-    }
-
-    fn shown(&mut self) -> Vec<(ctxfold::Seq, String)> {
-        let shown = self.machine.show(View::Surface, &self.log).messages;
-        shown.into_iter().map(|it| (it.seq, it.text)).collect()
-    }
 }

@@ -19,7 +19,7 @@ pub(super) static GRAMMAR: Grammar = Grammar {
 
 const RESULT: &str = "tool_result";
 /// The content of a reply that had only thinking. An empty one is refused, and without any the roles would collide.
-const UNTHOUGHT: &str = r#"{"type":"text","text":"[ctxfold: thinking left out.]"}"#;
+pub(crate) const UNTHOUGHT: &str = r#"{"type":"text","text":"[ctxfold: thinking left out.]"}"#;
 
 /// Whether only this API has an item with such blocks.
 pub(super) fn is_own(block_types: &[String]) -> bool {

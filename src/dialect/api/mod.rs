@@ -35,6 +35,7 @@ pub(crate) use grammar::user_item;
 pub(crate) use json::{Object, elements};
 use layout::Layout;
 pub(crate) use layout::is_request;
+pub(crate) use messages::UNTHOUGHT;
 pub(crate) use print::Print;
 use rates::Rates;
 pub(crate) use reading::Reading;

@@ -204,12 +204,14 @@ impl<'a> Writer<'a> {
         let slot = self.state.slot(node.seq)?;
         // The host joins all rows with one id, and might fetch those of the original back.
         let reply = format!("msg_{}", self.next_uuid().replace('-', ""));
+        let start = self.transaction.end_seq();
         for seq in (slot.first.0..=slot.row.0).map(Seq) {
             let row = self.row(seq)?;
             let parsed = Object::parse(&row)?;
             let message = match parsed.object("message") {
                 Some(message) if message.string("role")? == "assistant" => {
-                    unsigned(&message, &reply)
+                    let is_all_of_it = seq == slot.row && self.transaction.end_seq() == start;
+                    unsigned(&message, &reply, is_all_of_it)
                 }
                 Some(message) => self.own_blocks(&message, node.seq.0 - slot.row.0),
                 None => return self.copy(&row, seq).and_then(|()| self.riders(node)),
@@ -262,8 +264,8 @@ fn span(change: &Change) -> Option<&[Seq]> {
 }
 
 /// A part of a reply without its usage, and without thinking, whose signature covers the history that was.
-/// There is none if that was all of it.
-fn unsigned(message: &Object, id: &str) -> Option<String> {
+/// There is none if it was only that, unless it is all that is left of its reply.
+fn unsigned(message: &Object, id: &str, is_all_of_it: bool) -> Option<String> {
     let mut content = message.get("content")?.to_owned();
     if let Some(blocks) = api::elements(&content) {
         let is_unsigned = |block: &&str| {
@@ -271,7 +273,10 @@ fn unsigned(message: &Object, id: &str) -> Option<String> {
             let signed = Api::Messages.grammar().signed_types;
             !signed.contains(&kind.unwrap_or_default().as_str())
         };
-        let blocks: Vec<&str> = blocks.into_iter().filter(is_unsigned).collect();
+        let mut blocks: Vec<&str> = blocks.into_iter().filter(is_unsigned).collect();
+        if blocks.is_empty() && is_all_of_it {
+            blocks.push(api::UNTHOUGHT);
+        }
         content = (!blocks.is_empty()).then(|| format!("[{}]", blocks.join(",")))?;
     }
     let message = message.with("content", &content);

@@ -1,5 +1,6 @@
 //! Sessions are written here row by row, in the forms that the real host was seen to write.
 
+mod hook;
 mod notices;
 mod reading;
 mod writing;

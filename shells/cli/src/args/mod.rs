@@ -18,7 +18,7 @@ use self::values::{encoding, role, setting};
     name = "ctxfold",
     bin_name = "ctxfold",
     version,
-    about = "Keeps long agent sessions alive, such as those of DeepSeek Harness (DSH) and pi, with no model call",
+    about = "Keeps long sessions of DeepSeek Harness (DSH), pi, Claude Code, Codex and other agents alive, with no model call",
     after_help = "\
 Examples:
   ctxfold list                      Which sessions are stuck or damaged?

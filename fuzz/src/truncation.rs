@@ -17,14 +17,15 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// A request of `tokens` was answered.
-    pub fn note(&mut self, tokens: u64, is_truncated: bool) {
+    /// A request of `tokens` was answered. If it was truncated, `kept` is the server's count of it.
+    pub fn note(&mut self, tokens: u64, kept: Option<u64>) {
         let growth = tokens.saturating_sub(self.tokens);
         // A server that counts only what it had not cached also gives like steps the same count, and loses nothing.
-        // An estimate may miss each step by a sixteenth.
+        // An estimate may miss each step by a sixteenth, and the ratio of two tokenizers may be two.
         let is_alike = growth.abs_diff(self.growth) <= CACHE_BLOCK + growth / 8;
-        let is_telling = growth > LEAST_GROWTH && !is_alike;
-        if !is_truncated || tokens < self.tokens {
+        let may_be_the_step = kept.is_some_and(|kept| kept <= 2 * growth + CACHE_BLOCK);
+        let is_telling = growth > LEAST_GROWTH && !(is_alike && may_be_the_step);
+        if kept.is_none() || tokens < self.tokens {
             self.truncated = 0;
         } else if is_telling {
             self.truncated += 1;

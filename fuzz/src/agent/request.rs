@@ -112,9 +112,8 @@ impl<W: World> Agent<W> {
         let is_watched = self.setup.preflights() && !self.was_disturbed && self.kept.is_empty();
         let is_watched = is_watched && !self.has_a_paste_out_of_reach();
         let is_truncated = !self.setup.server.takes(request);
-        self.wire
-            .watch
-            .note(request.tokens, is_watched && is_truncated);
+        let kept = usage.filter(|_| is_watched && is_truncated);
+        self.wire.watch.note(request.tokens, kept);
         (self.wire.usage, self.wire.accepted) = (usage, request.tokens);
         None
     }

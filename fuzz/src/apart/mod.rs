@@ -161,9 +161,11 @@ impl<D: Door> Stage<D> {
             assert!(seat.failures < most, "the session stays stuck");
         } else {
             (seat.failures, seat.excused) = (0, 0);
-            let is_truncated = matches!(answer, Answer::Truncated(_));
-            seat.watch
-                .note(server.visible(last), is_truncated && !is_excused);
+            let kept = match answer {
+                Answer::Truncated(kept) if !is_excused => Some(*kept),
+                _ => None,
+            };
+            seat.watch.note(server.visible(last), kept);
         }
 
         let has_refused = &mut self.has_refused[seat.speaker.key];

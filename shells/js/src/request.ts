@@ -25,7 +25,11 @@ export class CallersRequest {
   ) {
     this.#request = resource instanceof Request ? resource : undefined;
     const address = resource instanceof Request ? resource.url : resource;
-    this.#url = URL.canParse(address) ? new URL(address) : undefined;
+    // In a page, an address may be relative to its own.
+    const base = (globalThis.location as Location | undefined)?.href;
+    this.#url = URL.canParse(address, base)
+      ? new URL(address, base)
+      : undefined;
     this.#headers = new Headers(init?.headers ?? this.#request?.headers);
   }
 

@@ -124,7 +124,9 @@ impl Usage {
             return;
         };
         self.repeated = Some(sample.usage);
-        if let Some(peak) = self.peak.filter(|peak| first.has_fallen_from(*peak)) {
+        // Dropped reasoning or cheap images could explain one low count, but not the same one twice.
+        let is_above = |peak: &Sample| (first.usage as f64) < peak.usage as f64 * NEAR_THE_PEAK;
+        if let Some(peak) = self.peak.filter(is_above) {
             (self.peak, self.fallen_from) = (Some(first), Some(peak.usage));
         }
     }

@@ -214,6 +214,19 @@ fn half_a_window_that_looked_like_the_uncached_part_is_a_limit_once_it_comes_bac
 }
 
 #[test]
+fn a_count_that_comes_back_is_a_limit_though_images_could_explain_its_fall() {
+    let mut usage = after(1.0, &[(9400, 9400)]);
+    for size in [24_000, 33_000] {
+        let with_images = Size {
+            unsure: 600,
+            ..tokens(size)
+        };
+        usage.read(with_images, 7660, 1.0);
+    }
+    assert_eq!(usage.truncates_at(), Some(15_320));
+}
+
+#[test]
 fn two_like_steps_after_a_tiny_prompt_are_no_truncation() {
     let usage = after(1.0, &[(10, 10), (950, 1100), (1890, 1100)]);
     assert_eq!(usage.truncates_at(), None);

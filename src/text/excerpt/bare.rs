@@ -12,8 +12,9 @@ use super::sample::{self, Line, MARGIN_BYTES, READ_BYTES, Sample};
 use crate::text::pattern;
 
 /// As written by the host's `read`, by `grep -n`, by `cat -n` and by other agents.
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?: *[0-9]+(?:: ?|→|\| )| +[0-9]+\t)"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *[0-9]+(?:: ?|→|\| |\t)"));
+/// The number is a table's first cell, since a third one follows.
+static CELLS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9]+\t[^\t]+\t"));
 static COLOURS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\x1b\[[0-9;]*[mK])+"));
 
 pub(super) struct Bare {
@@ -27,9 +28,10 @@ impl Bare {
     /// Nothing, if the text is bare as it is, or too large to copy.
     pub fn of(text: &[u8], sample: &Sample) -> Option<Self> {
         let is_numbered = |line: &Line| NUMBER.is_match(line.head());
+        let is_table = || sample.share(|line| CELLS.is_match(line.head())) >= 0.5;
         if text.len() > READ_BYTES {
             None
-        } else if sample.share(is_numbered) >= 0.9 && counts_up(text) {
+        } else if sample.share(is_numbered) >= 0.9 && counts_up(text) && !is_table() {
             let body = sample::body(text, is_numbered);
             let numbers = sample::lines(text, body.clone()).map(|line| {
                 let width = NUMBER.find(line.head()).map_or(0, |number| number.end());

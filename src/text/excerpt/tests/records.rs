@@ -1,5 +1,7 @@
 //! JSON, XML and tables.
 
+use crate::text::{ExcerptOptions, excerpt};
+
 use super::{about, assert_has, joined, keeping, noun, short};
 
 /// A state that one record has, and a total that is far from the rest.
@@ -131,4 +133,19 @@ fn a_table_reads_the_same_however_a_spreadsheet_saves_it() {
         &short(&table("", ";", grouped).replace('\n', "\r"), 700),
         &notes,
     );
+}
+
+#[test]
+fn a_number_and_a_tab_start_a_line_of_code_or_a_row() {
+    let numbered = |line: fn(usize) -> String| {
+        let text: String = (1..900).map(|it| format!("{it}\t{}\n", line(it))).collect();
+        excerpt(&text, &ExcerptOptions::new(400))
+    };
+    let code = numbered(|it| match it % 2 {
+        1 => format!("def step_{it}(total):"),
+        _ => format!("\treturn total + {it}"),
+    });
+    assert!(code.contains("source code with"), "{code}");
+    let table = numbered(|it| format!("crate {}\t{}", it % 7, it * 3));
+    assert!(table.contains("a table of 3 columns"), "{table}");
 }

@@ -104,3 +104,16 @@ pub(crate) enum TodoStatus {
     #[serde(other)]
     Pending,
 }
+
+impl Body {
+    /// A message of a host that has no prices or adapters, and whose usage comes apart from it.
+    pub(crate) fn node(message: Message, op: Op) -> Self {
+        Self::Node {
+            message,
+            op,
+            prompt_tokens: None,
+            price: 0,
+            adapter: None,
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use super::error::Unreadable;
 use super::gemini;
 use super::json::{self, Object};
-use crate::model::{Block, Body, Kind, Message, Op};
+use crate::model::{Block, Kind};
 
 /// One block of a list, and its `type`.
 pub(crate) struct Typed<'a> {
@@ -30,16 +30,6 @@ pub(crate) fn typed(content: &str) -> Result<Option<Vec<Typed<'_>>>, Unreadable>
         Ok(Typed { kind, object })
     });
     blocks.collect::<Result<_, _>>().map(Some)
-}
-
-pub(crate) fn node(message: Message, op: Op) -> Body {
-    Body::Node {
-        message,
-        op,
-        prompt_tokens: None,
-        price: 0,
-        adapter: None,
-    }
 }
 
 /// Only Chat Completions lists calls beside the content. Anywhere else they would go unseen.

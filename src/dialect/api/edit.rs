@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::json::{self, Object};
+use super::ollama;
 use super::rates::Rates;
 use super::reading::Draft;
 use super::request::Request;
-use super::{content, ollama};
 use crate::model::{Body, Content, Directive, Kind, Message, Op, Seq, Terms};
 
 /// One event of a transaction. A caller has no log, so it is never a row.
@@ -62,7 +62,7 @@ impl Replacement {
     /// The event that it is, at `seq`.
     pub fn event(&self, seq: Seq, request: &Request) -> Option<Body> {
         let (start, end) = (self.start, self.end);
-        Some(content::node(
+        Some(Body::node(
             self.message(seq, request.rates)?,
             Op::Replace { start, end },
         ))

@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Api;
-use super::content;
 use super::error::ConversationError;
 use super::grammar::{Grammar, user_item};
 use super::json::{self, slice};
@@ -272,7 +271,7 @@ impl Request {
             id: Some(format!("message-{seq}-{print}")),
             ..self.message(index)?
         };
-        Some(content::node(message, Op::Append))
+        Some(Body::node(message, Op::Append))
     }
 
     /// The one message that a part adds up to.

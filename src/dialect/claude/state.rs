@@ -124,7 +124,7 @@ impl State {
             Part::Unsent
         } else if let Some((start, end)) = self.span(row, session) {
             let message = said::joined(messages).map(|it| written(it, row));
-            bodies.extend(message.map(|it| node(it, Op::Replace { start, end })));
+            bodies.extend(message.map(|it| Body::node(it, Op::Replace { start, end })));
             Part::Written
         } else if messages.is_empty() {
             silent(row)
@@ -163,7 +163,7 @@ impl State {
         }
         let mut message = said::joined(parts)?;
         message.id.get_or_insert_with(|| slot.id.clone());
-        Some(node(message, Op::Append))
+        Some(Body::node(message, Op::Append))
     }
 
     fn messages(&self, row: &Row, renders: bool) -> Result<Vec<Message>, Error> {
@@ -282,7 +282,7 @@ impl State {
         let surface = session.surface.iter();
         let gone = compaction.gone(surface.map(|it| goes(it.seq).then_some(it)).collect());
         self.spans = gone.replaced.into_iter().collect();
-        let drop = |(start, end)| node(placeholder(), Op::Replace { start, end });
+        let drop = |(start, end)| Body::node(placeholder(), Op::Replace { start, end });
         gone.dropped.into_iter().map(drop).collect()
     }
 
@@ -325,7 +325,7 @@ impl State {
             return Vec::new();
         };
         if message.kind != Kind::Assistant {
-            return vec![node(message, Op::Append)];
+            return vec![Body::node(message, Op::Append)];
         }
         let head = row.head();
         let is_counted = !row.mark().is_some_and(|mark| mark.uncounted);
@@ -397,7 +397,7 @@ impl State {
             };
             bodies.extend([Body::StepEnd(self.at), Body::TurnStart(self.at.turn)]);
         }
-        bodies.push(node(message, Op::Append));
+        bodies.push(Body::node(message, Op::Append));
         bodies
     }
 }
@@ -434,14 +434,4 @@ fn written(message: Message, row: &Row) -> Message {
 /// An empty node of this kind holds a place, and is not sent.
 fn placeholder() -> Message {
     Message::new(Kind::Developer, Vec::new())
-}
-
-fn node(message: Message, op: Op) -> Body {
-    Body::Node {
-        message,
-        op,
-        prompt_tokens: None,
-        price: 0,
-        adapter: None,
-    }
 }

@@ -352,12 +352,6 @@ impl Said {
             (message.terms, message.notice) = (Terms::default(), None);
         }
         message.id = Some(self.id.clone());
-        Body::Node {
-            message,
-            op,
-            prompt_tokens: None,
-            price: 0,
-            adapter: None,
-        }
+        Body::node(message, op)
     }
 }

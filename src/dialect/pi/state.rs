@@ -179,7 +179,7 @@ impl State {
             None if entry.kind.0 == "context_edit" => self.edited_message(entry, seq)?,
             None => entry.spoken(seq)?.1,
         };
-        Some(node(message, Op::Append))
+        Some(Body::node(message, Op::Append))
     }
 
     fn request(&self) -> Body {
@@ -209,7 +209,7 @@ impl State {
             };
             bodies.extend([Body::StepEnd(self.at), Body::TurnStart(self.at.turn)]);
         }
-        bodies.push(node(message, Op::Append));
+        bodies.push(Body::node(message, Op::Append));
         bodies
     }
 
@@ -262,7 +262,7 @@ impl State {
         let replace = record.replace?;
         let (start, end) = (self.seq_of(&replace.start)?, self.seq_of(&replace.end)?);
         session.surface.between(start, end)?;
-        Some(node(
+        Some(Body::node(
             self.replacement(&replace)?,
             Op::Replace { start, end },
         ))
@@ -318,7 +318,7 @@ impl State {
             start: first.seq,
             end: folded.last().unwrap_or(first).seq,
         });
-        Some(node(message, op))
+        Some(Body::node(message, op))
     }
 
     fn edit(&mut self, entry: &Entry, is_own: bool, session: &Session) -> Option<Body> {
@@ -331,7 +331,7 @@ impl State {
         }
         let message = self.edited_message(entry, session.next_seq)?;
         self.edited.insert(target, session.next_seq);
-        Some(node(
+        Some(Body::node(
             message,
             Op::Replace {
                 start: current,
@@ -349,16 +349,6 @@ impl State {
                 entry::blocks(content, seq),
             ),
         }
-    }
-}
-
-fn node(message: Message, op: Op) -> Body {
-    Body::Node {
-        message,
-        op,
-        prompt_tokens: None,
-        price: 0,
-        adapter: None,
     }
 }
 

@@ -119,7 +119,7 @@ fn built(said: Vec<Message>, original: Option<&str>) -> Option<Value> {
     let message = said::joined(said)?;
     let text = match original {
         Some(uuid) => restated(&message.words(), uuid),
-        None => message.words().into_owned(),
+        None => without_images(&message),
     };
     Some(match &message.answers {
         Some(call) => json!({
@@ -130,4 +130,15 @@ fn built(said: Vec<Message>, original: Option<&str>) -> Option<Value> {
         }),
         None => json!({ "role": "user", "text": text, "toolUses": [] }),
     })
+}
+
+/// The words of an excerpt. The images that it was to keep cannot come along, so its frame says that.
+fn without_images(message: &Message) -> String {
+    match message.images().count() {
+        0 => message.words().into_owned(),
+        count => {
+            let line = format!("\nImages that could not be sent again: {count}.\n");
+            message.words().replacen('\n', &line, 1)
+        }
+    }
 }

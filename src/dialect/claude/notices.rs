@@ -159,15 +159,15 @@ fn injected(message: &mut Message, launched: Option<String>) {
     let is_the_hosts = |text: &str| {
         text == TOOL_LOADED
             || text.starts_with(SKILL)
+            || text.starts_with(SUMMARY)
             || reminded(text).is_none() && std::mem::take(&mut awaits_a_skill)
     };
     let the_hosts: Vec<bool> = texts(message).map(is_the_hosts).collect();
     if message.kind != Kind::User || message.images().next().is_some() {
         return;
     }
-    let is_the_users = |(text, is_the_hosts): (&str, &bool)| {
-        !is_the_hosts && !text.starts_with(SUMMARY) && !typed(text).is_empty()
-    };
+    let is_the_users =
+        |(text, is_the_hosts): (&str, &bool)| !is_the_hosts && !typed(text).is_empty();
     if texts(message).zip(&the_hosts).any(is_the_users) {
         let all = texts_mut(message).zip(the_hosts);
         all.filter(|(_, is_the_hosts)| *is_the_hosts)

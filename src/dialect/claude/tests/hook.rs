@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::writing::PIXEL;
 use super::{File, WINDOW, user};
 use crate::testing::prose;
 use crate::{Command, Host, Input, Kind, Moment};
@@ -98,4 +99,15 @@ fn a_prompt_is_said_again_to_part_it_from_a_huge_attachment() {
     let is_prompt = |it: &&crate::Seen| it.kind == Kind::User && it.text == "Read @big.txt.";
     assert_eq!(seen.iter().filter(is_prompt).count(), 1);
     assert!(seen.iter().map(|it| it.tokens).sum::<u64>() < WINDOW);
+}
+
+#[test]
+fn a_cut_message_says_that_it_has_lost_its_image() {
+    let source = json!({ "type": "base64", "media_type": "image/png", "data": PIXEL });
+    let paste = json!({ "type": "text", "text": prose("paste", 30_000) });
+    let mut file = File::default();
+    file.user(json!([paste, { "type": "image", "source": source }]));
+    file.fold_by_hook();
+    assert_eq!(file.count("Images that could not be sent again: 1."), 1);
+    assert_eq!(file.seen().last().unwrap().kind, Kind::Excerpt);
 }

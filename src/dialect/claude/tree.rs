@@ -12,6 +12,8 @@ pub(super) struct Link {
     pub uuid: Id,
     /// For a boundary, the row that was the newest before it.
     parent: Option<Id>,
+    /// The row that it is a copy of.
+    original: Option<Id>,
     pub role: Role,
     is_sidechain: bool,
 }
@@ -111,6 +113,7 @@ impl Tree {
         let link = Link {
             uuid,
             parent,
+            original: row.copy_of.id(),
             role,
             is_sidechain: row.is_sidechain.is_set(),
         };
@@ -182,7 +185,28 @@ impl Tree {
         for place in taken_back {
             walked.remove(&place);
         }
-        self.with_parallel_calls(walked)
+        let mut rows = self.with_parallel_calls(walked);
+        for &boundary in self.boundaries.iter().rev() {
+            if let Some(first) = self.gone_back_to(boundary, &rows) {
+                rows.retain(|place| !(first..boundary).contains(place));
+            }
+        }
+        rows
+    }
+
+    /// The original of the prompt that the user has gone back to, if that was among a boundary's copies. What had
+    /// followed it is then taken back before the boundary too.
+    fn gone_back_to(&self, boundary: usize, rows: &BTreeSet<usize>) -> Option<usize> {
+        rows.get(&boundary)?;
+        let after = self.links.range(boundary + 1..);
+        let after = after.take_while(|(_, link)| !matches!(link.role, Role::Boundary(_)));
+        let copies = Vec::from_iter(after.filter(|(_, link)| link.original.is_some()));
+        let left = copies.iter().rev();
+        let (_, first) = left.take_while(|(it, _)| !rows.contains(it)).last()?;
+        let original = first
+            .original
+            .filter(|_| matches!(first.role, Role::Prompt))?;
+        self.places.get(&original).copied()
     }
 
     /// Where a parent was never written, the row before stands in for it.

@@ -190,3 +190,23 @@ fn the_user_can_go_back_to_a_copy() {
     file.point_at(&added[added.len() - 3]["uuid"], true);
     assert_eq!(file.texts().last().unwrap(), "Read.");
 }
+
+#[test]
+fn turns_that_the_user_rewinds_after_a_fold_reach_no_later_digest() {
+    let mut file = File::default();
+    file.user("Start.");
+    file.reads(12);
+    file.turn("Keep the kettle.");
+    let [dropped, _] = file.turn("Sell the zebra.");
+    file.rescue();
+    let copy = file.rows.iter().find(|row| row["copyOf"] == dropped);
+    let before = copy.unwrap()["parentUuid"].clone();
+    file.below(&before, user("Paint the fence."));
+    file.reads(12);
+    file.rescue();
+    let seen = file.texts().concat();
+    for words in ["Start.", "Keep the kettle.", "Paint the fence."] {
+        assert!(seen.contains(words), "{words}\n{seen}");
+    }
+    assert!(!seen.contains("zebra"), "{seen}");
+}

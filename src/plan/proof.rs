@@ -73,7 +73,9 @@ impl Planner<'_> {
         if !after.is_within(fit) {
             return Err(Refusal::TooLarge(after));
         }
-        if self.cost(after) >= self.cost(before) {
+        // Saving bytes is worth more tokens only where the request would not fit otherwise.
+        let is_dearer = after.tokens >= before.tokens && before.is_within(self.goal.fit);
+        if is_dearer || self.cost(after) >= self.cost(before) {
             return Err(Refusal::NothingToFold);
         }
         if !self.abilities.is_writable {

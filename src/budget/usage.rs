@@ -170,7 +170,9 @@ impl Sample {
     fn may_be_the_new_part(self) -> bool {
         let added = self.added() as f64 * self.scale;
         let usage = self.usage as f64;
-        usage <= added * MISS + BLOCK && usage < self.cached() + added / 2.0
+        // Earlier counts of the new part alone may have dragged the scale down.
+        let most = added.max(self.added() as f64) * MISS + BLOCK;
+        usage <= most && usage < self.cached() + added / 2.0
     }
 
     /// Whether the usage is that of `peak` to the token, though the two requests added different amounts.

@@ -231,3 +231,9 @@ fn two_like_steps_after_a_tiny_prompt_are_no_truncation() {
     let usage = after(1.0, &[(10, 10), (950, 1100), (1890, 1100)]);
     assert_eq!(usage.truncates_at(), None);
 }
+
+#[test]
+fn like_steps_are_no_truncation_under_a_scale_that_partial_counts_have_lowered() {
+    let usage = after(0.45, &[(2700, 830), (3700, 1010), (4700, 1010)]);
+    assert_eq!(usage.truncates_at(), None);
+}

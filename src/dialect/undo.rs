@@ -116,7 +116,10 @@ impl Undone<'_> {
         if self.later_changes > 0 {
             text += &format!(" and {}", counted(self.later_changes, "later change"));
         }
-        text += &format!(" brings back {}", back.join(" and "));
+        text += &match back.is_empty() {
+            true => " brings back the longer digest before it".into(),
+            false => format!(" brings back {}", back.join(" and ")),
+        };
         if self.later_turns > 0 {
             let turns = counted(self.later_turns, "turn");
             text += &format!(", and keeps the {turns} since");

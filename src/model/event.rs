@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::directive::Directive;
-use super::message::{Message, Seq};
+use super::message::{Kind, Message, Seq};
 use crate::text::Failure;
 
 /// The code of the failure with which a turn ends when its last reply reached the output limit.
@@ -106,6 +106,13 @@ pub(crate) enum TodoStatus {
 }
 
 impl Body {
+    /// A title for a session that has none, if this is a request.
+    pub(crate) fn title_of(message: &Message) -> Option<Self> {
+        let words = (message.kind == Kind::User).then(|| message.words())?;
+        let line = words.lines().find(|line| !line.trim().is_empty())?;
+        Some(Self::Title(line.trim().into()))
+    }
+
     /// A message of a host that has no prices or adapters, and whose usage comes apart from it.
     pub(crate) fn node(message: Message, op: Op) -> Self {
         Self::Node {

@@ -133,6 +133,10 @@ impl State {
             bodies.extend(self.reply(row, messages, session));
             Part::History
         } else {
+            let has_title = |body: &Body| matches!(body, Body::Title(_));
+            if session.title.is_none() && !bodies.iter().any(has_title) {
+                bodies.extend(messages.iter().find_map(Body::title_of));
+            }
             for message in messages {
                 bodies.extend(self.say(message, row));
             }

@@ -14,9 +14,6 @@ use crate::dialect::{Events, time};
 use crate::model::{Body, Directive, Error, Event, Kind, Message, Op, Seq, Terms, own_kind};
 use crate::session::Session;
 
-/// So much of the first request is the session's title.
-const TITLE_CHARS: usize = 200;
-
 /// The items behind a node.
 pub(super) struct Said {
     pub sources: Vec<Source>,
@@ -182,10 +179,11 @@ impl State {
         if !is_held || is_reply != self.holds_a_reply() {
             self.settle(taken);
         }
-        if message.kind == Kind::User && session.title.is_none() && self.name.is_none() {
-            let words = message.words();
-            let first = words.trim_start().chars().take(TITLE_CHARS);
-            taken.note(Body::Title(first.take_while(|it| *it != '\n').collect()));
+        if session.title.is_none()
+            && self.name.is_none()
+            && let Some(title) = Body::title_of(&message)
+        {
+            taken.note(title);
         }
         let source = Source::new((taken.next, bytes), row.payload, row.metadata, true);
         if is_held {

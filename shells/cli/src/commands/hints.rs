@@ -51,9 +51,19 @@ pub fn window_wanted(limit: &Limit, file: &File) -> Option<String> {
         .filter(|_| limit.source == Source::Refused)?;
     Some(format!(
         "The session states no limit: {why}. All that is known is that about {} tokens were too many. \
-         Give the model's real window with --window, such as --window 128k.",
-        thousands(limit.window_tokens)
+         {}",
+        thousands(limit.window_tokens),
+        window_below(limit.window_tokens)
     ))
+}
+
+/// What to do where all that is known is that `refused` tokens were too many.
+pub fn window_below(refused: u64) -> String {
+    // The engine's own first guess is three quarters too.
+    let guess = (refused / 4 * 3 / 1000).max(1);
+    format!(
+        "Give the model's real window with --window, or else a figure well below the refused size, such as --window {guess}k."
+    )
 }
 
 pub fn stray_lines(strays: &[Stray]) -> String {

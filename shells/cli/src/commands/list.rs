@@ -8,7 +8,7 @@ use ctxfold::{Config, Source as LimitSource, State, Status};
 use serde::Serialize;
 use serde_json::json;
 
-use super::hints::stray_lines;
+use super::hints::{stray_lines, window_wanted};
 use super::scan::{scan, sessions};
 use crate::clock;
 use crate::error::{Kind, Result};
@@ -44,6 +44,9 @@ struct Entry {
     state: Verdict,
     /// In a few words, what is wrong with it.
     why: Option<String>,
+    /// Its rescue needs `--window`.
+    #[serde(skip)]
+    wants_window: bool,
     open: bool,
     damage: Option<String>,
     /// That its last turn failed, if nothing has been done about it.
@@ -68,7 +71,8 @@ pub fn list(dir: Option<&Path>) -> Result<Report> {
         let mut session = HostLog::read(log.host, source, &config, None, Keep::Nothing)?;
         let status = session.status(false)?;
         let why = why(&status, &session);
-        Ok((status, session.about().clone(), why))
+        let wants_window = window_wanted(&status.window, &session.file()).is_some();
+        Ok((status, session.about().clone(), (why, wants_window)))
     });
     let mut strays = strays_near(dir);
     let mut entries = Vec::new();
@@ -102,7 +106,7 @@ pub fn list(dir: Option<&Path>) -> Result<Report> {
 }
 
 impl Entry {
-    fn new(found: &Found, read: Result<(Status, About, Option<String>)>) -> Self {
+    fn new(found: &Found, read: Result<(Status, About, (Option<String>, bool))>) -> Self {
         let log = &found.path;
         let modified = log.metadata().and_then(|metadata| metadata.modified());
         let unread = Self {
@@ -118,14 +122,16 @@ impl Entry {
             occupancy: None,
             state: Verdict::Unreadable,
             why: None,
+            wants_window: false,
             open: is_held(log),
             damage: None,
             unresolved: None,
             error: None,
         };
         match read {
-            Ok((status, header, why)) => Self {
+            Ok((status, header, (why, wants_window))) => Self {
                 why,
+                wants_window,
                 title: status.title,
                 project: header.cwd,
                 subagent: header.is_subagent,
@@ -296,6 +302,7 @@ fn unreadable_lines(entries: &[Entry]) -> String {
 fn next_step(entry: &Entry, ids: &Ids, is_home: bool) -> Option<String> {
     let name = match entry.state {
         Verdict::Read(State::Damaged) => "check",
+        Verdict::Read(State::Stuck) if entry.wants_window => "status",
         Verdict::Read(State::Stuck) => "rescue",
         Verdict::Read(State::Failed | State::NearLimit) => "status",
         _ => return None,

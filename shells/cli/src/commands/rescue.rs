@@ -7,7 +7,7 @@ use ctxfold::{Command, Config, Count, Input, Outcome, Reason, Seq, State, Steer,
 use serde_json::{Value, json};
 
 use super::batch::{Batch, Need};
-use super::hints::{saved_or_how, window_hint, window_wanted};
+use super::hints::{saved_or_how, window_below, window_hint, window_wanted};
 use crate::args::{Keeps, Logs, Measure, Save};
 use crate::error::{Error, Result};
 use crate::report::{Report, merged};
@@ -111,6 +111,19 @@ impl<'a> Job<'a> {
         let is_rescue = !matches!(self.input, Input::Fold { .. });
         if let Some(why) = window_wanted(&outcome.window, &file).filter(|_| is_rescue) {
             return Err(Error::could_not("no-window", why));
+        }
+        // Where the file states no limit, only the refusal can show that the given window is too large.
+        if outcome.reason == Reason::Fits && self.window.is_some() && file.why_no_limit.is_some() {
+            let status = session.status(false)?;
+            if status.unresolved.is_some() && status.detected.is_some_and(|it| it.overflow) {
+                let refused = outcome.before.tokens;
+                let message = format!(
+                    "The session fits that window, yet the server refused its {} tokens. {}",
+                    thousands(refused),
+                    window_below(refused)
+                );
+                return Err(Error::could_not("no-window", message));
+            }
         }
         if !outcome.is_settled() {
             let fields = fields(&outcome, Vec::new(), &Saved::default());

@@ -235,6 +235,9 @@ fn without_a_stated_limit_the_window_is_asked_for() {
         "{said}"
     );
     assert_eq!(read(&log), before);
+    assert!(home.run(&["list"], 0).contains("ctxfold status"));
+    let too_large = home.json(&["rescue", THREAD, "--in-place", "--window", "1m"], 1);
+    assert_eq!(too_large["reason"], "no-window");
     home.run(&["rescue", THREAD, "--in-place", "--window", "12k"], 0);
 }
 

@@ -231,3 +231,12 @@ fn a_running_host_is_known_by_its_file() {
         ("sessions", 41, Some(977))
     );
 }
+
+#[test]
+fn a_session_without_a_title_goes_by_its_first_request() {
+    let mut file = File::default();
+    file.turn("Count the kettles.\nAll of them.");
+    file.turn("And the lamps.");
+    let title = file.open().machine.status(None).title;
+    assert_eq!(title.as_deref(), Some("Count the kettles."));
+}

@@ -51,7 +51,13 @@ impl Lock {
                 if home.is_dir() {
                     let held = in_home::try_take(&file, guard.as_deref(), log);
                     let held = held.map_err(|error| Error::unwritten(&file, &error));
-                    lock.in_home = Some(held?.ok_or_else(|| open(system::holder(&file)))?);
+                    let is_open = || {
+                        let mut error = open(system::holder(&file));
+                        error.message +=
+                            ". Its background process may hold on for a minute after that";
+                        error
+                    };
+                    lock.in_home = Some(held?.ok_or_else(is_open)?);
                 }
             }
             Sign::Presence { .. } => {

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Ground;
+use crate::text::numbers::counted;
 
 /// Where a limit comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -82,9 +83,9 @@ impl fmt::Display for Limit {
             Source::Refused => "an unstated limit below",
             Source::Truncated => "the server's silent cut-off at",
         };
-        write!(formatter, "{name} {} tokens", self.window_tokens)?;
+        write!(formatter, "{name} {}", counted(self.window_tokens, "token"))?;
         match self.bytes {
-            Some(bytes) => write!(formatter, " and a body of {bytes} bytes"),
+            Some(bytes) => write!(formatter, " and a body of {}", counted(bytes, "byte")),
             None => Ok(()),
         }
     }

@@ -1,12 +1,14 @@
 //! How a rescue ended, for programs and in a sentence.
 
+use std::cmp::Ordering;
+
 use serde::Serialize;
 
 use super::Machine;
 use crate::budget::{Goal, Limit};
 use crate::dialect::Written;
 use crate::plan::{Cut, Folded, Plan, Refusal};
-use crate::text::numbers::counted;
+use crate::text::numbers::{counted, grouped};
 use crate::tools::remedy::Reader;
 
 /// How a rescue, a preflight or a fold ended.
@@ -223,7 +225,7 @@ impl Machine {
 }
 
 fn explain(refusal: &Refusal, goal: &Goal, reader: Reader) -> Verdict {
-    let (limit, fit) = (&goal.limit, goal.limit.fit_tokens);
+    let (limit, fit) = (&goal.limit, grouped(goal.limit.fit_tokens));
     match refusal {
         Refusal::Overhead(_) | Refusal::TooLarge(_) if goal.is_guess => (
             Reason::NoRoom,
@@ -231,7 +233,7 @@ fn explain(refusal: &Refusal, goal: &Goal, reader: Reader) -> Verdict {
         ),
         Refusal::Overhead(size) | Refusal::TooLarge(size) if size.bytes > goal.fit.bytes => (
             Reason::Hopeless,
-            format!("The smallest possible request has about {} bytes, which is too much for {limit}. Use fewer tools, or a route with a higher limit.", size.bytes),
+            format!("The smallest possible request has about {} bytes, which is too much for {limit}. Use fewer tools, or a route with a higher limit.", grouped(size.bytes)),
         ),
         Refusal::Overhead(size) if size.tokens <= goal.fit.tokens => (
             Reason::Overhead,
@@ -241,15 +243,15 @@ fn explain(refusal: &Refusal, goal: &Goal, reader: Reader) -> Verdict {
             Reason::Overhead,
             format!(
                 "The system prompt, tool schemas and unanswered calls alone take {} tokens, and {limit} has room for {fit}. Use fewer tools, or a window of at least {} tokens.",
-                goal.tokens(*size),
-                goal.tokens(*size) / 2 * 3 + goal.limit.reserve_tokens
+                grouped(goal.tokens(*size)),
+                grouped(goal.tokens(*size) / 2 * 3 + goal.limit.reserve_tokens)
             ),
         ),
         Refusal::TooLarge(size) => (
             Reason::Hopeless,
             format!(
                 "This would still leave {} tokens, and {limit} has room for {fit}. A whole rescue with trimOversizedMessages on cuts deepest; beyond that, use a larger window.",
-                goal.tokens(*size)
+                grouped(goal.tokens(*size))
             ),
         ),
         Refusal::NothingToFold => (
@@ -282,7 +284,7 @@ impl Outcome {
             _ if tier.skipped.is_some() || tier.error.is_some() => None,
             TierName::LowerReserve => Some(format!(
                 "lowered the output reserve to {} tokens",
-                self.max_tokens?
+                grouped(self.max_tokens?)
             )),
             TierName::Prune => (tier.after < tier.before).then(|| "pruned tool results".into()),
             TierName::HostCompaction => {
@@ -301,10 +303,10 @@ impl Outcome {
                     ..
                 } = self.folded.as_ref()?;
                 // An earlier digest has a high seq and a low position.
-                let span = if start <= end {
-                    format!(" (seq {start} to {end})")
-                } else {
-                    String::new()
+                let span = match start.cmp(end) {
+                    Ordering::Less => format!(" (seq {start} to {end})"),
+                    Ordering::Equal => format!(" (seq {start})"),
+                    Ordering::Greater => String::new(),
                 };
                 let messages = counted(*shadowed_nodes as u64, "message");
                 Some(format!("folded {messages}{span} into a digest"))
@@ -315,7 +317,7 @@ impl Outcome {
             },
         };
         let deeds: Vec<String> = self.tiers.iter().filter_map(deed).collect();
-        let (before, after) = (self.before.tokens, self.after.tokens);
+        let [before, after] = [self.before, self.after].map(|it| grouped(it.tokens));
         format!(
             "From {before} to {after} tokens, for {}: {}.",
             self.window,

@@ -35,10 +35,10 @@ impl Machine {
     pub(super) fn belief(&self, ground: Ground) -> String {
         let evidence = match ground {
             Ground::Stated if self.budget.knows_only_from_the_log(self.route()) => {
-                "The server stated that limit, in a refusal that this session's log holds."
+                "That figure is from a refusal in this session's log."
             }
             Ground::Stated => {
-                "The server stated that limit. It holds for every conversation with this model for a week, or until a larger request is answered."
+                "That figure is from a refusal. It holds for every conversation with this model for a week, or until a larger request is answered."
             }
             Ground::Claimed => {
                 "The server called a request too large, and gave no figure. That holds for this conversation alone, for a week or until a larger request is answered."

@@ -44,7 +44,7 @@ pub enum Error {
     },
     /// A replacement names a span that is not on the surface.
     #[error(
-        "the event replaces {start} to {end}, which is no span of the surface; run `ctxfold check`"
+        "the event replaces {start} to {end}, which is no run of the messages that the model sees; run `ctxfold check`"
     )]
     NoSuchSpan {
         /// The span's first node.

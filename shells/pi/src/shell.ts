@@ -81,7 +81,10 @@ export class Shell {
     level: "info" | "warning" | "error" = "info",
   ): void {
     if (ctx.hasUI) ctx.ui.notify(safe(text), level);
-    else process.stderr.write(`[ctxfold] ${safe(text)}\n`);
+    else
+      process.stderr.write(
+        `[ctxfold] ${safe(text).replace(/^ctxfold /, "")}\n`,
+      );
   }
 
   /**

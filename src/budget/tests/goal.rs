@@ -104,7 +104,7 @@ fn the_lines_are_in_the_engines_count_and_the_limit_in_the_servers() {
     assert_eq!((limit.fit_tokens, limit.reserve_tokens), (54_000, 8000));
     assert_eq!(
         limit.to_string(),
-        "the declared window of 80000 tokens and a body of 800000 bytes"
+        "the declared window of 80,000 tokens and a body of 800,000 bytes"
     );
     assert_eq!(limit.origin(), "as declared");
     assert_eq!((limit.provider.as_deref(), limit.model), (Some("p"), None));

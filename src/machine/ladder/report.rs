@@ -6,6 +6,7 @@ use crate::machine::commit::Commit;
 use crate::machine::outcome::Verdict;
 use crate::machine::{Action, Attempt, Command, Count, Job, Machine, Outcome, Reason};
 use crate::session::Size;
+use crate::text::numbers::grouped;
 
 /// A few turns' worth of rescues, which is all that a status needs to explain the present.
 const REMEMBERED_RESCUES: usize = 10;
@@ -45,7 +46,7 @@ impl Machine {
     }
 
     pub(super) fn fits(&self, climb: &Climb) -> Verdict {
-        let (tokens, limit) = (climb.before.tokens, self.goal_of(climb).limit);
+        let (tokens, limit) = (grouped(climb.before.tokens), self.goal_of(climb).limit);
         let fits = format!("The request has {tokens} tokens and fits {limit}.");
         let unresolved = self.unresolved().filter(|_| climb.errand != Errand::Failed);
         match unresolved {

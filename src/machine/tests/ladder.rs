@@ -35,7 +35,7 @@ fn an_overflow_is_folded_and_retried() {
         "{}",
         outcome.message
     );
-    assert!(outcome.message.contains("into a digest") && outcome.message.contains("32000"));
+    assert!(outcome.message.contains("into a digest") && outcome.message.contains("32,000"));
     rig.assert_sound();
 }
 

@@ -241,7 +241,7 @@ fn age(updated_at: u64) -> String {
 
 fn kilo(tokens: u64) -> String {
     if tokens < 1_000_000 {
-        format!("{}k", tokens.div_ceil(1000))
+        format!("{}k", ((tokens + 500) / 1000).max(1))
     } else {
         format!("{:.1}m", tokens as f64 / 1e6)
     }

@@ -31,7 +31,8 @@ pub fn status(log: &Path, measure: &Measure) -> Result<Report> {
     let (nodes, file, is_open) = (session.nodes(), session.file(), is_held(&path));
     let mut verdict = safe(&status.summary.join("\n")) + "\n";
     verdict += window_hint(&status.window);
-    verdict.extend(window_wanted(&status.window, &file).map(|why| why + "\n"));
+    let wanted = window_wanted(&status.window, &file).filter(|_| status.state != State::Fine);
+    verdict.extend(wanted.map(|why| why + "\n"));
     verdict.extend(next_step(&status, log, &file));
     let parts = [
         Some(heading(&status, &path, &file)),

@@ -239,6 +239,11 @@ fn without_a_stated_limit_the_window_is_asked_for() {
     let too_large = home.json(&["rescue", THREAD, "--in-place", "--window", "1m"], 1);
     assert_eq!(too_large["reason"], "no-window");
     home.run(&["rescue", THREAD, "--in-place", "--window", "12k"], 0);
+    let status = home.run(&["status", THREAD], 0);
+    assert!(
+        status.contains("There is room") && !status.contains("real window"),
+        "{status}"
+    );
 }
 
 #[test]

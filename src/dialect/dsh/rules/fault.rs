@@ -408,15 +408,15 @@ impl Fault {
 
             Self::NoSuchSpan => fixed(
                 "no-such-span",
-                "the event replaces a span that is not on the surface, and what it meant cannot be told",
+                "the event replaces messages that the model does not see, and what it meant cannot be told",
             ),
             Self::LostEnd(..) => fixed(
                 "lost-end",
-                "an end of the span that the event replaces is not on the surface",
+                "the model does not see the first or the last message that the event replaces",
             ),
             Self::WrongSpan(_) => fixed(
                 "wrong-span",
-                "shadowedSeqs is not exactly a span of the surface below the system prompt",
+                "shadowedSeqs is not exactly a run of the messages that the model sees after the system prompt",
             ),
             Self::Uncited(seqs) => (
                 "incomplete-sources",
@@ -465,7 +465,7 @@ impl Fault {
             ),
             Self::WrongOffload(_) => fixed(
                 "bad-offload",
-                "the event offloads an image that the surface does not send",
+                "the event offloads an image that is not sent",
             ),
 
             Self::WrongPrice { said, due } => {
@@ -473,7 +473,7 @@ impl Fault {
                 (
                     "wrong-price",
                     format!(
-                        "shadowedTokenCount is {said}, but the span costs {}",
+                        "shadowedTokenCount is {said}, but the replaced messages cost {}",
                         due.price
                     ),
                 )

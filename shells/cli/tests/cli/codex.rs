@@ -442,6 +442,8 @@ fn a_session_that_codex_has_locked_is_not_written() {
     assert_eq!(read(&log), stuck_session().text().as_bytes());
     assert_eq!(home.json(&["status", THREAD], 0)["open"], true);
 
+    // A child that another test is starting may share the descriptor.
+    #[cfg(unix)]
     lock.unlock().unwrap();
     drop(lock);
     home.run(&["rescue", THREAD, "--in-place"], 0);

@@ -47,7 +47,7 @@ impl Home {
 
     /// A file in the folder in which commands run.
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let file = self.0.path().join(name);
+        let file: PathBuf = self.0.path().join(name).components().collect();
         std::fs::write(&file, bytes).unwrap();
         file
     }

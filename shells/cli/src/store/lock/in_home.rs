@@ -9,22 +9,19 @@ use crate::store::metadata::adopt;
 pub struct Held {
     file: Option<File>,
     path: PathBuf,
-    guard: Option<File>,
+    guard: Option<PathBuf>,
 }
 
 /// `None` if another process holds the lock. `guard` is locked meanwhile, so that nobody deletes the file.
 pub fn try_take(path: &Path, guard: Option<&Path>, log: &Path) -> io::Result<Option<Held>> {
     path.parent().map(fs::create_dir_all).transpose()?;
-    let guard = guard.map(|guard| open(guard, log)).transpose()?;
-    guard.as_ref().map(File::lock).transpose()?;
+    let _guarded = guard.map(|it| locked(open(it, log)?)).transpose()?;
     let file = open(path, log)?;
-    let taken = file.try_lock();
-    guard.as_ref().map(File::unlock).transpose()?;
-    match taken {
+    match file.try_lock() {
         Ok(()) => Ok(Some(Held {
             file: Some(file),
             path: path.to_owned(),
-            guard,
+            guard: guard.map(Path::to_owned),
         })),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),
@@ -33,12 +30,18 @@ pub fn try_take(path: &Path, guard: Option<&Path>, log: &Path) -> io::Result<Opt
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if self.guard.as_ref().is_some_and(|it| it.lock().is_ok()) {
+        let guard = self.guard.as_ref();
+        if let Some(Ok(_guarded)) = guard.map(|it| locked(File::open(it)?)) {
             // Windows does not delete a file that is open.
             self.file = None;
             let _ = fs::remove_file(&self.path);
         }
     }
+}
+
+/// The lock ends when the file is closed.
+fn locked(file: File) -> io::Result<File> {
+    file.lock().map(|()| file)
 }
 
 pub fn is_held(path: &Path) -> bool {

@@ -94,6 +94,7 @@ fn words(text: &str) -> impl Iterator<Item = Id> {
                 .is_err()
                 .then(|| Id::of(&start))
         });
+    let text = if text.is_ascii() { "" } else { text };
     let pairs = text.char_indices().zip(text.char_indices().skip(1));
     let pairs =
         pairs.filter(move |((_, first), (_, second))| is_chinese(*first) && is_chinese(*second));

@@ -1,6 +1,6 @@
 //! The reader's question, and the lines that share its rare words.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -167,7 +167,7 @@ fn words(question: &str) -> Vec<String> {
     let pairs = letters.windows(2);
     let pairs = pairs.filter(|pair| pair.iter().copied().all(is_unspaced));
     words.extend(pairs.map(String::from_iter).filter(|pair| !is_idle(pair)));
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     words.retain(|word| seen.insert(word.to_lowercase()));
     words
 }
@@ -182,8 +182,8 @@ pub(super) fn ends(question: &str) -> String {
 }
 
 pub(super) fn is_idle(word: &str) -> bool {
-    let mut idle = IDLE_WORDS.split(' ');
-    idle.any(|idle| idle.eq_ignore_ascii_case(word))
+    static IDLE: LazyLock<BTreeSet<&str>> = LazyLock::new(|| IDLE_WORDS.split(' ').collect());
+    IDLE.contains(&*word.to_ascii_lowercase())
 }
 
 pub(super) fn is_unspaced(letter: char) -> bool {

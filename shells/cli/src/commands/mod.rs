@@ -45,7 +45,7 @@ pub fn run(command: Command, wants_json: bool) -> Result<Report> {
             save,
         } => {
             let span = start.map(Seq).zip(end.map(Seq));
-            Job::fold(span, &measure, &keeps, &save).run(&locate(&log)?)
+            Job::fold(span, &measure, &keeps, &save).run(&locate(&log)?, wants_json)
         }
         Command::Undo {
             log,

@@ -90,12 +90,12 @@ impl<'a> Job<'a> {
             wants_json,
             host: None,
             need: &need,
-            job: &|log| self.run(log),
+            job: &|log| self.run(log, wants_json),
         };
         batch.run(logs)
     }
 
-    pub fn run(&self, log: &Path) -> Result<Report> {
+    pub fn run(&self, log: &Path, wants_json: bool) -> Result<Report> {
         let destination = Destination::claim(log, self.save)?;
         let mut session = session::open(log, &self.config, self.window, Keep::Chosen)?;
         let steered = self.steer(&mut *session)?;
@@ -163,7 +163,13 @@ impl<'a> Job<'a> {
             text += &safe(&format!("It is copied to {path}, unchanged.\n"));
         }
         let kept = steered.last().map(|last| json!({ "kept": last.kept }));
-        let fields = fields(&outcome, session.added(), &saved);
+        // A fold's rows list every seq that it replaces, and take long to parse.
+        let events = if wants_json {
+            session.added()
+        } else {
+            Vec::new()
+        };
+        let fields = fields(&outcome, events, &saved);
         let fields = merged(fields, json!({ "checked": is_checked }));
         Ok(Report::done(text, merged(fields, kept.into())))
     }

@@ -44,7 +44,16 @@ pub(crate) trait Dialect: Reader + Send + Sync {
     fn expect_reserve(&mut self, _tokens: Option<u64>) {}
 
     /// What can be written now. With `takes_over`, a change that another writer left unfinished may be ended.
-    fn abilities(&self, session: &Session, takes_over: bool) -> Abilities;
+    /// Most hosts have a message on the surface before anything is planned, so none is cut on its way in.
+    fn abilities(&self, _session: &Session, _takes_over: bool) -> Abilities {
+        Abilities {
+            is_writable: true,
+            shortens_results: true,
+            drops_images: false,
+            cuts_incoming: false,
+            summary_reserve: 0,
+        }
+    }
 
     /// What the host's tools mean, and how its agent recalls while the session runs, or else from a closed log.
     fn profile(&self, _is_live: bool) -> Profile {
@@ -84,8 +93,10 @@ pub(crate) trait Dialect: Reader + Send + Sync {
     /// Reads a user-role message that is not on the surface yet.
     fn incoming(&self, message: &RawValue) -> Result<Message, Error>;
 
-    /// An incoming message with its content replaced, and every other byte kept.
-    fn with_content(&self, message: &RawValue, content: &Content) -> Option<Box<RawValue>>;
+    /// An incoming message with its content replaced, and every other byte kept, where the host cuts those.
+    fn with_content(&self, _message: &RawValue, _content: &Content) -> Option<Box<RawValue>> {
+        None
+    }
 
     /// A user-role message for the shell to inject.
     fn notice(&self, session: &Session, text: &str) -> Value;

@@ -7,9 +7,7 @@ use super::edit::{Edit, What};
 use super::grammar::Grammar;
 use super::rates::Rates;
 use crate::dialect::{Dialect, Transaction, Written};
-use crate::model::{
-    Abilities, Body, Change, Content, Directive, Error, Message, Profile, Replaced, Seq,
-};
+use crate::model::{Body, Change, Directive, Error, Message, Profile, Replaced, Seq};
 use crate::session::{History, Log, Reader, Session};
 
 #[derive(Clone, Copy)]
@@ -32,17 +30,6 @@ impl Dialect for ApiDialect {
         (self.grammar.profile)()
     }
 
-    fn abilities(&self, _: &Session, _: bool) -> Abilities {
-        Abilities {
-            is_writable: true,
-            shortens_results: true,
-            drops_images: false,
-            // A new message is on the surface before anything is planned.
-            cuts_incoming: false,
-            summary_reserve: 0,
-        }
-    }
-
     fn write(
         &self,
         changes: &[Change],
@@ -60,10 +47,6 @@ impl Dialect for ApiDialect {
         let last = readings.as_mut().ok().and_then(Vec::pop);
         last.map(|reading| reading.message)
             .ok_or_else(|| Error::Corrupt(readings.err().unwrap_or_default()))
-    }
-
-    fn with_content(&self, _: &RawValue, _: &Content) -> Option<Box<RawValue>> {
-        None
     }
 
     fn notice(&self, _: &Session, text: &str) -> Value {

@@ -9,9 +9,7 @@ use super::state::State;
 use super::write::Writer;
 use super::{notices, said};
 use crate::dialect::{Dialect, Events, Moment, Transaction, Written, json};
-use crate::model::{
-    Abilities, Body, Change, Content, Directive, Error, Message, Profile, Recalls, Seq,
-};
+use crate::model::{Body, Change, Directive, Error, Message, Profile, Recalls, Seq};
 use crate::session::{History, Log, Reader, Session};
 
 pub(super) struct Claude {
@@ -30,16 +28,6 @@ impl Dialect for Claude {
     fn take_row(&mut self, row: &[u8], session: &Session) -> Result<Events, Error> {
         json::check_limits(row)?;
         self.state.take(&Row::parse(&json::text(row))?, session)
-    }
-
-    fn abilities(&self, _: &Session, _: bool) -> Abilities {
-        Abilities {
-            is_writable: true,
-            shortens_results: true,
-            drops_images: false,
-            cuts_incoming: false,
-            summary_reserve: 0,
-        }
     }
 
     fn profile(&self, is_live: bool) -> Profile {
@@ -72,10 +60,6 @@ impl Dialect for Claude {
     fn incoming(&self, message: &RawValue) -> Result<Message, Error> {
         let last = said::readings(message.get(), &self.state.model)?.pop();
         Ok(last.ok_or_else(|| unreadable("it is empty"))?.message)
-    }
-
-    fn with_content(&self, _: &RawValue, _: &Content) -> Option<Box<RawValue>> {
-        None
     }
 
     fn notice(&self, _: &Session, text: &str) -> Value {

@@ -8,9 +8,7 @@ use super::row::Row;
 use super::state::State;
 use super::{item, tools};
 use crate::dialect::{Dialect, Events, Transaction, Written, json};
-use crate::model::{
-    Abilities, Body, Change, Content, Directive, Error, Message, Op, Profile, Recalls, Seq,
-};
+use crate::model::{Body, Change, Directive, Error, Message, Op, Profile, Recalls, Seq};
 use crate::session::{History, Log, Reader, Session};
 
 pub(super) struct Codex(pub State);
@@ -33,16 +31,6 @@ impl Dialect for Codex {
         self.0.take(row, session)
     }
 
-    fn abilities(&self, _: &Session, _: bool) -> Abilities {
-        Abilities {
-            is_writable: true,
-            shortens_results: true,
-            drops_images: false,
-            cuts_incoming: false,
-            summary_reserve: 0,
-        }
-    }
-
     fn profile(&self, _: bool) -> Profile {
         Profile {
             recalls: Recalls {
@@ -63,10 +51,6 @@ impl Dialect for Codex {
 
     fn incoming(&self, message: &RawValue) -> Result<Message, Error> {
         item::read(message.get(), &self.0.model)
-    }
-
-    fn with_content(&self, _: &RawValue, _: &Content) -> Option<Box<RawValue>> {
-        None
     }
 
     fn notice(&self, _: &Session, text: &str) -> Value {

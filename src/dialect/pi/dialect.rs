@@ -10,8 +10,7 @@ use super::state::State;
 use super::stored::stored;
 use crate::dialect::{Dialect, Events, Moment, Transaction, Written, json};
 use crate::model::{
-    Abilities, Body, Change, Content, Directive, Error, Kind, Message, Profile, Recalls, Replaced,
-    Seq, Tool,
+    Body, Change, Directive, Error, Kind, Message, Profile, Recalls, Replaced, Seq, Tool,
 };
 use crate::session::{History, Log, Reader, Session};
 
@@ -98,16 +97,6 @@ impl Dialect for Pi {
         stored(draft, &self.state, session)
     }
 
-    fn abilities(&self, _: &Session, _: bool) -> Abilities {
-        Abilities {
-            is_writable: true,
-            shortens_results: true,
-            drops_images: false,
-            cuts_incoming: false,
-            summary_reserve: 0,
-        }
-    }
-
     fn profile(&self, is_live: bool) -> Profile {
         Profile {
             tools: TOOLS,
@@ -148,10 +137,6 @@ impl Dialect for Pi {
             "",
             entry::blocks(Some(message), Seq::default()),
         ))
-    }
-
-    fn with_content(&self, _: &RawValue, _: &Content) -> Option<Box<RawValue>> {
-        None
     }
 
     fn notice(&self, _: &Session, text: &str) -> Value {

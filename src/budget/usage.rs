@@ -65,7 +65,8 @@ impl Usage {
     /// Takes the `usage` of a request of `size`. Gives the scale to use in place of `scale`, if it says anything.
     pub fn read(&mut self, table: &mut Table, size: Size, usage: u64, scale: f64) -> Option<f64> {
         let last = self.last.replace(size);
-        if last.is_some_and(|last| size.tokens < last.tokens) {
+        // New text may outweigh the tokens of a dropped image, but hardly its bytes.
+        if last.is_some_and(|last| size.tokens < last.tokens || size.bytes < last.bytes) {
             (self.peak, self.previous, self.fallen_from) = (None, None, None);
         }
         let ratio = (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR);

@@ -237,3 +237,17 @@ fn like_steps_are_no_truncation_under_a_scale_that_partial_counts_have_lowered()
     let usage = after(0.45, &[(2700, 830), (3700, 1010), (4700, 1010)]);
     assert_eq!(usage.truncates_at(), None);
 }
+
+#[test]
+fn the_same_count_after_text_has_taken_an_images_place_is_no_truncation() {
+    let mut usage = Usage::default();
+    for (size, images) in [(4000, 2), (4020, 1)] {
+        let size = Size {
+            unsure: 300 * images,
+            bytes: 40_000 * images,
+            ..tokens(size)
+        };
+        usage.read(size, 4000, 1.0);
+    }
+    assert_eq!(usage.truncates_at(), None);
+}

@@ -10,7 +10,9 @@ use crate::text::Cause;
 const LEAST_RESERVE: u64 = 1024;
 /// Where no window is known: first enough for nearly every reply, then a quarter of the smallest common window, and
 /// of the smallest of all.
-const BLIND_RESERVES: [u64; 3] = [8192, 2048, 512];
+const BLIND_RESERVES: [u64; 3] = [8192, SMALL_WINDOW / 4, 512];
+/// The smallest common window.
+const SMALL_WINDOW: u64 = 8192;
 /// Hardly any model has a smaller window, so a smaller prompt is seldom refused for its own size.
 pub(super) const LEAST_WINDOW: u64 = 4096;
 /// Rounding, on the way from the engine's sizes to the server's and back.
@@ -116,6 +118,15 @@ impl Machine {
 
     pub(super) fn blind_reserve_below(&self, refused: u64) -> Option<u64> {
         let lower = BLIND_RESERVES.into_iter().find(|tokens| *tokens < refused);
+        // A prompt and a reserve that such a window would hold have been refused, so this one is smaller.
+        let is_smaller = self.session.size().tokens.saturating_add(refused) <= SMALL_WINDOW;
+        let lower = lower.map(|it| {
+            if is_smaller {
+                it.min(LEAST_RESERVE)
+            } else {
+                it
+            }
+        });
         // Replies are cut that short only for a prompt that the smallest window could hold.
         let mut failures = self.budget.failure.iter();
         let is_tiny = self.session.size().tokens < LEAST_WINDOW / 2

@@ -296,3 +296,14 @@ fn a_tiny_prompt_is_tried_with_a_reserve_for_the_smallest_window() {
     rig.answer(&trial, Reply::Done);
     assert_eq!(rig.max_tokens, Some(512));
 }
+
+#[test]
+fn a_refusal_below_the_smallest_common_window_skips_the_reserve_for_that() {
+    let mut rig = Rig::new();
+    rig.host(|host| *host = Host::live().with_trials());
+    rig.user("Hello.");
+    rig.route("flash", 1_000_000, 4096);
+    let trial = rig.refused_twice();
+    rig.answer(&trial, Reply::Done);
+    assert_eq!(rig.max_tokens, Some(1024));
+}

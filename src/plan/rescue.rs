@@ -135,7 +135,12 @@ impl<'a> Planner<'a> {
             let history = exchanges.fold(before, |sum, (out, new)| sum + new - out);
             // A digest is written to tokens, so where another measure binds it may cost more than its room.
             let rest = room.target.saturating_sub(self.cost(history));
-            edits.extend(self.cut(fresh..end, rest.max(room.target / EXCERPT_SHARE)));
+            let mut cuts = self.cut(fresh..end, rest.max(room.target / EXCERPT_SHARE));
+            if cuts.is_empty() {
+                // In a tiny window, only all the room that is left makes an excerpt worth its frame.
+                cuts = self.cut(fresh..end, room.fit.saturating_sub(self.cost(history)));
+            }
+            edits.extend(cuts);
         }
         edits
     }

@@ -3,11 +3,14 @@
 use super::server::{Server, nine_tenths};
 use super::{Budget, Detection};
 use crate::model::Change;
-use crate::session::History;
+use crate::session::journal::LONGEST_READ;
+use crate::session::{History, Node};
 use crate::text::{Classification, Classifier, Failure};
 
 /// A figure alone is in many an innocent text. With this many words before it and one after, it is a quotation.
 const WORDS_BEFORE: usize = 2;
+/// So many messages are the last turn or two. Reading all would cost every true overflow a pass over its session.
+const RECENT_MESSAGES: usize = 16;
 
 /// A refusal with figures. They may be the request's own words, which only the request's text can tell.
 #[derive(Clone)]
@@ -42,14 +45,16 @@ impl Budget {
         let Some((quotation, detection)) = unchecked.zip(self.failure.as_ref()) else {
             return;
         };
-        // A count that agrees with our own is about this very request, and saves reading it.
+        // A count that agrees with our own is about this very request, or one that was pasted just now.
         let expected = quotation.before.tokens.scaled(self.asked.tokens);
         let agrees = |count: u64| nine_tenths(count.max(expected)) <= count.min(expected);
-        quotation.is_echo = if detection.reading.requested.is_some_and(agrees) {
-            Some(false)
-        } else {
-            is_echo(&quotation.failure.message, &detection.reading, history, &[])
-        };
+        let mut nodes = newest_first(history);
+        if detection.reading.requested.is_some_and(agrees) {
+            nodes.truncate(RECENT_MESSAGES);
+            nodes.retain(|node| node.size.bytes <= LONGEST_READ as u64);
+        }
+        let said = nodes.into_iter().map(|node| text_of(node, history));
+        quotation.is_echo = is_quoted(&quotation.failure.message, &detection.reading, said);
         if quotation.is_echo == Some(true) {
             let (before, failure) = (quotation.before, quotation.failure.clone());
             self.restore(before);
@@ -68,6 +73,27 @@ pub(super) fn is_echo(
     history: History,
     changes: &[Change],
 ) -> Option<bool> {
+    let written = changes.iter().map(|it| Some(written(it).to_owned()));
+    let nodes = newest_first(history).into_iter();
+    let logged = nodes.map(|node| text_of(node, history));
+    is_quoted(text, reading, written.chain(logged))
+}
+
+fn newest_first(history: History<'_>) -> Vec<&Node> {
+    let mut nodes: Vec<_> = history.session.surface.iter().collect();
+    nodes.reverse();
+    nodes
+}
+
+fn text_of(node: &Node, history: History) -> Option<String> {
+    Some(history.message(node)?.text().into_owned())
+}
+
+fn is_quoted(
+    text: &str,
+    reading: &Classification,
+    request: impl Iterator<Item = Option<String>>,
+) -> Option<bool> {
     let figures = reading.limit.into_iter().chain(reading.requested);
     let mut unquoted: Vec<Vec<&str>> = figures.map(|figure| phrases(text, figure)).collect();
     // A figure that was worked out, or spelled as `32k`, cannot be looked for.
@@ -75,13 +101,7 @@ pub(super) fn is_echo(
     if unquoted.is_empty() {
         return Some(false);
     }
-    let written = changes
-        .iter()
-        .map(|change| Some(written(change).to_owned()));
-    let nodes: Vec<_> = history.session.surface.iter().collect();
-    let nodes = nodes.into_iter().rev();
-    let logged = nodes.map(|node| Some(history.message(node)?.text().to_string()));
-    for said in written.chain(logged) {
+    for said in request {
         let said = said?;
         unquoted.retain(|phrases| !phrases.iter().any(|phrase| said.contains(phrase)));
         if unquoted.is_empty() {

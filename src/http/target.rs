@@ -23,6 +23,8 @@ pub const CREDENTIAL_HEADERS: &[&str] = &[
     "openai-organization",
     "openai-project",
     "x-goog-user-project",
+    // It chooses the provider and its key.
+    "x-portkey-config",
     // It can buy a larger window.
     "anthropic-beta",
 ];

@@ -169,3 +169,26 @@ fn a_wish_to_save_cost_folds_early_and_is_dropped_where_it_cannot_be_met() {
     let exchange = caller_with_tools(20);
     assert!(exchange.has_folded() && exchange.refusals() == 0);
 }
+
+#[test]
+fn a_pasted_overflow_of_about_the_requests_own_size_is_an_echo_too() {
+    let [mut asker, other] = ["north", "south"].map(|tag| Caller::working(Api::Chat, tag, 8));
+    let mut measured = ctxfold::Conversation::default();
+    measured.fit(asker.body()).unwrap();
+    let tokens = measured.status(false).derived_tokens;
+    let pasted = format!(
+        "maximum context length is 4096 tokens. However, your messages resulted in {tokens} tokens"
+    );
+    asker.say(&format!("Why do I get: {pasted}?"));
+    let mut relay = Relay::new(Setup::default(), usize::MAX);
+    let (id, _) = relay.begin("first", Api::Chat, asker.body()).unwrap();
+    let failure = Failure {
+        message: format!("Cannot process: {pasted}"),
+        status: Some(400),
+        code: None,
+    };
+    while relay.refused(id, failure.clone()).retry {}
+    relay.end(id);
+    let (id, _) = relay.begin("first", Api::Chat, other.body()).unwrap();
+    assert_eq!(relay.body(id), None);
+}

@@ -10,7 +10,7 @@ use super::evidence::{Ground, Subject, Table};
 pub(super) const CREDIBLE_MISS: f64 = 1.7;
 /// A refused request is taken to have been at least this many times its limit.
 const JUST_OVER: f64 = 1.02;
-/// The steady scale stays while the true one is within these multiples of it. A request that fits by nine tenths
+/// The steady scale is the first one while the true one is within these multiples of that. A request that fits by nine tenths
 /// is then still below its limit.
 const STEADY: std::ops::RangeInclusive<f64> = 0.8..=1.1;
 /// Otherwise it moves to a power of this, so that processes with nearly the same count agree.
@@ -87,9 +87,6 @@ pub(super) struct Gauge {
     pub measure: Measure,
     #[serde(with = "saved_scale")]
     pub scale: f64,
-    /// The scale in coarse steps. Folds that must fall at the same points in every process go by this one.
-    #[serde(with = "saved_scale")]
-    pub steady: f64,
     /// The largest request that was answered.
     pub accepted: u64,
     /// A refusal that no figure explains, until the next answer. Only a smaller request that is answered makes it
@@ -105,7 +102,6 @@ impl Gauge {
         Self {
             measure,
             scale: measure.first_scale(),
-            steady: measure.first_scale(),
             accepted: 0,
             suspected: None,
             refusing: false,
@@ -124,12 +120,20 @@ impl Gauge {
     pub fn rescale(&mut self, scale: f64) {
         debug_assert!(scale > 0.0 && scale.is_finite());
         self.scale = scale;
-        if !STEADY.contains(&(scale / self.steady)) {
-            // Products are the same on every machine, which a power need not be.
-            let steps = std::iter::successors(Some(0.25), |it| Some(rounded(it * STEADY_STEP)));
-            let mut steps = steps.take(u8::MAX.into());
-            self.steady = steps.find(|it| scale <= it * STEADY.end()).unwrap_or(scale);
+    }
+
+    /// The scale in coarse steps. Folds that must fall at the same points in every process go by this one, so it
+    /// follows from the newest count alone.
+    pub fn steady(&self) -> f64 {
+        let first = self.measure.first_scale();
+        if STEADY.contains(&(self.scale / first)) {
+            return first;
         }
+        // Products are the same on every machine, which a power need not be.
+        let steps = std::iter::successors(Some(0.25), |it| Some(rounded(it * STEADY_STEP)));
+        let mut steps = steps.take(u8::MAX.into());
+        let step = steps.find(|it| self.scale <= it * STEADY.end());
+        step.unwrap_or(self.scale)
     }
 
     /// The smallest size that is taken to be refused, though no stated figure explains that, and on what ground.

@@ -287,7 +287,7 @@ impl Goal {
                 gauge.drop_suspicion();
             }
             if policy.is_steady {
-                gauge.scale = gauge.steady;
+                gauge.scale = gauge.steady();
             }
         }
         let gauge = situation.server.tokens;

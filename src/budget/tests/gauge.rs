@@ -50,13 +50,13 @@ fn a_refusal_sets_the_scale_only_by_credible_figures() {
 }
 
 #[test]
-fn the_steady_scale_moves_in_steps_and_not_back_at_once() {
+fn the_steady_scale_moves_in_steps_whatever_came_before() {
     let mut gauge = gauge();
     let steady = [1.1, 0.8, 1.2, 1.25, 1.05, 0.7].map(|scale| {
         gauge.rescale(scale);
-        percent(gauge.steady)
+        percent(gauge.steady())
     });
-    assert_eq!(steady, [100, 100, 116, 116, 116, 66]);
+    assert_eq!(steady, [100, 100, 116, 116, 100, 66]);
 }
 
 #[test]

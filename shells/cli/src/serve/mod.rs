@@ -3,6 +3,7 @@
 //! [`server`] takes connections, and [`guard`] turns strangers away. [`proxy`] reads a model request within the
 //! bounds of [`intake`], carries out the engine's steps against the [`upstream`], and gives its [`reply`].
 
+mod flush;
 mod guard;
 mod intake;
 mod metrics;

@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
+use super::flush::Flushed;
 use super::guard::Guard;
 use super::intake::{self, Coding, MOST_BYTES_UNDER_WAY, Share};
 use super::metrics::{Metrics, log};
@@ -61,7 +62,8 @@ impl Proxy {
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
         let api = Api::of_path(request.uri().path()).unwrap_or_default();
-        self.route(request).await.unwrap_or_else(|rejection| {
+        let answer = self.route(request).await.map(|it| it.map(Flushed::wrap));
+        answer.unwrap_or_else(|rejection| {
             self.metrics.errors.add(1);
             if matches!(rejection, Rejection::Unreachable(_)) {
                 log(&rejection.message());

@@ -127,3 +127,30 @@ async fn a_stream_passes_chunk_by_chunk_and_a_signal_lets_it_finish() {
 async fn many_streams_at_once_lose_no_byte_and_mix_no_text() {
     rig::streams_at_once(50, 10, 1, &[]).await;
 }
+
+#[tokio::test]
+async fn what_came_before_the_upstream_broke_off_reaches_the_client() {
+    use std::io::{Read, Write};
+    const REQUEST: &str = r#"{"model":"m","messages":[{"role":"user","content":"Hi."}]}"#;
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = Proxy::start(&format!("http://{}", listener.local_addr().unwrap()), &[]);
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let (mut read, mut byte) = (Vec::new(), [0]);
+            while !read.ends_with(REQUEST.as_bytes()) && stream.read_exact(&mut byte).is_ok() {
+                read.extend(byte);
+            }
+            let (head, sent) = (
+                "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked",
+                event("Half"),
+            );
+            let reply = format!("{head}\r\n\r\n{:x}\r\n{sent}\r\n", sent.len());
+            stream.write_all(reply.as_bytes()).unwrap();
+        }
+    });
+    for path in [CHAT, "/v1/other"].repeat(10) {
+        let mut response = proxy.post(path, REQUEST).send().await.unwrap();
+        assert_eq!(response.chunk().await.unwrap().unwrap(), event("Half"));
+        assert!(response.chunk().await.is_err());
+    }
+}

@@ -63,6 +63,7 @@ export interface Progress {
   headers: [name: string, value: string][];
   isWatching: boolean;
   folds: Outcome[];
+  obstacle: string | null;
 }
 
 export interface Calls {

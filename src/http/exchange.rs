@@ -9,8 +9,10 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 use super::Target;
 use super::gateway::SharedRelay;
 use super::reply::{Judgement, Reply};
-use crate::conversation::RequestId;
+use crate::conversation::{Relay, RequestId};
+use crate::dialect::api::ConversationError;
 use crate::machine::{Outcome, Reason};
+use crate::text::{Classifier, Failure};
 
 /// What a shell does next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -44,7 +46,10 @@ pub struct Changed {
 /// `chunk` too while the exchange [`is_watching`](Self::is_watching).
 pub struct Exchange {
     relay: SharedRelay,
-    id: RequestId,
+    /// There is none for a request that cannot be read.
+    id: Option<RequestId>,
+    /// Why it cannot.
+    unreadable: Option<ConversationError>,
     target: Target,
     /// The length of the caller's body.
     bytes: usize,
@@ -55,6 +60,7 @@ pub struct Exchange {
     is_accepted: bool,
     refusals: u64,
     folds: Vec<Outcome>,
+    obstacle: Option<String>,
 }
 
 struct Attempt {
@@ -68,14 +74,18 @@ struct Attempt {
 impl Exchange {
     pub(super) fn new(
         relay: SharedRelay,
-        id: RequestId,
+        begun: Result<(RequestId, Option<Box<Outcome>>), ConversationError>,
         target: Target,
         bytes: usize,
-        outcome: Option<Box<Outcome>>,
     ) -> Self {
+        let (id, outcome, unreadable) = match begun {
+            Ok((id, outcome)) => (Some(id), outcome, None),
+            Err(error) => (None, None, Some(error)),
+        };
         let mut exchange = Self {
             relay,
             id,
+            unreadable,
             target,
             bytes,
             attempts: Vec::new(),
@@ -84,6 +94,7 @@ impl Exchange {
             is_accepted: false,
             refusals: 0,
             folds: Vec::new(),
+            obstacle: None,
         };
         exchange.note(outcome);
         exchange
@@ -91,7 +102,7 @@ impl Exchange {
 
     /// Starts an attempt, and says what to send. `None` is the caller's own request.
     pub fn request(&mut self) -> Option<Changed> {
-        let changed = self.relay.with(|it| (it.body(self.id), it.tokens(self.id)));
+        let changed = self.with(|it, id| (it.body(id), it.tokens(id)));
         let (body, tokens) = changed.unwrap_or_default();
         self.attempts.push(Attempt {
             bytes: body.as_ref().map(String::len),
@@ -181,6 +192,32 @@ impl Exchange {
         std::mem::take(&mut self.folds)
     }
 
+    /// Why a request that was refused for its size could not be made to fit, once. It quotes no message.
+    pub fn take_obstacle(&mut self) -> Option<String> {
+        self.obstacle.take()
+    }
+
+    fn obstacle_to(&self, failure: &Failure, outcome: Option<&Outcome>) -> Option<String> {
+        let is_overflow = |_: &_| Classifier::default().classify(failure).kind.is_overflow();
+        let unreadable = self.unreadable.as_ref().filter(is_overflow);
+        let is_stuck = |it: &&Outcome| {
+            matches!(
+                it.reason,
+                Reason::Overhead | Reason::Hopeless | Reason::NoRoom
+            )
+        };
+        let stuck = outcome.filter(is_stuck).map(|it| it.message.clone());
+        let cause = stuck.or(unreadable.map(ToString::to_string))?;
+        Some(format!(
+            "A request is too large, and ctxfold cannot make it fit: {cause}"
+        ))
+    }
+
+    fn with<T>(&self, job: impl FnOnce(&mut Relay, RequestId) -> T) -> Option<T> {
+        let id = self.id?;
+        self.relay.with(|relay| job(relay, id))
+    }
+
     /// Tells the relay what the reply has newly shown.
     fn advance(&mut self) -> Step {
         let Some(reply) = self.reply.take() else {
@@ -189,12 +226,14 @@ impl Exchange {
         match reply.judgement() {
             Some(Judgement::Refused(failure)) if self.step == Step::Hold => {
                 self.refusals += 1;
-                let verdict = self.relay.with(|it| it.refused(self.id, failure.clone()));
+                let verdict = self.with(|it, id| it.refused(id, failure.clone()));
                 self.step = match &verdict {
                     Some(verdict) if verdict.retry => Step::Send,
                     _ => self.first_like_refusal(),
                 };
-                self.note(verdict.and_then(|it| it.outcome));
+                let outcome = verdict.and_then(|it| it.outcome);
+                self.obstacle = self.obstacle_to(failure, outcome.as_deref());
+                self.note(outcome);
             }
             // It is already the caller's.
             Some(Judgement::Refused(_)) => {}
@@ -215,11 +254,11 @@ impl Exchange {
 
     fn accept(&mut self, prompt_tokens: Option<u64>) {
         if !std::mem::replace(&mut self.is_accepted, true) {
-            let outcome = self.relay.with(|relay| relay.accepted(self.id));
+            let outcome = self.with(Relay::accepted);
             self.note(outcome.flatten());
         }
         if let Some(tokens) = prompt_tokens {
-            let outcome = self.relay.with(|relay| relay.usage(self.id, tokens));
+            let outcome = self.with(|relay, id| relay.usage(id, tokens));
             self.note(outcome.flatten());
         }
     }
@@ -244,7 +283,7 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.relay.with(|relay| relay.end(self.id));
+        self.with(Relay::end);
     }
 }
 

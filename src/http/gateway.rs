@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Exchange, LONGEST_BODY, Target};
 use crate::conversation::{Relay, Setup};
+use crate::dialect::api::ConversationError;
 
 /// Begins exchanges, and remembers their folds and the limits that they meet. Any number of threads may share one.
 ///
@@ -50,9 +51,10 @@ impl Gateway {
         let begun = shared.with(|relay| {
             relay.set_time(now_ms);
             relay.begin(&target.endpoint(credential_hash), target.api, body)
-        });
-        let (id, outcome) = begun?.ok()?;
-        Some(Exchange::new(shared, id, target, bytes, outcome))
+        })?;
+        // A history with one odd message goes as it is too, but its user must hear why if it is refused.
+        let is_a_history = matches!(begun, Ok(_) | Err(ConversationError::Message { .. }));
+        is_a_history.then(|| Exchange::new(shared, begun, target, bytes))
     }
 
     /// Older exchanges keep the broken relay, since their ids would name other requests in the new one.

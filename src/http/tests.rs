@@ -255,3 +255,19 @@ fn threads_may_share_a_gateway_and_hand_on_an_exchange() {
         }
     });
 }
+
+#[test]
+fn an_overflow_that_cannot_be_answered_is_explained() {
+    let odd = long_body("ada").replacen("assistant", "oracle", 1);
+    let prompt = json!({ "role": "system", "content": "Mind the sums. ".repeat(20_000) });
+    let heavy = json!({ "messages": [prompt, { "role": "user", "content": "Hi." }] });
+    for (body, cause) in [(odd, "\"oracle\""), (heavy.to_string(), "system prompt")] {
+        let target = Target::of(&Head::new("POST", CHAT)).unwrap();
+        let mut exchange = gateway().begin(target, "", body, 0).unwrap();
+        assert_eq!((exchange.request(), exchange.take_obstacle()), (None, None));
+        let step = answer(&mut exchange, 400, OVERFLOW);
+        assert_eq!(step, Step::Deliver { nth: 0 });
+        let obstacle = exchange.take_obstacle().unwrap();
+        assert!(obstacle.contains(cause), "{obstacle}");
+    }
+}

@@ -27,6 +27,7 @@ impl Engine {
             "headers": exchange.headers(),
             "isWatching": exchange.is_watching(),
             "folds": exchange.take_folds(),
+            "obstacle": exchange.take_obstacle(),
         }))
     }
 }

@@ -119,12 +119,13 @@ export class Exchange {
     const answer = this.#call(name, text);
     this.progress = answer ? (JSON.parse(answer) as Progress) : this.#aside();
     this.progress.folds.forEach(this.report);
+    if (this.progress.obstacle) warn(this.progress.obstacle);
   }
 
   /** Without the engine, the newest reply is the caller's. */
   #aside(): Progress {
     const step = { do: "deliver", nth: this.#attempts - 1 } as const;
-    return { step, headers: [], isWatching: false, folds: [] };
+    return { step, headers: [], isWatching: false, folds: [], obstacle: null };
   }
 
   #call(name: Name, text = ""): string | undefined {

@@ -103,6 +103,8 @@ class Flight:
             self.exchange.close()
 
     def report(self) -> None:
+        if obstacle := self.exchange.take_obstacle():
+            warnings.warn(obstacle, CtxfoldWarning, stacklevel=1)
         for fold in self.exchange.take_folds():
             try:
                 if self._on_fold:

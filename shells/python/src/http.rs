@@ -107,6 +107,10 @@ impl Exchange {
             .collect()
     }
 
+    fn take_obstacle(&self, py: Python<'_>) -> Option<String> {
+        self.with(py, http::Exchange::take_obstacle)
+    }
+
     fn close(&self, py: Python<'_>) {
         py.detach(|| drop(self.0.lock().map(|mut it| it.take())));
     }

@@ -38,6 +38,9 @@ impl Metrics {
         if let Some(tokens) = fold.max_tokens {
             line += &format!(", and lowered its output limit to {}", thousands(tokens));
         }
+        if fold.window.ground.is_some() {
+            line += &format!(", for {}. A restart forgets that limit", fold.window);
+        }
         log(&(line + "."));
     }
 

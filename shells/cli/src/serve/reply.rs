@@ -14,7 +14,8 @@ use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
 
 use super::intake::Share;
-use super::metrics::Metrics;
+use super::metrics::{Metrics, log};
+use crate::terminal::safe;
 
 /// An exchange whose figures are counted however it ends.
 pub struct Counted {
@@ -29,13 +30,16 @@ impl Counted {
             exchange,
             metrics: Arc::clone(metrics),
         };
-        counted.report_folds();
+        counted.report();
         counted
     }
 
-    fn report_folds(&mut self) {
+    fn report(&mut self) {
         for fold in self.exchange.take_folds() {
             self.metrics.fold(&fold);
+        }
+        if let Some(obstacle) = self.exchange.take_obstacle() {
+            log(&safe(&obstacle));
         }
     }
 
@@ -45,7 +49,7 @@ impl Counted {
             Some(chunk) => self.exchange.chunk(chunk),
             None => self.exchange.end(),
         };
-        self.report_folds();
+        self.report();
         step
     }
 }

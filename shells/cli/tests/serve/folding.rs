@@ -50,6 +50,7 @@ async fn an_overflow_is_answered_counted_and_logged_without_a_word_of_the_reques
     }
     let log = proxy.log();
     assert_eq!(log.matches("Folded a request").count(), 3);
+    assert!(log.contains("the server's window of 16,000 tokens"));
     assert!(log.contains("/compact") && !["hush", "ada", "sums"].iter().any(|it| log.contains(it)));
 }
 

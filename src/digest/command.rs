@@ -91,6 +91,10 @@ const CHANGING_WORDS: &[&str] = &[
     "add", "create", "new", "set", "update", "edit", "delete", "remove", "send", "post", "run",
     "exec", "rm", "mv", "cp", "mkdir", "touch", "go", "pub", "deps",
 ];
+/// Their exit code 1 is an answer, so a host may call it no error.
+const ANSWERING_PROGRAMS: &[&str] = &[
+    "grep", "egrep", "fgrep", "rg", "find", "diff", "cmp", "test", "[",
+];
 const LOOKING_GIT: &[&str] = &["diff", "show", "log", "grep", "status", "blame"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,6 +111,8 @@ pub(super) struct Check {
     pub purpose: Purpose,
     /// The whole command can end well only if this check does.
     pub decides_exit_code: bool,
+    /// The command ends in a program whose exit code 1 is an answer, and a failure of this check looks the same.
+    pub may_be_excused: bool,
 }
 
 pub(super) struct Command {
@@ -125,11 +131,13 @@ impl Command {
         let stages = Place { project, folder }.walk(command);
         let links: Vec<Link> = stages.iter().map(|(stage, _)| stage.then).collect();
         let is_whole = command.len() < SUBJECT_BYTES;
+        let may_be_excused = stages.last().is_some_and(|(stage, _)| answers(stage));
         let check = |(index, (stage, folder)): (usize, &(Stage, String))| {
             Some(Check {
                 purpose: purpose(stage)?,
                 key: (folder.clone(), stage.words.join(" ")),
                 decides_exit_code: is_whole && decides_exit_code(&links, index),
+                may_be_excused,
             })
         };
         Some(Self {
@@ -150,6 +158,14 @@ fn decides_exit_code(links: &[Link], index: usize) -> bool {
         return false;
     };
     !before.contains(&Link::Or) && between.iter().all(|it| *it == Link::And) && *last == Link::Next
+}
+
+fn answers(stage: &Stage) -> bool {
+    let program = match stage.program() {
+        "git" => stage.operands().next().unwrap_or_default(),
+        program => program,
+    };
+    ANSWERING_PROGRAMS.contains(&program)
 }
 
 fn purpose(stage: &Stage) -> Option<Purpose> {

@@ -266,15 +266,22 @@ fn set_apart(text: &mut String) {
 /// The frame is longer than many reports, and a digest says itself whose words they are.
 fn unframe_a_report(message: &mut Message) {
     let (open, lead, usage) = HAND_BACK;
-    if !texts(message).any(|text| text.starts_with(open)) {
+    // Indented notes of the host's may stand above it.
+    let is_framed = |text: &str| {
+        let first = text.lines().find(|line| !line.starts_with(' '));
+        first.is_some_and(|line| line.starts_with(open))
+    };
+    if !texts(message).any(is_framed) {
         return;
     }
     let mut left_out = String::new();
     for text in texts_mut(message) {
-        if let Some((frame, rest)) = text.split_once(lead).filter(|_| text.starts_with(open)) {
+        if let Some((notes, rest)) = text.split_once(open).filter(|_| is_framed(text))
+            && let Some((frame, rest)) = rest.split_once(lead)
+        {
             let (report, figures) = rest.rsplit_once(usage).unwrap_or((rest, ""));
-            left_out.extend([frame, lead, figures]);
-            *text = report.into();
+            left_out.extend([open, frame, lead, figures]);
+            *text = [notes, report].concat();
         }
     }
     // It is still sent.

@@ -166,7 +166,8 @@ impl<'a> Run<'a> {
         let profile = &record.history.session.profile;
         // Other agents flag a command that failed as no error, too.
         let is_vouched_for = profile.tools.contains(&(step.tool.as_str(), Tool::Shell))
-            && record.message(printed).is_some_and(|it| it.succeeded);
+            && record.message(printed).is_some_and(|it| it.succeeded)
+            && !checks.iter().any(|it| it.may_be_excused);
         let marks_failures = profile.marks_failures || is_vouched_for;
         let is_untold = job.is_none() && !marks_failures && !states_success(&words);
         // A job's output comes in pieces, of which only the last is read.

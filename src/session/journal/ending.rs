@@ -64,6 +64,7 @@ const STARTED: &[&str] = &[
     "started subagent ",
     "in background with ID: ",
     "backgrounded by user with ID: ",
+    "moved to the background (ID: ",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

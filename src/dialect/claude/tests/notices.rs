@@ -55,7 +55,7 @@ fn work() -> File {
         json!({ "type": "queued_command", "commandMode": "task-notification" }),
         &notices.join("\n\n"),
     );
-    let report = "[Subagent hand-back] A long frame. The report follows:\n  The cache is sound.\n<usage>9</usage>";
+    let report = "  A note.\n[Subagent hand-back] A long frame. The report follows:\n  The cache is sound.\n<usage>9</usage>";
     file.call("Agent", task("Check the cache"), report);
     file.call("Bash", json!({ "command": "cargo test" }), "ok");
     file.attach(
@@ -196,4 +196,23 @@ fn a_request_may_join_the_hosts_words_to_the_users() {
         "{digest}"
     );
     assert_eq!(digest.matches("] User").count(), 1, "{digest}");
+}
+
+#[test]
+fn no_error_is_no_pass_where_the_host_may_have_excused_one_or_not_waited() {
+    let mut file = File::default();
+    file.user("Check it.");
+    let moved = "Command did not complete in time and was moved to the background (ID: b7).";
+    for (command, output) in [("mypy . && diff a b", ""), ("cargo test", moved)] {
+        file.call("Bash", json!({ "command": command }), output);
+    }
+    file.reads(12);
+    file.user("Well?");
+    file.rescue();
+    let digest = file.digest();
+    assert!(!digest.contains("passed"), "{digest}");
+    assert!(
+        digest.contains("not proved") && digest.contains("background (b7)"),
+        "{digest}"
+    );
 }

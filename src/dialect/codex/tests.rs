@@ -139,6 +139,36 @@ fn each_call_gets_its_own_result() {
 }
 
 #[test]
+fn results_go_to_their_calls_only_if_they_are_printed_in_that_order() {
+    let (bad, good) = (exited(1, "no"), exited(0, "yes"));
+    let given = |script: &str| {
+        let script = script.replace("RUN", r#"tools.exec_command({cmd: "b a"})"#);
+        outcomes("exec", &script, &[COMPLETED, &bad, &good])
+    };
+    for script in [
+        "text(await RUN); text(await RUN)",
+        "const a = await RUN; const b = await RUN; text({a: a, b})",
+        "const [a, b] = await Promise.all([RUN, RUN]); text(a); text(b)",
+        "const all = await Promise.all([RUN, RUN]); all.forEach((it) => text(it))",
+        "const all = await Promise.all([RUN, RUN]); text(all[0]); text(all[1])",
+        "const all = await Promise.all([RUN, RUN]); for (let i = 0; i < 2; i++) text(all[i])",
+    ] {
+        let expected = ["no\n[exit code: 1]", "yes\n[exit code: 0]"];
+        assert_eq!(given(script), expected, "{script}");
+    }
+    for script in [
+        "await Promise.all([RUN.then(text), RUN.then(text)])",
+        "const a = await RUN; const b = await RUN; text({second: b, first: a})",
+        "const a = await RUN; text(await RUN); text(a)",
+        "const a = await RUN; const b = await RUN; const c = a; text(b); text(c)",
+        "const all = await Promise.all([RUN, RUN]); text(all[1]); text(all[0])",
+    ] {
+        let whole = "no\n[exit code: 1]\nyes\n[exit code: 0]";
+        assert_eq!(given(script), ["?", "?", whole], "{script}");
+    }
+}
+
+#[test]
 fn a_failure_is_laid_on_a_call_only_where_that_is_sure() {
     let error = "Script error:\napply_patch verification failed";
     let each = r#"text(await tools.apply_patch("a")); text(await tools.apply_patch("b")); text(await tools.exec_command({}))"#;

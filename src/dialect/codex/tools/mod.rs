@@ -2,6 +2,7 @@
 //!
 //! Most of its models call them from a [`script`], and each [`result`] comes in a wrapping.
 
+mod order;
 mod result;
 mod script;
 
@@ -31,7 +32,8 @@ fn open(name: &str, arguments: &str) -> Option<Opened> {
     })
 }
 
-/// The calls that the script surely makes, and then the script itself if it may do more.
+/// The calls that the script surely makes, and then the script itself if it may do more, or if it is unsure whose
+/// results it prints.
 fn open_script(source: &str) -> Opened {
     let script = script::read(source);
     let (mut calls, mut inside) = (Vec::new(), Vec::new());
@@ -39,7 +41,8 @@ fn open_script(source: &str) -> Opened {
         calls.push(call(&name, &value));
         inside.push(Gives::of(&name).unwrap_or(Gives::Text));
     }
-    if script.may_do_more || calls.is_empty() {
+    let speakers = inside.iter().filter(|it| **it != Gives::Patch).count();
+    if script.may_do_more || calls.is_empty() || speakers > 1 && !script.keeps_order {
         calls.push(Call {
             name: "exec".into(),
             arguments: json!({ "code": source }).to_string(),

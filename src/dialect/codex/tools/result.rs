@@ -301,12 +301,14 @@ impl<'a> Printed<'a> {
     /// What each call gave. The list ends before those that may never have run.
     fn shared(&self, inside: &[Gives], prints_each: bool) -> Vec<Option<Ran>> {
         if let [sure @ .., Gives::Anything] = inside {
-            let ran = self.stop.is_none().then(|| Ran::untold(""));
-            return sure
-                .iter()
-                .map(|_| ran.clone())
-                .chain([Some(self.whole())])
-                .collect();
+            let mut envelopes = self.pieces.iter().flat_map(|it| Ran::enveloped(it));
+            let one_may_have_failed = envelopes.any(|it| it.end != End::Code(0));
+            let ran = |gives: &Gives| {
+                let is_doubtful =
+                    self.stop.is_some() || one_may_have_failed && gives.has_envelope();
+                (!is_doubtful).then(|| Ran::untold(""))
+            };
+            return sure.iter().map(ran).chain([Some(self.whole())]).collect();
         }
         let Some(stop) = &self.stop else {
             return share(inside, &self.pieces);

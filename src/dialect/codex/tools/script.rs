@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::order::{self, is_in_a_word};
+
 /// Deeper arguments are not read.
 const MOST_NESTING: usize = 32;
 /// Constants may be copied into arguments up to so many times the script's size, since each could double the last.
@@ -26,6 +28,8 @@ pub(super) struct Script {
     pub may_do_more: bool,
     /// It prints each result once and at once, and nothing else.
     pub prints_each: bool,
+    /// What it prints is in the order of its calls.
+    pub keeps_order: bool,
 }
 
 pub(super) fn read(source: &str) -> Script {
@@ -36,6 +40,7 @@ pub(super) fn read(source: &str) -> Script {
     };
     let (mut calls, mut printed_at_once) = (Vec::new(), 0);
     let (mut words, mut prints) = (["", ""], 0);
+    let mut tokens = Vec::new();
     let unread = loop {
         reader.skip_space();
         let here = reader.rest;
@@ -47,18 +52,22 @@ pub(super) fn read(source: &str) -> Script {
                 }
                 None => break here,
             },
-            Some("const") => reader.constant(),
+            Some("const") => tokens.extend(reader.constant().is_none().then_some("const")),
             Some(word) if BRANCHES.contains(&word) => break here,
             Some(word) => {
                 prints += usize::from(word == "text");
                 words = [words[1], word];
+                tokens.push(word);
             }
             None if reader.pass().is_none() => break here,
-            None => {}
+            None => tokens.extend(here.get(..1)),
         }
     };
     let may_do_more = unread.contains("tools");
+    reader.rest = unread;
+    tokens.extend(std::iter::from_fn(|| reader.token()));
     Script {
+        keeps_order: order::is_kept(&tokens),
         prints_each: unread.is_empty() && [prints, printed_at_once] == [calls.len(); 2],
         may_do_more,
         calls,
@@ -101,7 +110,18 @@ impl<'a> Reader<'a> {
     }
 
     fn word(&mut self) -> Option<&'a str> {
-        self.run_of(|it| it.is_alphanumeric() || matches!(it, '_' | '$'))
+        self.run_of(is_in_a_word)
+    }
+
+    /// A word or a sign. Those in a string count too, since it may hold code.
+    fn token(&mut self) -> Option<&'a str> {
+        self.rest = self.rest.trim_start();
+        let word = self.rest.find(|it| !is_in_a_word(it));
+        let first = self.rest.chars().next()?.len_utf8();
+        let end = word.unwrap_or(self.rest.len()).max(first);
+        let (token, rest) = self.rest.split_at_checked(end)?;
+        self.rest = rest;
+        Some(token)
     }
 
     fn next(&mut self) -> Option<char> {
@@ -132,7 +152,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows `const`. Where that is no plain value, it is read on like any other code.
-    fn constant(&mut self) {
+    fn constant(&mut self) -> Option<()> {
         let (start, copies) = (self.rest, self.copies);
         let mut read = || {
             let name = self.word()?;
@@ -144,10 +164,11 @@ impl<'a> Reader<'a> {
         };
         let Some((name, value)) = read() else {
             self.rest = start;
-            return;
+            return None;
         };
         let size = start.len() - self.rest.len() + copies - self.copies;
         self.constants.insert(name, (value, size));
+        Some(())
     }
 
     fn named(&mut self, name: &str) -> Option<Value> {

@@ -25,6 +25,10 @@ use terms::NodeTerms;
 use crate::model::{
     At, Body, Error, Event, Kind, Message, Op, Profile, RECALL_TOOL, Recalls, Seq, Stay,
 };
+use crate::text::redact_part;
+
+/// A title may be a first prompt of any length. This is two lines of it, also in Chinese.
+const TITLE_BYTES: usize = 300;
 
 pub(crate) struct Session {
     pub id: String,
@@ -119,7 +123,7 @@ impl Session {
             }
             Body::Directive(directive) => self.steering.apply(event.seq, directive),
             Body::Todos(_) => self.todo_lists.push(event.seq),
-            Body::Title(title) => self.title = Some(title.chars().take(200).collect()),
+            Body::Title(title) => self.title = Some(redact_part(title, 0..TITLE_BYTES)),
             Body::Failed(_)
             | Body::Window { .. }
             | Body::Reopened

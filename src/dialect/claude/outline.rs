@@ -73,6 +73,10 @@ impl Outline {
         outline.title = chosen_title.or(made_title);
         let leaf = line.leaf.and_then(|leaf| rows.get(leaf));
         outline.leaf = leaf.and_then(|row| owned(Row::parse(&json::text(row)).ok()?.uuid.get()));
+        // The host leaves such files behind. They are sessions in which nothing was said.
+        if tree.links.is_empty() && tree.skipped == 0 {
+            outline.envelope.session.get_or_insert_default();
+        }
         if !tree.is_a_subagents() {
             outline.envelope.agent = None;
         }

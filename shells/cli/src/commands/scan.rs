@@ -11,6 +11,18 @@ use crate::terminal::progress;
 
 /// The sessions in a folder, or else in the home of every host.
 pub fn sessions(folder: Option<&Path>) -> Result<Vec<Found>> {
+    // An empty log harms only a host that keeps a folder for each session.
+    let is_empty = |it: &Found| {
+        it.path
+            .metadata()
+            .is_ok_and(|it| it.is_file() && it.len() == 0)
+    };
+    let mut found = files(folder)?;
+    found.retain(|it| it.host.layout().has_folders || !is_empty(it));
+    Ok(found)
+}
+
+fn files(folder: Option<&Path>) -> Result<Vec<Found>> {
     match folder {
         Some(folder) if folder.is_dir() => Ok(sessions_under(folder)),
         Some(folder) => Err(Error::unreadable(

@@ -70,8 +70,10 @@ pub fn homes() -> String {
 pub fn home_of(host: &dyn Program, log: &Path) -> PathBuf {
     let layout = host.layout();
     let place = root_of_log(log).or_else(|| in_real_folder(log));
+    let target = dunce::canonicalize(log).ok();
     let mut above = place
         .iter()
+        .chain(&target)
         .flat_map(|place| place.ancestors().take(layout.depth + 2));
     let root = above.find(|folder| folder.ends_with(layout.sessions));
     root.and_then(Path::parent)

@@ -430,6 +430,22 @@ fn a_kept_message_outlasts_later_folds() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_locked_session_with_a_long_header_is_not_written_through_a_link() {
+    let (home, elsewhere) = (Home::new(), Home::new());
+    let long = json!({ "base_instructions": { "text": "Work well. ".repeat(3000) } });
+    let rollout = Rollout::starting(long, 0).talk(0..25).refused(Some(STATED));
+    let link = elsewhere.0.path().join("link.jsonl");
+    std::os::unix::fs::symlink(rollout.save(&home), &link).unwrap();
+    std::fs::create_dir(home.0.path().join(".codex/thread-writer-locks")).unwrap();
+    let path = home.write(&format!(".codex/thread-writer-locks/{THREAD}.lock"), "");
+    let lock = std::fs::File::open(path).unwrap();
+    lock.lock().unwrap();
+    let said = elsewhere.run(&["rescue", arg(&link), "--in-place"], 1);
+    assert!(said.contains("is open in Codex"), "{said}");
+}
+
+#[test]
 fn a_session_that_codex_has_locked_is_not_written() {
     let home = Home::new();
     let log = stuck_session().save(&home);

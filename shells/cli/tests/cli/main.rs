@@ -4,6 +4,7 @@
 
 mod batches;
 mod bodies;
+mod claude;
 mod codex;
 mod commands;
 #[cfg(unix)]

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use ctxfold::hosts::Sign;
 
-use super::Source;
+use super::{LogFile, Source};
 use crate::error::{Error, Result};
 use crate::home::{Found, home, home_of, host_paths};
 
@@ -84,13 +84,18 @@ pub fn is_held(log: &Path) -> bool {
     })
 }
 
-/// The session under the id in its first row, which is the one that its host knows, whatever the file is called.
+/// The session under the id in its rows, which is the one that its host knows, whatever the file is called.
 fn session_at(log: &Path) -> Option<Found> {
     let mut found = Found::at(log)?;
-    let start = log.is_file().then(|| Source::open(log).ok()).flatten();
-    let start = start.map(|source| source.start()).unwrap_or_default();
+    let source = log.is_file().then(|| Source::open(log).ok()).flatten();
+    let start = source.as_ref().map(Source::start).unwrap_or_default();
     let rows: Vec<&[u8]> = start.trim_ascii().split(|byte| *byte == b'\n').collect();
-    if let Ok(opening) = found.host.open(&rows) {
+    // A first row may be longer than that start.
+    let from_the_whole = || {
+        let file = LogFile::read_rows(source.filter(|_| found.id.is_empty())?).ok()?;
+        found.host.open(&file.rows()).ok()
+    };
+    if let Some(opening) = found.host.open(&rows).ok().or_else(from_the_whole) {
         found.id = opening.about.id;
     }
     Some(found)
@@ -101,7 +106,13 @@ fn process_of(Found { host, path, id }: &Found) -> Option<u32> {
     let Sign::Presence { folder, read } = host.sign(id) else {
         return None;
     };
-    let homes = BTreeSet::from([home(*host), home_of(*host, path)]);
+    let mut homes = BTreeSet::from([home(*host), home_of(*host, path)]);
+    // A subagent's file lies deeper than any session's.
+    let file = dunce::canonicalize(path).unwrap_or_default();
+    let roots = file
+        .ancestors()
+        .filter(|it| it.ends_with(host.layout().sessions));
+    homes.extend(roots.filter_map(Path::parent).map(Path::to_owned));
     let mut folders = homes.iter().map(|home| home.join(folder));
     folders.find_map(|folder| presence::process(&folder, read, id))
 }

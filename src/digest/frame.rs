@@ -15,6 +15,7 @@ pub(super) const CLOSE: &str = "</ctxfold-digest>";
 /// Below this budget the notice is cut to its core.
 const ROOMY_TOKENS: u64 = 1200;
 const ID_BYTES: usize = 80;
+const RECALL_COMMAND: &str = "ctxfold recall ";
 
 /// The line that replaces a span whose digest stands further down.
 pub(crate) fn pointer(first: Seq, last: Seq, language: Language) -> String {
@@ -82,7 +83,7 @@ fn how_to_recall(session: &Session, language: Language) -> String {
             format!("如需查看，请调用 {RECALL_TOOL} 并传入 `query` 或 `seq`。"),
         )
     } else if recalls.command {
-        let command = format!("ctxfold recall {}", line(&session.id, ID_BYTES));
+        let command = format!("{RECALL_COMMAND}{}", line(&session.id, ID_BYTES));
         language.pick(
             format!(" To read more, run `{command}` with words to find, or `--seq N`."),
             format!("如需查看，请运行 `{command}`，后接要查找的词或 `--seq N`。"),
@@ -90,6 +91,21 @@ fn how_to_recall(session: &Session, language: Language) -> String {
     } else {
         String::new()
     }
+}
+
+/// What to call a digest that another session has made. Its notice may name that session.
+pub(super) fn label_of_anothers(digest: &str, language: Language) -> String {
+    let notice = digest.split("\n\n").next().unwrap_or_default();
+    let named = notice
+        .split_once(RECALL_COMMAND)
+        .and_then(|(_, it)| it.split_once('`'));
+    let id = named
+        .map(|(id, _)| format!(" ({})", line(id, ID_BYTES)))
+        .unwrap_or_default();
+    language.pick(
+        format!("An earlier record, whose seqs are those of another session{id}"),
+        format!("此前的记录，其中的 seq 属于另一个会话{id}"),
+    )
 }
 
 /// Of a text that ctxfold framed, only the objective and a model's report: the rest is rebuilt from the events.

@@ -168,11 +168,19 @@ fn passage(entry: &Item, is_answered: bool, record: &Record) -> Passage {
         }
         Role::Retelling(node) => {
             let (first, last) = node.origin;
+            let text = record.words(node.seq);
             let who = match node.kind {
                 Kind::Report => language.pick(
                     format!("Report of an exploration that ended at {last}"),
                     format!("一段探索的报告（至 {last}）"),
                 ),
+                // A fork has the digest without what it stands for, and seqs of its own.
+                _ if node.shadowed.is_empty()
+                    && node.terms().stands_for.is_none()
+                    && text.starts_with(frame::OPEN) =>
+                {
+                    frame::label_of_anothers(&text, language)
+                }
                 _ if node.shadowed.is_empty() => {
                     language.pick("An earlier record", "此前的记录").into()
                 }
@@ -181,7 +189,6 @@ fn passage(entry: &Item, is_answered: bool, record: &Record) -> Passage {
                     format!("{first} 至 {last} 的摘要"),
                 ),
             };
-            let text = record.words(node.seq);
             let text = frame::own_words(&text, node.shadowed.is_empty());
             Passage::new(label(node.seq, &who), &text).keeping(rules)
         }

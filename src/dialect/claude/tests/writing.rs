@@ -161,6 +161,18 @@ fn a_fork_without_the_originals_has_the_same_context() {
 }
 
 #[test]
+fn a_forks_digest_says_whose_seqs_it_quotes() {
+    let mut file = grown();
+    let rows = file.rescue();
+    let leaf = file.leaf.clone();
+    let mut fork = File { rows, leaf };
+    fork.reads(6);
+    fork.rescue();
+    let digest = fork.digest();
+    assert!(digest.contains("those of another session (s)"), "{digest}");
+}
+
+#[test]
 fn answers_to_a_fold_that_is_undone_do_not_disprove_the_window() {
     let mut file = grown();
     file.user("Well?");

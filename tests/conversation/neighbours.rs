@@ -175,7 +175,7 @@ fn a_pasted_overflow_of_about_the_requests_own_size_is_an_echo_too() {
     let [mut asker, other] = ["north", "south"].map(|tag| Caller::working(Api::Chat, tag, 8));
     let mut measured = ctxfold::Conversation::default();
     measured.fit(asker.body()).unwrap();
-    let tokens = measured.status(false).derived_tokens;
+    let tokens = measured.status().derived_tokens;
     let pasted = format!(
         "maximum context length is 4096 tokens. However, your messages resulted in {tokens} tokens"
     );

@@ -392,4 +392,20 @@ test("settings apply, and a bad one is named at once", async (t) => {
   const warned = once(process, "warning");
   createFetch({ settings: { fitRatoi: 0.8 } });
   assert.match((await warned)[0].message, /did you mean "fitRatio"/);
+  const again = once(process, "warning");
+  createFetch({ windw: 3 });
+  assert.match((await again)[0].message, /"windw" is no option/);
+});
+
+test("an overflow that no fold can answer is explained", async (t) => {
+  const warned = once(process, "warning");
+  const message = "prompt is too long: 48000 tokens > 16000 maximum";
+  const fetch = createFetch({
+    fetch: () => Response.json({ error: { message } }, { status: 400 }),
+  });
+  const messages = [{ role: "oracle", content: t.name }];
+  const init = { method: "POST", body: JSON.stringify({ messages }) };
+  const response = await fetch("http://127.0.0.1/v1/chat/completions", init);
+  assert.equal(response.status, 400);
+  assert.match((await warned)[0].message, /its role "oracle"/);
 });

@@ -42,7 +42,7 @@ export class Conversation<Body extends object = object> {
   readonly #instance: Instance;
 
   constructor(options: ConversationOptions = {}) {
-    const setup = { ...setupFor(options), api: options.api };
+    const setup = { ...setupFor(options, ["api"]), api: options.api };
     this.#instance = engineFor(options).instance;
     this.#instance.call("conversation_open", setup);
   }

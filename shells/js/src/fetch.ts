@@ -33,7 +33,7 @@ export function createFetch(options: FetchOptions = {}): Fetch {
   if (maxBytes !== undefined) demandCount("maxBytes", maxBytes);
   const gateway = new Gateway(
     engineFor(options),
-    setupFor(options),
+    setupFor(options, ["onFold", "maxBytes", "fetch"]),
     maxBytes,
     // The callback may fail, at once or later, and the request must not fail with it.
     (fold) => void Promise.resolve(fold).then(onFold).catch(warn),

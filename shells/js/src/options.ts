@@ -21,9 +21,14 @@ export interface Options {
   alternating?: boolean;
 }
 
-/** Throws for a bad value. */
-export function setupFor(options: Options): Setup {
+const SHARED = ["window", "windows", "foldAt", "settings", "alternating"];
+
+/** Throws for a bad value, and warns of an option that is neither shared nor one of the caller's `own`. */
+export function setupFor(options: Options, own: string[]): Setup {
   const { window, windows, foldAt, alternating } = options;
+  const known = [...SHARED, ...own];
+  for (const name of Object.keys(options).filter((it) => !known.includes(it)))
+    warn(`ctxfold: "${name}" is no option; there are ${known.join(", ")}`);
   if (window !== undefined) demandCount("window", window);
   if (foldAt !== undefined) demandCount("foldAt", foldAt);
   for (const [model, tokens] of Object.entries(windows ?? {}))

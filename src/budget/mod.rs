@@ -103,9 +103,10 @@ impl Budget {
                 let wanted = self.logged_reserve(session).unwrap_or_default().tokens;
                 let is_lowered = route == self.route && reserve.is_some_and(|it| it < wanted);
                 // After a restart, only this shows that the reserve, and not the size, was blamed for a refusal.
-                if is_lowered {
-                    let Server { tokens, table, .. } = self.server_of(&route);
-                    tokens.forget_refusal(table);
+                let Server { tokens, table, .. } = self.server_of(&route);
+                let is_as_refused = |(size, _)| session.size().tokens >= size;
+                if is_lowered && tokens.refused(table).is_some_and(is_as_refused) {
+                    self.blame_the_reserve(&route);
                 }
                 self.route = route;
                 self.reserve = Some(Reserve {
@@ -232,6 +233,11 @@ impl Budget {
                 Depth::Deepest | Depth::Tiny => Depth::Tiny,
             };
         }
+    }
+
+    /// Whether a request that was cut to a guess has been refused too, and none answered since.
+    pub fn has_guessed_in_vain(&self) -> bool {
+        self.server().tokens.depth != Depth::Shallow
     }
 
     /// What the newest route's server has shown.

@@ -51,15 +51,20 @@ impl Budget {
         table.record(Subject::Reserve, tokens, Ground::Guessed);
     }
 
-    /// Requests reserve less from now on, so a size that was refused may pass.
+    /// Requests reserve less from now on.
     pub fn lower_reserve(&mut self, route: &Route, tokens: u64, ground: Ground) {
         if *route == self.route {
             self.expect_reserve(Some(tokens));
         }
         self.is_treated = true;
+        let table = &mut self.server_of(route).table;
+        table.record(Subject::Reserve, tokens, ground);
+    }
+
+    /// With a lower reserve, a size that was refused may pass.
+    pub fn blame_the_reserve(&mut self, route: &Route) {
         let server = self.server_of(route);
         server.tokens.forget_refusal(&mut server.table);
-        server.table.record(Subject::Reserve, tokens, ground);
     }
 
     /// What the newest request reserved: where neither a refusal nor the log shows that, the adapter's default.

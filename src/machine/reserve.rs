@@ -52,7 +52,10 @@ impl Machine {
         if goal.limit.source == Source::Refused {
             let is_to_blame = reserve > 0 || window < LEAST_WINDOW;
             let lower = self.blind_reserve().filter(|_| is_to_blame);
-            return lower.map(Remedy::Lower);
+            return self
+                .reserve_beside_a_fold(goal)
+                .or(lower)
+                .map(Remedy::Lower);
         }
         if reserve == 0 {
             return None;
@@ -101,6 +104,19 @@ impl Machine {
             reserve > window / 2 && goal.tokens(size).saturating_add(reserve) > window;
         (is_vague && is_sent_whole && is_outsized && failure.reading.kind != Cause::Payload)
             .then_some(window / 4)
+    }
+
+    /// Once a guess has been refused too and the next is tiny, the reserve shrinks with it. Either may be the cause,
+    /// and to try them by turns would take more turns than a user has patience for.
+    pub(super) fn reserve_beside_a_fold(&self, goal: &Goal) -> Option<u64> {
+        let [.., least] = BLIND_RESERVES;
+        let target = goal.tokens(goal.target);
+        let lower = (target / 4).max(least);
+        let failure = self.budget.failure.as_ref()?;
+        let is_searching =
+            self.budget.has_guessed_in_vain() && failure.reading.kind != Cause::Payload;
+        (self.host.live && is_searching && target < LEAST_WINDOW && lower < self.reserve())
+            .then_some(lower)
     }
 
     /// A lowered reserve is as sure as the limit that it is lowered for.

@@ -134,7 +134,11 @@ impl Machine {
                     return self.finish(climb, (Reason::Reserve, message), None);
                 }
                 if error.is_none() {
-                    let ground = self.ground_for_a_reserve(&self.goal_of(&climb));
+                    let goal = self.goal_of(&climb);
+                    let ground = self.ground_for_a_reserve(&goal);
+                    if self.reserve_beside_a_fold(&goal) != Some(max_tokens) {
+                        self.budget.blame_the_reserve(&climb.route);
+                    }
                     self.budget.lower_reserve(&climb.route, max_tokens, ground);
                     climb.max_tokens = Some(max_tokens);
                 }
@@ -216,6 +220,9 @@ impl Machine {
             .is_some_and(|it| !it.trusts_the_wording())
         {
             return self.give_up_trials(climb);
+        }
+        if verdict.0 == Reason::NoRoom && climb.max_tokens.is_some() {
+            return self.finish(climb, (Reason::ReserveLowered, String::new()), None);
         }
         let may_lower = verdict.0 == Reason::NoRoom && !climb.has_passed(TierName::LowerReserve);
         if let Some(max_tokens) = self.blind_reserve().filter(|_| may_lower) {

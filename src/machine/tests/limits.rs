@@ -183,6 +183,24 @@ fn without_figures_the_aim_is_three_quarters_and_then_much_deeper() {
 }
 
 #[test]
+fn once_a_guess_has_failed_a_tiny_one_lowers_the_reserve_with_its_fold() {
+    let mut rig = Rig::new();
+    rig.work(8, 1000)
+        .host(|host| host.live = true)
+        .user("Go on.");
+    let vague = || Input::Failed(failure(400, "The input exceeds the context window."));
+    assert!(rig.outcome(vague()).ok && rig.max_tokens.is_none());
+    rig.route("flash", 1_000_000, 4096);
+    let outcome = rig.outcome(vague());
+    assert!(outcome.folded.is_some(), "{}", outcome.message);
+    assert!(
+        matches!(outcome.max_tokens, Some(512..1024)),
+        "{}",
+        outcome.message
+    );
+}
+
+#[test]
 fn without_figures_a_paste_is_cut_and_the_history_kept() {
     let mut rig = Rig::new();
     rig.work(5, 2000)

@@ -106,17 +106,17 @@ impl Machine {
             .then_some(window / 4)
     }
 
-    /// Once a guess has been refused too and the next is tiny, the reserve shrinks with it. Either may be the cause,
+    /// Once a guess has been refused too and the next is small, the reserve shrinks with it. Either may be the cause,
     /// and to try them by turns would take more turns than a user has patience for.
     pub(super) fn reserve_beside_a_fold(&self, goal: &Goal) -> Option<u64> {
         let [.., least] = BLIND_RESERVES;
-        let target = goal.tokens(goal.target);
-        let lower = (target / 4).max(least);
-        let failure = self.budget.failure.as_ref()?;
-        let is_searching =
-            self.budget.has_guessed_in_vain() && failure.reading.kind != Cause::Payload;
-        (self.host.live && is_searching && target < LEAST_WINDOW && lower < self.reserve())
-            .then_some(lower)
+        let (prompt, target) = (goal.tokens(self.session.size()), goal.tokens(goal.target));
+        let lower = (target / 2).max(least);
+        let is_about_tokens = self.budget.failure.as_ref()?.reading.kind != Cause::Payload;
+        let is_searching = self.host.live && is_about_tokens && self.budget.has_guessed_in_vain();
+        // A reserve that outweighs the prompt is the likelier cause, and is tried alone.
+        let shares_the_blame = (lower + 1..prompt).contains(&self.reserve());
+        (is_searching && shares_the_blame && target < SMALL_WINDOW).then_some(lower)
     }
 
     /// A lowered reserve is as sure as the limit that it is lowered for.

@@ -183,7 +183,7 @@ fn without_figures_the_aim_is_three_quarters_and_then_much_deeper() {
 }
 
 #[test]
-fn once_a_guess_has_failed_a_tiny_one_lowers_the_reserve_with_its_fold() {
+fn once_a_guess_has_failed_a_small_one_lowers_the_reserve_with_its_fold() {
     let mut rig = Rig::new();
     rig.work(8, 1000)
         .host(|host| host.live = true)
@@ -194,7 +194,7 @@ fn once_a_guess_has_failed_a_tiny_one_lowers_the_reserve_with_its_fold() {
     let outcome = rig.outcome(vague());
     assert!(outcome.folded.is_some(), "{}", outcome.message);
     assert!(
-        matches!(outcome.max_tokens, Some(512..1024)),
+        matches!(outcome.max_tokens, Some(512..2048)),
         "{}",
         outcome.message
     );

@@ -96,8 +96,10 @@ impl<'a> Planner<'a> {
         let last = (unseen..self.units.len())
             .rfind(|unit| !self.units.is_protected(*unit))
             .filter(|last| *last > unseen);
+        // The last may be on its way in, and then is none of the units.
+        let end = Some(self.units.len()).filter(|end| !self.incoming.is_empty() && *end > unseen);
         let mut smallest = self.size();
-        for fresh in [unseen].into_iter().chain(last) {
+        for fresh in [unseen].into_iter().chain(last).chain(end) {
             for percent in ROOM_PERCENTS {
                 let room = Room {
                     target: room.target / 100 * percent,

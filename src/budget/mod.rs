@@ -104,8 +104,10 @@ impl Budget {
                 let is_lowered = route == self.route && reserve.is_some_and(|it| it < wanted);
                 // After a restart, only this shows that the reserve, and not the size, was blamed for a refusal.
                 let Server { tokens, table, .. } = self.server_of(&route);
-                let is_as_refused = |(size, _)| session.size().tokens >= size;
-                if is_lowered && tokens.refused(table).is_some_and(is_as_refused) {
+                let is_far_below = |(refused, _)| session.size().tokens <= refused / 4 * 3;
+                let was_folded_too = tokens.depth != Depth::Shallow
+                    && tokens.refused(table).is_some_and(is_far_below);
+                if is_lowered && !was_folded_too {
                     self.blame_the_reserve(&route);
                 }
                 self.route = route;

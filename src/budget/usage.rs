@@ -8,8 +8,10 @@ use crate::session::Size;
 const PRIOR: f64 = 1000.0;
 /// Usage outside these multiples of the estimate counts something else than the prompt.
 const CREDIBLE: std::ops::RangeInclusive<f64> = 0.3..=3.0;
-/// No model has a smaller window. A lower figure that never moves is made up, but a server may keep half as much.
+/// No model has a smaller window, so a lower figure that never moves is made up.
 const LEAST_WINDOW: u64 = 2000;
+/// But a server may keep half of the smallest, of a request that has that much.
+const LEAST_HALF: u64 = 1024;
 /// Usage that stays exactly the same while this many tokens are added has stopped counting.
 const GROWTH_AT_THE_SAME_FIGURE: u64 = 200;
 /// A server that drops whole messages counts a little more or less each time, so it takes more growth to tell.
@@ -54,9 +56,6 @@ pub(super) struct Usage {
     fallen_from: Option<u64>,
     /// A count that has come back for a request that added another amount, so it is not that of the new part.
     repeated: Option<u64>,
-    /// The first count, and whether any other has differed from it.
-    first: Option<u64>,
-    has_moved: bool,
     /// The ratio of the newest count, if it was too far above the estimate to be believed at once.
     leap: Option<f64>,
 }
@@ -66,7 +65,15 @@ impl Usage {
     pub fn read(&mut self, table: &mut Table, size: Size, usage: u64, scale: f64) -> Option<f64> {
         let last = self.last.replace(size);
         // New text may outweigh the tokens of a dropped image, but hardly its bytes.
-        if last.is_some_and(|last| size.tokens < last.tokens || size.bytes < last.bytes) {
+        let has_shrunk = |last: Size| {
+            let dropped = if size.bytes < last.bytes {
+                last.unsure
+            } else {
+                0
+            };
+            size.tokens < last.tokens.saturating_add(dropped)
+        };
+        if last.is_some_and(has_shrunk) {
             (self.peak, self.previous, self.fallen_from) = (None, None, None);
         }
         let ratio = (usage as f64 + PRIOR) / (size.tokens as f64 + PRIOR);
@@ -86,10 +93,8 @@ impl Usage {
         let may_be_the_new_part = sample.may_be_the_new_part() && !is_stuck;
         let is_only_the_new_part = may_be_the_new_part && sample.cached() >= LEAST_CACHED;
         self.leaves_out_cache |= is_only_the_new_part;
-        self.has_moved |= *self.first.get_or_insert(usage) != usage;
-        let least = LEAST_WINDOW / if self.has_moved { 2 } else { 1 };
         match self.peak {
-            Some(peak) if !may_be_the_new_part && sample.has_stalled_at(peak, least) => {
+            Some(peak) if !may_be_the_new_part && sample.has_stalled_at(peak) => {
                 let cutoff = self.cutoff(peak, usage, table.figure(Subject::Cutoff));
                 table.record(Subject::Cutoff, cutoff, Ground::Truncated);
                 // The peak was cut short too, so the scale that it gave is taken back.
@@ -187,8 +192,14 @@ impl Sample {
         counted < peak.usage as f64 * NEAR_THE_PEAK
     }
 
-    /// Whether the request has grown since `peak` and its usage, of at least `least`, has not.
-    fn has_stalled_at(self, peak: Self, least: u64) -> bool {
+    /// Whether the request has grown since `peak` and its usage has not.
+    fn has_stalled_at(self, peak: Self) -> bool {
+        let had_as_much = peak.size.tokens as f64 * MISS >= peak.usage as f64;
+        let least = if had_as_much {
+            LEAST_HALF
+        } else {
+            LEAST_WINDOW
+        };
         // Servers drop old reasoning and price images in their own way, so only plain text shows growth.
         let plain = |size: Size| size.tokens.saturating_sub(size.unsure);
         let growth = plain(self.size).saturating_sub(plain(peak.size));

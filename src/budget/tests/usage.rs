@@ -52,7 +52,9 @@ fn the_very_same_count_shows_truncation_after_little_growth() {
         (1.0, 4000, 4200, 4000, true),
         (1.0, 4000, 4199, 4000, false),
         (1.0, 2000, 2400, 2000, true),
-        (1.0, 1999, 2400, 1999, false),
+        (1.0, 1300, 2400, 1999, false),
+        (1.0, 1024, 1400, 1024, true),
+        (1.0, 1023, 1400, 1023, false),
         // The estimate must be able to reach the count.
         (2.0, 1000, 1301, 3900, true),
         (2.0, 1000, 1300, 3900, false),
@@ -200,10 +202,12 @@ fn a_count_that_has_come_back_once_is_not_later_taken_for_the_uncached_part() {
 }
 
 #[test]
-fn half_of_the_smallest_window_is_a_limit_once_the_count_has_moved() {
+fn half_of_the_smallest_window_is_a_limit_unless_a_smaller_request_had_that_count() {
     let usage = after(1.0, &[(1800, 1800), (2300, 1024), (2600, 1024)]);
     assert_eq!(usage.truncates_at(), Some(2048));
-    let made_up = after(1.0, &[(1800, 1024), (2300, 1024), (2600, 1024)]);
+    let from_the_start = after(1.0, &[(1800, 1024), (2300, 1024), (3600, 1024)]);
+    assert_eq!(from_the_start.truncates_at(), Some(1024));
+    let made_up = after(1.0, &[(300, 1024), (2300, 1024), (2600, 1024)]);
     assert_eq!(made_up.truncates_at(), None);
 }
 

@@ -59,18 +59,24 @@ impl Dsh {
         model
     }
 
-    /// There is none if another writer has replaced something that the engine wrote or cut.
+    /// There is none if another writer has replaced something that the engine wrote, cut or took images from.
     fn surface_without_ours(&self) -> Option<Vec<&Value>> {
         let mut surface: Vec<usize> = Vec::new();
+        let mut lost_images: Vec<&Value> = Vec::new();
         for (seq, event) in self.model.events.iter().enumerate() {
             if event["surfaceOp"] == "append" {
                 surface.push(seq);
+            } else if event["type"] == "image/offload" {
+                let targets = event["data"]["targets"].as_array().unwrap();
+                lost_images.extend(targets.iter().map(|it| &it["seq"]));
             } else if event["surfaceOp"].is_object() && !self.ours.contains(&seq) {
                 let span = event["sourceEventSeqs"].as_array().unwrap();
                 let start = surface.iter().position(|seq| span[0] == *seq)?;
                 let range = start..start + span.len();
                 let is_as_said = |(seq, named): (&usize, &Value)| {
-                    named == *seq && self.whole(*seq) == self.model.message(*seq)
+                    named == *seq
+                        && !lost_images.contains(&named)
+                        && self.whole(*seq) == self.model.message(*seq)
                 };
                 surface
                     .get(range.clone())?
